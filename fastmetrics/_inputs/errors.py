@@ -1,0 +1,42 @@
+"""The wording of input errors, and the warning and error classes."""
+
+import sys
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from types import FrameType
+
+_PACKAGE = str(Path(__file__).parent.parent / "_")[:-1]
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A metric has no value on this data, so a stand-in such as 0 or NaN was returned."""
+
+    __module__ = "fastmetrics"
+
+
+class OptionError(ValueError, TypeError):
+    """An option has a wrong value or type."""
+
+
+def warn(message: str, category: type[Warning] | None = None) -> None:
+    """Warn at the caller's own line, by default with `UndefinedMetricWarning`."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category or UndefinedMetricWarning, stacklevel=level)
+
+
+def bad_option(name: str, value: object, expected: str) -> OptionError:
+    return OptionError(f"{name} must be {expected}, not {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
+    if not ((value is None or isinstance(value, str)) and value in choices):
+        raise bad_option(name, value, "one of " + ", ".join(map(repr, choices)))
+
+
+def bad_row(name: str, row: int, cause: str) -> ValueError:
+    """For example `bad_row("y_true", 3, "a missing value")`."""
+    return ValueError(f"{name} has {cause} at row {row}.")

@@ -1,0 +1,60 @@
+"""Build the kernels: the vector code once per instruction set, the rest once."""
+
+import os
+import sysconfig
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+KERNELS = Path("src/_fastmetrics")
+AVX2 = ["-mavx2", "-mbmi2", "-mfma", "-mf16c", "-mpopcnt"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
+X86_FLAGS = {"avx2": AVX2, "avx512": AVX512}
+# Without contraction, every instruction set rounds alike and gives the same bits.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+CHECKED = os.environ.get("FASTMETRICS_CHECKED") == "1"
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+
+extensions = [
+    Extension(
+        f"_fastmetrics.{source.stem}",
+        [str(source)],
+        include_dirs=[numpy.get_include(), str(KERNELS)],
+        define_macros=[
+            ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+            ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+        ],
+        depends=[str(header) for header in KERNELS.glob("*.h")],
+        extra_compile_args=[
+            *FLAGS,
+            *X86_FLAGS.get(source.stem, []),
+            *(["-O1", "-g1", *SANITIZERS] if CHECKED else []),
+        ],
+        extra_link_args=SANITIZERS,
+    )
+    for source in sorted(KERNELS.glob("*.pyx"))
+    if source.stem not in X86_FLAGS or sysconfig.get_platform().endswith("x86_64")
+]
+
+setup(
+    packages=[*find_packages(include=["fastmetrics*"]), "_fastmetrics"],
+    package_dir={"_fastmetrics": str(KERNELS)},
+    package_data={"": ["py.typed", "*.pyi"]},
+    include_package_data=False,
+    options={"build_ext": {"parallel": os.cpu_count()}},
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/checked" if CHECKED else "build/cython",
+        include_path=["src"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "wraparound": False,
+            "initializedcheck": CHECKED,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+)

@@ -1,0 +1,1 @@
+"""Compiled kernels of fastmetrics. Private: import `fastmetrics` instead."""

@@ -1,0 +1,91 @@
+"""The thread pool that every kernel shares.
+
+OpenMP is avoided: libgomp hangs after `fork`, and a second runtime beside PyTorch's can crash.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+limit: int | None = None
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _default_threads() -> int:
+    cores = _usable_cores()
+    for variable in ("FASTMETRICS_NUM_THREADS", "OMP_NUM_THREADS"):
+        # OpenMP allows one number per level of nesting.
+        text = os.environ.get(variable, "").split(",")[0].strip()
+        if text.isdecimal() and int(text) > 0:
+            return min(int(text), cores)
+        if text and variable == "FASTMETRICS_NUM_THREADS":
+            raise ValueError(f"{variable} must be a positive integer, not {text!r}.")
+    return cores
+
+
+def num_threads() -> int:
+    return limit or _default_threads()
+
+
+@cache
+def _executor() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+    # Threads start on demand, so this is only a ceiling.
+    return ThreadPoolExecutor(max(_usable_cores(), 8), "fastmetrics")
+
+
+def recruit(work: Callable[[], None], tasks: int) -> "list[Future[None]]":
+    """Offer `work` to other threads. The caller must run it too, as they may never start."""
+    helpers = []
+    with suppress(RuntimeError):  # no thread can start, as at interpreter exit
+        for _ in range(min(tasks, num_threads()) - 1):
+            helpers.append(_executor().submit(work))
+    return helpers
+
+
+def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Apply a function that releases the GIL. Of several errors, the first item's is raised."""
+    results: dict[int, Result] = {}
+    errors: dict[int, Exception] = {}
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        for index in waiting:
+            try:
+                results[index] = function(items[index])
+            except Exception as error:
+                errors[index] = error
+            if errors:
+                return
+
+    helpers = recruit(work, len(items))
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(items))]
+
+
+def _forget_parent() -> None:
+    _executor.cache_clear()
+    _default_threads.cache_clear()
+
+
+os.register_at_fork(after_in_child=_forget_parent)

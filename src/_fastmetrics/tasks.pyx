@@ -1,0 +1,77 @@
+"""Run a kernel's independent tasks on the pool, without the GIL."""
+
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+
+from _fastmetrics.pool import recruit
+
+cdef extern from "<sched.h>" nogil:
+    int sched_yield()
+
+cdef extern from * nogil:
+    const int __ATOMIC_SEQ_CST
+    Py_ssize_t __atomic_fetch_add(Py_ssize_t* counter, Py_ssize_t step, int order)
+    Py_ssize_t __atomic_load_n(Py_ssize_t* counter, int order)
+
+cdef enum:
+    RELEASE_GIL_ROWS = 16384
+
+
+cdef inline void* aligned(void* memory) noexcept nogil:
+    return <void*>((<size_t>memory + 63) & ~<size_t>63)
+
+
+cdef class Queue:
+    cdef Task task
+    cdef void* job
+    cdef Py_ssize_t count, taken, finished
+    cdef size_t scratch_bytes
+
+    cdef void drain(self, void* memory) noexcept nogil:
+        cdef Py_ssize_t index = __atomic_fetch_add(&self.taken, 1, __ATOMIC_SEQ_CST)
+        while index < self.count:
+            self.task(self.job, index, aligned(memory))
+            __atomic_fetch_add(&self.finished, 1, __ATOMIC_SEQ_CST)
+            index = __atomic_fetch_add(&self.taken, 1, __ATOMIC_SEQ_CST)
+
+    def help(self):
+        cdef void* memory = PyMem_RawMalloc(self.scratch_bytes + 64)
+        if memory:  # otherwise the caller does this share
+            with nogil:
+                self.drain(memory)
+            PyMem_RawFree(memory)
+
+
+cdef int share(Queue queue, void* memory) except -1:
+    try:
+        if queue.count > 1:
+            recruit(queue.help, queue.count)
+    finally:
+        # The job lives on the caller's stack, so not even Ctrl-C may leave before every task has
+        # ended. A helper that starts later finds no task and never touches the job.
+        with nogil:
+            queue.drain(memory)
+            while __atomic_load_n(&queue.finished, __ATOMIC_SEQ_CST) < queue.count:
+                sched_yield()
+    return 0
+
+
+cdef int run_tasks(
+    Task task, void* job, Py_ssize_t count, Py_ssize_t rows, size_t scratch_bytes
+) except -1:
+    cdef Py_ssize_t index
+    cdef Queue queue
+    cdef void* memory = PyMem_RawMalloc(scratch_bytes + 64)
+    if not memory:
+        raise MemoryError()
+    try:
+        if rows < RELEASE_GIL_ROWS:
+            for index in range(count):
+                task(job, index, aligned(memory))
+        else:
+            queue = Queue()
+            queue.task, queue.job, queue.count = task, job, count
+            queue.scratch_bytes = scratch_bytes
+            share(queue, memory)
+    finally:
+        PyMem_RawFree(memory)
+    return 0
