@@ -1,36 +1,86 @@
 """Turn any container into NumPy arrays that the kernels can read."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-# (values, classes). Without classes, the values are the labels: bool, integer or float, not yet
-# checked for NaN or fractions. With classes, which are sorted, distinct and perhaps not all used,
-# the values are integer indices into them. A plain tuple, because small calls count nanoseconds.
-Labels: TypeAlias = tuple[Array, Array | None]
+from _fastmetrics.recode import recode
+from fastmetrics._inputs.classes import (
+    Array,
+    BadRowError,
+    Labels,
+    coded,
+    kind_of,
+    share_classes,
+    union_classes,
+)
+from fastmetrics._inputs.containers import PLAIN_DTYPES, UnreadableError, is_sparse, reader_for
+from fastmetrics._inputs.errors import OptionError
+from fastmetrics._inputs.objects import BytesError
+from fastmetrics._inputs.precision import BFLOAT16, epsilon, is_bfloat16, round_to
+
+__all__ = [
+    "BFLOAT16",
+    "Array",
+    "Labels",
+    "epsilon",
+    "factorize",
+    "is_bfloat16",
+    "is_sparse",
+    "kind_of",
+    "read_labels",
+    "read_numbers",
+    "recode",
+    "round_to",
+    "share_classes",
+    "union_classes",
+]
+
+_ndarray = np.ndarray
 
 
-def read_labels(data: object, name: str) -> Labels:
+def read_labels(data: Any, name: str) -> Labels:
     """Read class labels of any shape."""
-    values = np.asarray(data)
-    return (values, None) if values.dtype.kind in "biuf" else factorize(values, name)
+    if type(data) is _ndarray and data.dtype in PLAIN_DTYPES and data.ndim:
+        return data, None
+    return _read(data, name, True)
 
 
-def read_numbers(data: object, name: str) -> Array:
+def read_numbers(data: Any, name: str) -> Array:
     """Read scores or weights of any shape as bool, integer or float, not yet checked for NaN."""
-    return np.asarray(data)
+    if type(data) is _ndarray and data.dtype in PLAIN_DTYPES and data.ndim:
+        return data
+    values, classes = _read(data, name, False)
+    if classes is None:
+        return values
+    if values.size:
+        raise ValueError(f"{name} must hold numbers, not {kind_of(classes)}.")
+    return np.empty(values.shape)
 
 
 def factorize(values: Array, name: str) -> tuple[Array, Array]:
     """Return (codes, sorted classes) for labels of any dtype."""
-    classes, codes = np.unique(values, return_inverse=True)
-    return codes, classes
+    return coded(read_labels(values, name), name)
 
 
-def share_classes(a: Labels, b: Labels, names: tuple[str, str]) -> tuple[Array, Array, Array]:
-    """Code two columns by the union of their classes: (a's codes, b's codes, classes)."""
-    plain = [values if classes is None else classes[values] for values, classes in (a, b)]
-    codes, classes = factorize(np.concatenate(plain), names[0])
-    return codes[: len(a[0])], codes[len(a[0]) :], classes
+def _read(data: Any, name: str, exact: bool) -> Labels:
+    try:
+        labels = reader_for(type(data))(data, exact)
+        if labels[0].ndim:
+            return labels
+        found = "a single value"
+    except UnreadableError as error:
+        found = str(error)
+    except RecursionError:
+        found = "a sequence nested without end"
+    except BadRowError as error:
+        raise error.named(name) from None
+    except BytesError:
+        if exact:
+            raise TypeError(f"{name} holds bytes. Decode them to strings first.") from None
+        found = "bytes"
+    except BufferError as error:
+        raise ValueError(f"{name} is Arrow data that cannot be read: {error}.") from None
+    raise OptionError(
+        f"{name} must be an array of {'labels' if exact else 'real numbers'}, not {found}."
+    )

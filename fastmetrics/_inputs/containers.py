@@ -1,0 +1,210 @@
+"""One reader per kind of container. No library is imported: its objects show that it is loaded."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._inputs.arrow import UnknownFormatError, read_arrow
+from fastmetrics._inputs.classes import BadRowError, Labels, code_array, decode, refuse_any, row_of
+from fastmetrics._inputs.objects import BytesError, Reader, read_columns, read_flat, read_items
+from fastmetrics._inputs.precision import from_bfloat16
+
+# What the kernels read as it is.
+PLAIN_DTYPES = frozenset(np.dtype(order + code) for order in "<>" for code in "?bBhHiIlLqQefd")
+
+
+class UnreadableError(Exception):
+    """The object is no array of labels or numbers. The argument says what it is instead."""
+
+
+def is_sparse(data: object) -> bool:
+    """Whether this is a SciPy sparse array or matrix."""
+    return reader_for(type(data)) is _refuse_sparse
+
+
+def read(data: Any, exact: bool) -> Labels:
+    """Read numbers as they are and anything else as codes. Only `exact` keeps huge integers."""
+    return reader_for(type(data))(data, exact)
+
+
+@lru_cache(256)
+def reader_for(cls: Any) -> Reader:
+    """Choose by type, once."""
+    libraries = {base.__module__.partition(".")[0] for base in cls.__mro__}
+    names = {base.__name__ for base in cls.__mro__}
+    if issubclass(cls, np.ndarray):
+        return _read_masked if "MaskedArray" in names else _read_array_like
+    if issubclass(cls, list | tuple):
+        return _read_list
+    if "torch" in libraries and "Tensor" in names:
+        return _read_tensor
+    if "pandas" in libraries and "DataFrame" in names:
+        return _read_pandas_frame
+    if "pandas" in libraries and names & {"Series", "Index"}:
+        return _read_pandas_series
+    if "pandas" in libraries and "ExtensionArray" in names:
+        return _read_pandas_array
+    if "polars" in libraries and "DataFrame" in names:
+        return _read_polars_frame
+    if "polars" in libraries and "Series" in names:
+        return _read_polars_series
+    if "scipy" in libraries and names & {"sparray", "spmatrix"}:
+        return _refuse_sparse
+    if hasattr(cls, "__arrow_c_array__") or hasattr(cls, "__arrow_c_stream__"):
+        return _read_arrow
+    if issubclass(cls, str | bytes | bytearray | Mapping):
+        return _refuse
+    if issubclass(cls, memoryview) or ("array" in libraries and "array" in names):
+        return _read_array_like
+    if any(hasattr(cls, f"__array{protocol}__") for protocol in ("", "_interface", "_struct")):
+        return _read_array_like
+    return _read_range if cls is range else _read_sequence if issubclass(cls, Sequence) else _refuse
+
+
+def _refuse(data: object, exact: bool) -> Labels:
+    raise UnreadableError("None" if data is None else f"an object of type {type(data).__name__}")
+
+
+def _refuse_sparse(data: object, exact: bool) -> Labels:
+    raise UnreadableError("a sparse matrix (its toarray() method makes it dense)")
+
+
+def _read_list(data: list[Any] | tuple[Any, ...], exact: bool) -> Labels:
+    return read_items(data, exact, read)
+
+
+def _read_sequence(data: Sequence[Any], exact: bool) -> Labels:
+    return read_items(list(data), exact, read)
+
+
+def _read_range(data: range, exact: bool) -> Labels:
+    if max(abs(data.start), abs(data.stop), abs(data.step)) < 2**31:
+        return np.arange(data.start, data.stop, data.step), None
+    return _read_sequence(data, exact)
+
+
+def _read_array_like(data: Any, exact: bool) -> Labels:
+    values = np.asarray(data)
+    dtype = values.dtype
+    if dtype in PLAIN_DTYPES:
+        return values, None
+    if dtype.type.__module__ == "ml_dtypes" and "complex" not in dtype.name:
+        if dtype.name == "bfloat16":
+            return from_bfloat16(values), None
+        return values.astype(np.int8 if "int" in dtype.name else np.float32), None
+    if dtype.kind == "f" and not exact:
+        return values, None
+    if dtype.kind == "O":
+        if not values.ndim:
+            return _read_single(values.item(), exact)
+        return read_flat(np.require(values, requirements="CA").ravel(), values.shape, exact, read)
+    if dtype.kind in "UTfmM":
+        codes, classes = code_array(np.atleast_1d(values))
+        return codes.reshape(values.shape), classes
+    if dtype.kind == "S":
+        raise BytesError
+    raise UnreadableError(f"an array of dtype {dtype}")
+
+
+def _read_single(item: object, exact: bool) -> Labels:
+    values, classes = read_items([item], exact, read)
+    if values.ndim > 1:
+        raise UnreadableError(f"a 0-d array that holds an object of type {type(item).__name__}")
+    return values.reshape(()), classes
+
+
+def _read_masked(data: Any, exact: bool) -> Labels:
+    if data.dtype.names is None:
+        refuse_any(np.atleast_1d(data.mask))
+    return _read_array_like(data.data, exact)
+
+
+def _read_tensor(data: Any, exact: bool) -> Labels:
+    torch = sys.modules["torch"]
+    if data.requires_grad:
+        data = data.detach()
+    dtype = data.dtype
+    if not dtype.is_complex and dtype is not torch.bfloat16:
+        try:
+            return data.numpy(), None
+        except (TypeError, RuntimeError):
+            pass  # asking first would slow every small call: it is on a device, sparse or float8
+    if dtype.is_complex or data.is_meta or data.is_nested:
+        raise UnreadableError("a complex, nested or meta tensor")
+    data = (data.dequantize() if data.is_quantized else data).cpu().to_dense().resolve_neg()
+    if dtype is torch.bfloat16:
+        return from_bfloat16(data.view(torch.int16).numpy()), None
+    is_float8 = dtype.is_floating_point and dtype.itemsize == 1
+    return (data.float() if is_float8 else data).numpy(force=True), None
+
+
+def _read_arrow(data: Any, exact: bool) -> Labels:
+    try:
+        return read_arrow(data, exact, read)
+    except UnknownFormatError as error:  # decimals, for one
+        if hasattr(data, "columns"):
+            return _read_table(data.columns, exact)
+        if hasattr(data, "to_pylist"):
+            return read_items(data.to_pylist(), exact, read)
+        raise UnreadableError(f"Arrow data of format {error}") from None
+
+
+def _read_table(columns: Sequence[Any], exact: bool) -> Labels:
+    return read_columns(columns, lambda column: read(column, exact), exact, read)
+
+
+def _read_pandas_frame(data: Any, exact: bool) -> Labels:
+    dtypes = set(data.dtypes.tolist())
+    if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
+        return _read_array_like(data.to_numpy(), exact)
+    return _read_table([column for _, column in data.items()], exact)
+
+
+def _read_pandas_series(data: Any, exact: bool) -> Labels:
+    if isinstance(data.dtype, np.dtype):
+        return _read_array_like(data.values, exact)
+    return _read_pandas_array(data.array, exact)
+
+
+def _read_pandas_array(data: Any, exact: bool) -> Labels:
+    pandas = sys.modules["pandas"]
+    if isinstance(data, pandas.arrays.ArrowExtensionArray):
+        return _read_arrow(data.__arrow_array__(), exact)
+    if isinstance(data, pandas.Categorical):
+        return _read_categorical(data, exact)
+    if isinstance(data, pandas.arrays.StringArray | pandas.arrays.NumpyExtensionArray):
+        return _read_array_like(data, exact)
+    refuse_any(np.asarray(data.isna()))
+    if isinstance(data.dtype, pandas.DatetimeTZDtype):
+        return _read_array_like(data.tz_convert(None), exact)
+    return _read_array_like(data.to_numpy(getattr(data.dtype, "numpy_dtype", None)), exact)
+
+
+def _read_categorical(data: Any, exact: bool) -> Labels:
+    codes = data.codes
+    if codes.size and codes.min() < 0:
+        raise BadRowError(row_of(int((codes < 0).argmax()), codes.shape))
+    try:
+        categories = read(data.categories, exact)
+    except BadRowError:  # a bad category matters only where a row has it
+        return _read_array_like(data.astype(object), exact)
+    if categories[0].dtype not in PLAIN_DTYPES:
+        return categories[0][codes], None
+    return decode(codes, categories)
+
+
+def _read_polars_frame(data: Any, exact: bool) -> Labels:
+    return _read_table(data.get_columns(), exact)
+
+
+def _read_polars_series(data: Any, exact: bool) -> Labels:
+    # Through Arrow, polars would export the addresses of its Python objects.
+    if not data.dtype.is_object():
+        try:
+            return read_arrow(data, exact, read)
+        except UnknownFormatError:  # decimals and 128-bit integers
+            pass
+    return read_items(data.to_list(), exact, read)
