@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -98,8 +99,8 @@ def _read_array_like(data: Any, exact: bool) -> Labels:
     if dtype.kind == "f" and not exact:
         return values, None
     if dtype.kind == "O":
-        if not values.ndim:
-            return _read_single(values.item(), exact)
+        if not values.ndim and not isinstance(values.item(), str | Number):
+            return _refuse(values.item(), exact)
         return read_flat(np.require(values, requirements="CA").ravel(), values.shape, exact, read)
     if dtype.kind in "UTfmM":
         codes, classes = code_array(np.atleast_1d(values))
@@ -107,13 +108,6 @@ def _read_array_like(data: Any, exact: bool) -> Labels:
     if dtype.kind == "S":
         raise BytesError
     raise UnreadableError(f"an array of dtype {dtype}")
-
-
-def _read_single(item: object, exact: bool) -> Labels:
-    values, classes = read_items([item], exact, read)
-    if values.ndim > 1:
-        raise UnreadableError(f"a 0-d array that holds an object of type {type(item).__name__}")
-    return values.reshape(()), classes
 
 
 def _read_masked(data: Any, exact: bool) -> Labels:

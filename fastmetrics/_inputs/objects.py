@@ -14,7 +14,6 @@ from fastmetrics._inputs.classes import (
     Array,
     BadRowError,
     Labels,
-    code_array,
     common_dtype,
     float_fault,
     integer_array,
@@ -47,6 +46,8 @@ def read_items(items: Items, exact: bool, read: Reader) -> Labels:
             return sort_codes(codes, text_array(coder.texts()))
     items = list(items)
     types = set(map(type, items))
+    if len(types) == 1 and isinstance(items[0], np.generic):
+        return read(np.array(items), exact)
     kinds = set(map(_kind, types))
     if kinds == {"a sequence"}:
         return _read_rows(items, types, exact, read)
@@ -57,8 +58,6 @@ def read_items(items: Items, exact: bool, read: Reader) -> Labels:
         return _read_labels(items) if exact else (np.array(list(map(_float, items))), None)
     if kinds == {"a string"}:
         return read_items(items, exact, read)
-    if types in ({np.datetime64}, {np.timedelta64}):
-        return code_array(np.array(items))
     raise _first_fault(items)
 
 

@@ -1,8 +1,8 @@
 # A hash table that numbers byte strings in the order of their arrival.
 
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawRealloc
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 cdef extern from * nogil:
     """
@@ -45,7 +45,7 @@ cdef struct Table:
 # Seeded per process, so that no fixed input collides everywhere. Results do not depend on it.
 cdef uint64_t SEED_LOW = <uint64_t><int64_t>hash("low") ^ 0x9E3779B97F4A7C15ULL
 cdef uint64_t SEED_HIGH = <uint64_t><int64_t>hash("high") ^ 0xD1B54A32D192ED03ULL
-cdef char[32] KEEP_LAST = bytes(16) + b"\xff" * 16
+cdef char[32] KEEP_LAST = [0] * 16 + [-1] * 16
 
 
 cdef inline uint64_t word(const char* address) noexcept nogil:
@@ -62,7 +62,7 @@ cdef inline void make_key(
     cdef size_t at, kept = size if size < 16 else 16
     cdef uint64_t low, high, state = SEED_HIGH + size
     if unlikely(readable_before + size < 16):
-        padded = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]
+        memset(padded, 0, 16)
         memcpy(&padded[0] + 16 - size, start, size)
         last = padded
     low = word(last) & word(&KEEP_LAST[kept])
