@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from fastmetrics._render.canvas import detached_axes
+from fastmetrics._render.plots.canvas import detached_axes
 from fastmetrics._render.text import (
     MAX_CLASSES,
     format_counts,

@@ -94,9 +94,9 @@ def format_counts(counts: NDArray[Any]) -> list[list[str]]:
     """The cells of a matrix, all with the fewest decimals (up to four) that they need."""
     digits = 0
     if counts.dtype.kind == "f":
-        fits = (
-            d for d in range(4) if np.allclose(counts.round(d), counts, 1e-12, 0, equal_nan=True)
-        )
+        # Huge counts have no decimals, and rounding them would overflow.
+        small = counts[np.abs(counts) < 1e15]
+        fits = (d for d in range(4) if np.allclose(small.round(d), small, rtol=1e-12, atol=0))
         digits = next(fits, 4)
     return [[format_number(value, digits) for value in row] for row in counts.tolist()]
 

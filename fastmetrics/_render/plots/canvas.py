@@ -10,6 +10,8 @@ from fastmetrics._render.text import printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+GREY = "0.5"
+CHANCE_ID = "chance"
 _ESCAPED = "\u200b"
 
 
@@ -27,7 +29,7 @@ def new_axes(width: float = 1, height: float = 1) -> "Axes":
     """The Axes of a new pyplot figure, sized in multiples of the user's default size."""
     pyplot = _matplotlib("pyplot")
     inches = pyplot.rcParams["figure.figsize"]
-    # A layout engine would make the usual later call of tight_layout() fail or warn.
+    # Not "constrained", under which a later call of tight_layout() fails beside a colour bar.
     figure = pyplot.figure(figsize=(inches[0] * width, inches[1] * height), layout="tight")
     ax: Axes = figure.add_subplot()
     return ax
@@ -39,9 +41,9 @@ def detached_axes() -> "Axes":
     return ax
 
 
-def size_in_points(ax: "Axes") -> tuple[float, float]:
-    scale = 72 / ax.figure.dpi
-    return ax.bbox.width * scale, ax.bbox.height * scale
+def drawable(text: str) -> str:
+    """Spell out control characters, except the line breaks that users put in long labels."""
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def plain(texts: Iterable[str]) -> dict[str, Any]:
@@ -49,7 +51,8 @@ def plain(texts: Iterable[str]) -> dict[str, Any]:
     from matplotlib import font_manager, rcParams
 
     font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    missing = frozenset(c for c in set("".join(texts)) if not font.get_char_index(ord(c)))
+    letters = set("".join(texts)) - {"\n"}
+    missing = frozenset(c for c in letters if not font.get_char_index(ord(c)))
     families = [*rcParams["font.family"], *_families_with(missing)]
     return {"parse_math": False, "usetex": False, "fontfamily": families}
 
@@ -81,17 +84,21 @@ def legend_label(name: str) -> str:
 
     matplotlib hides labels that begin with "_" and parses those with "$" as mathematics.
     """
-    name = printable(name)
+    name = drawable(name)
     return _ESCAPED + name.replace("$", r"\$") if "$" in name or name.startswith("_") else name
 
 
 def draw_legend(ax: "Axes", location: Any) -> None:
-    """A legend of the labelled artists, if there are any."""
-    if not ax.get_legend_handles_labels()[0]:
+    """A legend of the labelled artists, if any; chance lines come last, once per label."""
+    handles = ax.get_legend_handles_labels()[0]
+    if not handles:
         return
-    for text in ax.legend(loc=location, fontsize="small").get_texts():
+    chance = [line for line in ax.lines if str(line.get_gid()).startswith(CHANCE_ID)]
+    once = {line.get_label(): line for line in chance if line in handles}
+    handles = [*(handle for handle in handles if handle not in chance), *once.values()]
+    for text in ax.legend(handles=handles, loc=location, fontsize="small").get_texts():
         label = text.get_text()
         if label.startswith(_ESCAPED):
             text.set(text=label[1:].replace(r"\$", "$"), **plain([label[1:]]))
         elif "$" not in label:  # Otherwise it is the user's own mathematics.
-            text.set(**plain([printable(label)]))
+            text.set(**plain([drawable(label)]))

@@ -1,0 +1,41 @@
+"""Values with their confidence intervals, side by side."""
+
+from collections.abc import Sequence
+from textwrap import fill
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastmetrics._render.plots.canvas import GREY, drawable, new_axes, plain
+from fastmetrics._render.text import format_number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def draw_intervals(
+    names: Sequence[str],
+    values: ArrayLike,
+    lows: ArrayLike,
+    highs: ArrayLike,
+    *,
+    xlabel: str,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw one value with its interval per name, from the top down in the order given."""
+    labels = [fill(label, 36) if len(label) > 36 else label for label in map(drawable, names)]
+    lines = max((label.count("\n") + 1 for label in labels), default=1)
+    ax = ax or new_axes(height=min(0.3 + 0.04 * (lines + 1) * len(names), 4))
+    rows = np.arange(len(names))
+    ax.hlines(rows, lows, highs, color="C0", linewidth=2.5, alpha=0.55)
+    ax.plot(values, rows, "o", color="C0")
+    ax.set_yticks(rows, labels, **plain(labels))
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.set_xlabel(drawable(xlabel), **plain([drawable(xlabel)]))
+    for row, value in enumerate(np.asarray(values, float).tolist()):
+        ax.text(1.02, row, format_number(value), va="center", transform=ax.get_yaxis_transform())
+    ax.grid(True, axis="x", color=GREY, alpha=0.15)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["left", "top", "right"]].set_visible(False)
+    return ax
