@@ -9,7 +9,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 KERNELS = Path("src/_fastmetrics")
-AVX2 = ["-mavx2", "-mbmi2", "-mfma", "-mf16c", "-mpopcnt"]
+AVX2 = ["-mavx2", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
 X86_FLAGS = {"avx2": AVX2, "avx512": AVX512}
 # Without contraction, every instruction set rounds alike and gives the same bits.

@@ -1,0 +1,271 @@
+# Count (truth, prediction) pairs into a matrix, or into per-class counts.
+#
+# A label's place in the table is its offset in a window of consecutive integers. The window is
+# guessed from a sample and checked while counting, so the labels are usually read only once.
+
+cdef enum:
+    SMALL_WINDOW = 32
+    SPARE_CELLS = 8  # per-class counting sends the rows that are no false positive here
+
+ctypedef fused Count:
+    int64_t
+    double
+
+cdef struct CountJob:
+    Column truth, predicted, weights
+    int64_t low, span
+    bint dense  # cells are [truth][prediction], or else [class][tp, fn, fp]
+    int way_bits  # each cell has 2**way_bits copies, so that runs of one cell do not stall
+    Py_ssize_t pieces, cells
+    char* tables  # one per piece
+    bint stray, bad_weight
+
+
+cdef inline int64_t count_two_classes(
+    const int64_t* truth, const int64_t* predicted, Py_ssize_t size, uint64_t low, int64_t* sums
+) noexcept nogil:
+    """Add up rows of the greater class in truth, prediction and both. Nonzero if one is neither."""
+    cdef uint64_t a, b, seen = 0, packed = 0
+    cdef Py_ssize_t i
+    for i in range(size):
+        a, b = truth[i] - low, predicted[i] - low
+        seen |= a | b
+        packed += a + (b << 16) + ((a & b) << 32)
+    for i in range(3):
+        sums[i] += (packed >> 16 * i) & 0xFFFF
+    return seen >> 1
+
+
+cdef inline bint find_cells(
+    const CountJob* job, const int64_t* truth, const int64_t* predicted, Py_ssize_t size,
+    uint32_t* cells,
+) noexcept nogil:
+    """Write each row's cell; per-class counting has a second one, `size` places on."""
+    cdef uint32_t[BLOCK] rows, columns
+    cdef uint64_t a, b, outside = 0, low = job.low, last = job.span - 1
+    cdef uint32_t span = job.span, way_bits = job.way_bits, way_mask = (1 << way_bits) - 1
+    cdef uint32_t way, wrong, spare_cell = 3 * span
+    cdef int32_t i
+    for i in range(<int32_t>size):
+        a, b = truth[i] - low, predicted[i] - low
+        outside |= a | b | (last - a) | (last - b)
+        rows[i], columns[i] = a, b
+    if job.dense:
+        for i in range(<int32_t>size):
+            cells[i] = (rows[i] * span + columns[i]) << way_bits | (i & way_mask)
+    else:
+        for i in range(<int32_t>size):
+            way, wrong = i & way_mask, rows[i] != columns[i]
+            cells[i] = (3 * rows[i] + wrong) << way_bits | way
+            cells[size + i] = (
+                3 * columns[i] + 2 if wrong else spare_cell + (i & (SPARE_CELLS - 1))
+            ) << way_bits | way
+    return not outside >> 63
+
+
+cdef inline void add_cells(
+    char* table, const uint32_t* cells, const double* weights, Py_ssize_t size
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if weights:
+        for i in range(size):
+            (<double*>table)[cells[i]] += fabs(weights[i])
+    else:
+        for i in range(size):
+            (<int64_t*>table)[cells[i]] += 1
+
+
+cdef inline void store_two_classes(
+    int64_t* table, bint dense, Py_ssize_t rows, const int64_t* sums
+) noexcept nogil:
+    cdef int64_t tp = sums[2], fn = sums[0] - tp, fp = sums[1] - tp, tn = rows - tp - fn - fp
+    if dense:
+        table[0], table[1], table[2], table[3] = tn, fp, fn, tp
+    else:
+        table[0], table[1], table[2], table[3], table[4], table[5] = tn, fp, fn, tp, fn, fp
+
+
+cdef void count_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef CountJob* job = <CountJob*>context
+    cdef Py_ssize_t first = piece_start(job.truth.size, job.pieces, piece), start = first
+    cdef Py_ssize_t stop = piece_start(job.truth.size, job.pieces, piece + 1), size, i
+    cdef char* table = job.tables + 8 * piece * (job.cells << job.way_bits)
+    cdef int64_t[BLOCK] spare_truth, spare_predicted
+    cdef double[BLOCK] spare_weights
+    cdef uint32_t[2 * BLOCK] cells
+    cdef int64_t[3] sums = [0, 0, 0]
+    cdef const int64_t* truth
+    cdef const int64_t* predicted
+    cdef const double* weights = NULL
+    cdef bint two_classes = job.span == 2 and not job.weights.data
+    if job.weights.data:
+        # -0.0 + 0.0 is 0.0, so the sign shows which cells had rows, even rows of no weight.
+        for i in range(job.cells << job.way_bits):
+            (<double*>table)[i] = -0.0
+    while start < stop and not job.stray:
+        size = min(BLOCK, stop - start)
+        truth = load_labels(&job.truth, start, size, spare_truth)
+        predicted = load_labels(&job.predicted, start, size, spare_predicted)
+        if job.weights.data:
+            weights = load_weights(&job.weights, start, size, spare_weights)
+            if not weights:
+                job.bad_weight = True
+                return
+        if not truth or not predicted:
+            job.stray = True
+        elif two_classes:
+            if count_two_classes(truth, predicted, size, job.low, sums):
+                job.stray = True
+        elif find_cells(job, truth, predicted, size, cells):
+            add_cells(table, cells, weights, size)
+            if not job.dense:
+                add_cells(table, cells + size, weights, size)
+        else:
+            job.stray = True
+        start += size
+    if two_classes:
+        store_two_classes(<int64_t*>table, job.dense, stop - first, sums)
+
+
+cdef void merge_tables(const CountJob* job, Count* tables) noexcept nogil:
+    """Sum the pieces and the copies of each cell, in a fixed order, into the first cells."""
+    cdef Py_ssize_t piece, cell, way, ways = 1 << job.way_bits, size = job.cells * ways
+    cdef Count total
+    for piece in range(1, job.pieces):
+        for cell in range(size):
+            tables[cell] += tables[piece * size + cell]
+    if ways > 1:
+        for cell in range(job.cells):
+            total = tables[cell * ways]
+            for way in range(1, ways):
+                total += tables[cell * ways + way]
+            tables[cell] = total
+
+
+cdef Py_ssize_t find_classes(const CountJob* job, int64_t* offsets) noexcept nogil:
+    """Write the window offsets of the classes that have a row, and return how many there are."""
+    cdef const int64_t* table = <const int64_t*>job.tables
+    cdef int64_t row_used, untouched = INT64_MIN if job.weights.data else 0
+    cdef Py_ssize_t i, j, found = 0, span = job.span, width = span if job.dense else 3
+    memset(offsets, 0, 8 * span)
+    for i in range(span):
+        row_used = 0
+        for j in range(width):
+            row_used |= table[i * width + j] ^ untouched
+        offsets[i] |= row_used
+        if job.dense:
+            for j in range(span):
+                offsets[j] |= table[i * span + j] ^ untouched
+    for i in range(span):
+        if offsets[i]:
+            offsets[found] = i
+            found += 1
+    return found
+
+
+cdef void pack_matrix(
+    const Count* table, Py_ssize_t span, const int64_t* offsets, Py_ssize_t classes, Count* out
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef Count zero = 0  # adding it turns -0.0 into 0.0
+    for i in range(classes):
+        for j in range(classes):
+            out[i * classes + j] = table[offsets[i] * span + offsets[j]] + zero
+
+
+cdef void pack_class_counts(
+    const Count* table, const int64_t* offsets, Py_ssize_t classes, Count* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef Count tp, fn, fp, total = 0, zero = 0
+    for i in range(classes):
+        total += table[3 * offsets[i]] + table[3 * offsets[i] + 1]
+    for i in range(classes):
+        tp, fn, fp = table[3 * offsets[i]], table[3 * offsets[i] + 1], table[3 * offsets[i] + 2]
+        out[i] = max(total - tp - fn - fp, zero)
+        out[classes + i], out[2 * classes + i] = fp + zero, fn + zero
+        out[3 * classes + i] = tp + zero
+
+
+cdef tuple pack_counts(CountJob* job, cnp.ndarray tables):
+    cdef cnp.ndarray counts, labels = empty(job.span, cnp.NPY_INT64)
+    cdef int64_t* offsets = <int64_t*>labels.data
+    cdef bint weighted = job.weights.data != NULL
+    if weighted:
+        merge_tables(job, <double*>job.tables)
+    else:
+        merge_tables(job, <int64_t*>job.tables)
+    cdef Py_ssize_t i, classes = find_classes(job, offsets)
+    if job.dense and tables.shape[0] == classes and classes == job.span:
+        counts = tables  # packed in place, which spares a large matrix its copy
+    else:
+        counts = zeros(classes if job.dense else 4, classes, cnp.PyArray_TYPE(tables))
+    if job.dense and weighted:
+        pack_matrix(<double*>job.tables, job.span, offsets, classes, <double*>counts.data)
+    elif job.dense and counts is not tables:
+        pack_matrix(<int64_t*>job.tables, job.span, offsets, classes, <int64_t*>counts.data)
+    elif weighted:
+        pack_class_counts(<double*>job.tables, offsets, classes, <double*>counts.data)
+    elif not job.dense:
+        pack_class_counts(<int64_t*>job.tables, offsets, classes, <int64_t*>counts.data)
+    for i in range(classes):
+        offsets[i] += job.low
+    return labels if classes == job.span else labels[:classes], counts
+
+
+cdef tuple count_window(CountJob* job, int64_t low, int64_t span):
+    cdef Py_ssize_t rows = job.truth.size, width = span if job.dense else 3 * span + SPARE_CELLS
+    cdef Py_ssize_t height = span if job.dense else 1
+    job.low, job.span, job.cells = low, span, width * height
+    job.stray = job.bad_weight = False
+    job.way_bits = 0
+    if rows >= GUESS_FROM_ROWS and job.cells <= 1024 and (span != 2 or job.weights.data):
+        job.way_bits = 3 if job.cells <= 256 else 2
+    job.pieces = count_pieces(rows, max(PIECE_ROWS, 4 * job.cells))
+    cdef cnp.ndarray tables = zeros(
+        job.pieces * height << job.way_bits, width,
+        cnp.NPY_DOUBLE if job.weights.data else cnp.NPY_INT64,
+    )
+    job.tables = tables.data
+    run_tasks(count_task, job, job.pieces, rows, 0)
+    return None if job.stray or job.bad_weight else pack_counts(job, tables)
+
+
+def count_pairs(
+    cnp.ndarray truth not None, cnp.ndarray predicted not None, cnp.ndarray weights, bint dense,
+    Py_ssize_t n_codes,
+):
+    """Return (the labels that occur, their matrix or their rows of tn, fp, fn and tp).
+
+    `n_codes`, unless 0, promises labels from 0 to below it. None means bad labels, bad weights,
+    or labels spread too widely for a window.
+    """
+    cdef CountJob job
+    cdef Range found = Range(INT64_MAX, INT64_MIN, False)
+    cdef Py_ssize_t rows = cnp.PyArray_SIZE(truth)
+    cdef uint64_t width
+    open_column(&job.truth, truth, rows)
+    open_column(&job.predicted, predicted, rows)
+    open_column(&job.weights, weights, rows)
+    job.dense = dense
+    if n_codes:
+        return count_window(&job, 0, n_codes) if n_codes <= 1 << (15 if dense else 30) else None
+    if rows >= GUESS_FROM_ROWS:
+        scan_range(&found, &job.truth, True)
+        scan_range(&found, &job.predicted, True)
+        if -SMALL_WINDOW < found.low and found.high < SMALL_WINDOW and not found.bad:
+            found.low = min(found.low, 0)
+            counts = count_window(
+                &job, found.low, 1 << bit_length(max(found.high, 1) - found.low)
+            )
+            if counts is not None or job.bad_weight:
+                return counts
+    found = Range(INT64_MAX, INT64_MIN, False)
+    scan_range(&found, &job.truth, False)
+    scan_range(&found, &job.predicted, False)
+    width = <uint64_t>found.high - <uint64_t>found.low
+    if found.bad or not rows or width >= (2048 if dense else 1 << 22):
+        return None
+    if (width * width if dense else width) > 4096 + 4 * <uint64_t>rows:
+        return None
+    return count_window(&job, found.low, width + 1)

@@ -1,0 +1,147 @@
+# Take rows that hold one stretch of the scores, order them, and write their table rows or sweep
+# them into a summary while they are still in cache.
+
+cdef struct Rows:  # negative rows first
+    int64_t* keys
+    int64_t* payload  # the bits of a weight, a row number, or NULL
+    Py_ssize_t size, negatives
+
+cdef struct Output:  # of one bucket
+    Sweep sweep
+    Py_ssize_t next_entry, next_row
+
+cdef struct SortJob:
+    const uint8_t* is_positive
+    Column scores, weights
+    double max_fpr
+    bint with_precision, bad
+    # The table, or NULL to sweep it into summaries instead.
+    int64_t* thresholds
+    double* positive
+    double* negative
+    int64_t* order  # row numbers from the highest score down, or NULL
+    bint carries  # a payload
+    Py_ssize_t capacity  # the most rows that one thread must hold
+
+
+cdef inline const int64_t* load_payload(
+    SortJob* job, Py_ssize_t start, Py_ssize_t size, int64_t* spare
+) noexcept nogil:
+    cdef const double* weights
+    cdef Py_ssize_t i
+    if job.weights.data:
+        weights = load_weights(&job.weights, start, size, <double*>spare)
+        if weights:
+            return <const int64_t*>weights
+        job.bad = True
+    for i in range(size):
+        spare[i] = start + i
+    return spare
+
+
+cdef inline double negative_weight(const SortJob* job, Rows rows) noexcept nogil:
+    return sum_of(<double*>rows.payload, rows.negatives) if job.weights.data else rows.negatives
+
+
+cdef inline double positive_weight(const SortJob* job, Rows rows) noexcept nogil:
+    cdef Py_ssize_t size = rows.size - rows.negatives
+    return sum_of(<double*>rows.payload + rows.negatives, size) if job.weights.data else size
+
+
+cdef void emit_tie(
+    const SortJob* job, int64_t key, double positive, double negative, Output* out
+) noexcept nogil:
+    if not job.thresholds:
+        sweep_rows(&out.sweep, &positive, &negative, 1)
+    elif positive + negative > 0:
+        job.thresholds[out.next_entry] = key
+        restore_scores(&job.scores, job.thresholds + out.next_entry, 1)
+        job.positive[out.next_entry], job.negative[out.next_entry] = positive, negative
+        out.next_entry += 1
+
+
+cdef void emit_leaf(const SortJob* job, Rows rows, Leaf* leaf, Output* out) noexcept nogil:
+    cdef const double* weights = <const double*>rows.payload if job.weights.data else NULL
+    cdef Py_ssize_t i, count, at = out.next_entry
+    if job.thresholds:
+        count = tabulate_leaf(
+            leaf, rows.size, rows.negatives, weights,
+            job.thresholds + at, job.positive + at, job.negative + at,
+        )
+        restore_scores(&job.scores, job.thresholds + at, count)
+        out.next_entry += count
+    else:
+        count = tabulate_leaf(
+            leaf, rows.size, rows.negatives, weights, leaf.subset, leaf.positive, leaf.negative
+        ) if weights else tabulate_positives(leaf, rows.size, rows.negatives)
+        sweep_rows(&out.sweep, leaf.positive, leaf.negative, count)
+    if job.order:
+        for i in range(rows.size):
+            job.order[out.next_row + i] = rows.payload[leaf.order[i] & leaf.index_mask]
+        out.next_row += rows.size
+
+
+cdef inline void swap_rows(Rows rows, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    rows.keys[i], rows.keys[j] = rows.keys[j], rows.keys[i]
+    if rows.payload:
+        rows.payload[i], rows.payload[j] = rows.payload[j], rows.payload[i]
+
+
+cdef inline Py_ssize_t move_low_keys_first(
+    Rows rows, Py_ssize_t start, Py_ssize_t stop, int64_t pivot
+) noexcept nogil:
+    cdef Py_ssize_t i, end = start
+    cdef bint is_low
+    for i in range(start, stop):
+        is_low = rows.keys[i] <= pivot
+        swap_rows(rows, i, end)
+        end += is_low
+    return end - start
+
+
+cdef void emit(const SortJob* job, Rows rows, Leaf* leaf, Output* out) noexcept nogil:
+    """Send a bucket to its output, halving its key range in place until the parts fit a leaf."""
+    cdef Py_ssize_t i, low_negatives, low_positives, size = rows.size
+    if not size:
+        return
+    cdef KeyRange found = key_range(rows.keys, size)
+    if found.low == found.high:
+        emit_tie(job, found.low, positive_weight(job, rows), negative_weight(job, rows), out)
+        if job.order:
+            memcpy(job.order + out.next_row, rows.payload, 8 * size)
+            out.next_row += size
+        return
+    if size <= LEAF_ROWS:
+        sort_leaf(leaf, rows.keys, size, found)
+        emit_leaf(job, rows, leaf, out)
+        return
+    cdef int64_t pivot = found.low + <int64_t>((<uint64_t>found.high - <uint64_t>found.low) >> 1)
+    low_negatives = move_low_keys_first(rows, 0, rows.negatives, pivot)
+    low_positives = move_low_keys_first(rows, rows.negatives, size, pivot)
+    for i in range(min(low_positives, rows.negatives - low_negatives)):
+        swap_rows(rows, low_negatives + i, rows.negatives + low_positives - 1 - i)
+    size = low_negatives + low_positives
+    emit(job, Rows(rows.keys, rows.payload, size, low_negatives), leaf, out)
+    emit(job, rows_at(rows, size, rows.size, rows.negatives - low_negatives), leaf, out)
+
+
+cdef inline Rows rows_at(
+    Rows rows, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t negatives
+) noexcept nogil:
+    if rows.payload:
+        rows.payload += start
+    return Rows(rows.keys + start, rows.payload, stop - start, negatives)
+
+
+cdef inline size_t workspace_bytes(const SortJob* job) noexcept nogil:
+    return leaf_bytes(min(job.capacity, LEAF_ROWS)) + 8 * job.capacity * (1 + job.carries)
+
+
+cdef inline Rows open_workspace(const SortJob* job, Leaf* leaf, void* scratch) noexcept nogil:
+    """Split one thread's scratch memory into a leaf and room for `capacity` rows."""
+    cdef Py_ssize_t leaf_rows = min(job.capacity, LEAF_ROWS)
+    cdef Rows rows = Rows(<int64_t*>(<char*>scratch + leaf_bytes(leaf_rows)), NULL, 0, 0)
+    open_leaf(leaf, scratch, leaf_rows)
+    if job.carries:
+        rows.payload = rows.keys + job.capacity
+    return rows

@@ -1,0 +1,131 @@
+# Sweep a threshold table: the positive and negative weight per score, highest score first.
+
+cdef struct Sweep:
+    double tp, fp  # weight above the next score
+    double area, precision_sum
+    double tp_scale  # a power of two near 1 / positives, so that products neither vanish nor overflow
+    double fp_limit  # the area ends here
+    bint with_precision
+
+cdef struct Summary:
+    double roc_area, average_precision, positives, negatives
+
+
+cdef inline Sweep start_sweep(
+    double positives, double negatives, double max_fpr, bint with_precision
+) noexcept nogil:
+    cdef int exponent
+    frexp(positives, &exponent)
+    return Sweep(
+        0, 0, 0, 0, ldexp(1, -max(exponent, -1000)),
+        max_fpr * negatives if max_fpr < 1 else INFINITY, with_precision,
+    )
+
+
+cdef void sweep_rows(
+    Sweep* sweep, const double* positive, const double* negative, Py_ssize_t size
+) noexcept nogil:
+    cdef double tp = sweep.tp, fp = sweep.fp, scale = sweep.tp_scale, limit = sweep.fp_limit
+    cdef double area = 0, precision_sum = 0, width
+    cdef bint with_precision = sweep.with_precision
+    cdef Py_ssize_t i
+    for i in range(size):
+        if fp + negative[i] <= limit:
+            area += negative[i] * ((tp + 0.5 * positive[i]) * scale)
+        elif fp < limit:
+            width = limit - fp
+            area += width * ((tp + 0.5 * positive[i] * (width / negative[i])) * scale)
+        tp += positive[i]
+        fp += negative[i]
+        if with_precision and tp > 0:
+            precision_sum += positive[i] * scale * (tp / (tp + fp))
+    sweep.tp, sweep.fp = tp, fp
+    sweep.area += area
+    sweep.precision_sum += precision_sum
+
+
+cdef inline Summary finish_sweep(const Sweep* sweep) noexcept nogil:
+    """Turn the sums into rates. An undefined one is 0 / 0, which is NaN."""
+    cdef double positives = sweep.tp * sweep.tp_scale
+    cdef double area = sweep.area / (positives * sweep.fp)
+    cdef double precision = sweep.precision_sum / positives
+    # Rounded weights can leave a perfect ranking one step above 1.
+    return Summary(1 if area > 1 else area, 1 if precision > 1 else precision, sweep.tp, sweep.fp)
+
+
+cdef inline Summary summarize_rows(
+    const double* positive, const double* negative, Py_ssize_t size, double max_fpr,
+    bint with_precision,
+) noexcept nogil:
+    cdef Sweep sweep = start_sweep(
+        sum_of(positive, size), sum_of(negative, size), max_fpr, with_precision
+    )
+    sweep_rows(&sweep, positive, negative, size)
+    return finish_sweep(&sweep)
+
+
+cdef inline tuple summary_tuple(Summary summary):
+    return summary.roc_area, summary.average_precision, summary.positives, summary.negatives
+
+
+def summarize_table(cnp.ndarray positive not None, cnp.ndarray negative not None, double max_fpr):
+    """Return (ROC area up to `max_fpr`, average precision, positives, negatives)."""
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(positive)
+    cdef const double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, size)
+    cdef const double* negatives = <double*>buffer_of(negative, cnp.NPY_DOUBLE, size)
+    cdef Summary summary
+    with nogil:
+        summary = summarize_rows(positives, negatives, size, max_fpr, True)
+    return summary_tuple(summary)
+
+
+cdef enum:
+    KEEP_ALL = 0
+    KEEP_ROC_CORNERS = 1  # drop a point whose step in equals its step out
+    KEEP_RECALL_CHANGES = 2  # drop a point with the tp of both its neighbours
+
+
+cdef Py_ssize_t accumulate_rows(
+    const double* positive, const double* negative, Py_ssize_t size, int keep,
+    double* tps, double* fps, int64_t* kept,
+) noexcept nogil:
+    cdef double tp = 0, fp = 0, tp_step = 0, fp_step = 0, next_tp, next_fp
+    cdef Py_ssize_t i, count = 0
+    cdef bint matters
+    tps[0] = fps[0] = 0
+    if keep == KEEP_ALL:
+        for i in range(size):
+            tp += positive[i]
+            fp += negative[i]
+            tps[i + 1], fps[i + 1] = tp, fp
+        return size
+    for i in range(size):
+        next_tp, next_fp = tp + positive[i], fp + negative[i]
+        if keep == KEEP_ROC_CORNERS:
+            matters = (next_tp - tp != tp_step) | (next_fp - fp != fp_step)
+        else:
+            matters = (next_tp != tp) | (tp_step != 0)
+        count += matters | (i < 2)  # otherwise this point overwrites the one before
+        tp_step, fp_step, tp, fp = next_tp - tp, next_fp - fp, next_tp, next_fp
+        tps[count], fps[count], kept[count - 1] = tp, fp, i
+    return count
+
+
+def accumulate_table(cnp.ndarray positive not None, cnp.ndarray negative not None, int keep):
+    """Return (tp, fp, the table rows that were kept or None for all).
+
+    tp and fp start with an extra 0 for flagging nothing. The first and last row are always kept.
+    """
+    cdef Py_ssize_t count, size = cnp.PyArray_SIZE(positive)
+    cdef const double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, size)
+    cdef const double* negatives = <double*>buffer_of(negative, cnp.NPY_DOUBLE, size)
+    cdef cnp.ndarray tps = empty(size + 1, cnp.NPY_DOUBLE), fps = empty(size + 1, cnp.NPY_DOUBLE)
+    cdef cnp.ndarray kept = empty(size if keep else 0, cnp.NPY_INT64)
+    with nogil:
+        count = accumulate_rows(
+            positives, negatives, size, keep, <double*>tps.data, <double*>fps.data,
+            <int64_t*>kept.data,
+        )
+    if keep == KEEP_ALL:
+        return tps, fps, None
+    return tps[:count + 1], fps[:count + 1], kept[:count]
