@@ -1,0 +1,1 @@
+"""Runs the kernels on arrays that `_inputs` has read."""

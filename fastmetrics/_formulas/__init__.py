@@ -1,0 +1,1 @@
+"""Metrics as pure functions of counts, and the registry of their names."""

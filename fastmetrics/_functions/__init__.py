@@ -1,0 +1,1 @@
+"""The functions and Displays that carry scikit-learn's names."""

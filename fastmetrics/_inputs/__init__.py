@@ -1,0 +1,1 @@
+"""Any container in, typed columns out. Every input error is worded here."""

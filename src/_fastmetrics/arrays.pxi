@@ -2,7 +2,7 @@
 
 cdef extern from * nogil:
     int __builtin_clzll(uint64_t value)
-    void __builtin_prefetch(const void* address, int for_writing)
+    void __builtin_prefetch(const void* address)
 
 
 cdef inline cnp.ndarray empty(cnp.npy_intp size, int type_num):
@@ -57,7 +57,11 @@ cdef inline double sum_of(const double* values, Py_ssize_t size) noexcept nogil:
     return total
 
 
-cdef inline void prefetch(const void* start, Py_ssize_t n_bytes) noexcept nogil:
-    cdef Py_ssize_t line
-    for line in range((n_bytes + 63) // 64):
-        __builtin_prefetch(<const char*>start + 64 * line, 0)
+cdef inline void prefetch(const void* start, Py_ssize_t offset) noexcept nogil:
+    __builtin_prefetch(<const void*>(<size_t>start + offset))  # any address is harmless
+
+
+@cython.ufunc
+cdef double ratio(double numerator, double denominator) noexcept nogil:
+    """Division that gives NaN for a denominator of 0, without a floating-point warning."""
+    return numerator / (NAN if denominator == 0 else denominator)

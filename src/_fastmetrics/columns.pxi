@@ -197,8 +197,3 @@ cdef inline const double* load_weights(
     if bad:
         return NULL
     return weights
-
-
-cdef inline void prefetch_rows(const Column* column, Py_ssize_t start) noexcept nogil:
-    if column.data and column.stride == column.itemsize and start + BLOCK <= column.size:
-        prefetch(column.data + start * column.stride, BLOCK * column.stride)

@@ -174,7 +174,7 @@ cdef void pack_matrix(
 
 
 cdef void pack_class_counts(
-    const Count* table, const int64_t* offsets, Py_ssize_t classes, Count* out
+    const Count* table, const int64_t* offsets, Py_ssize_t classes, double* out
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef Count tp, fn, fp, total = 0, zero = 0
@@ -198,8 +198,10 @@ cdef tuple pack_counts(CountJob* job, cnp.ndarray tables):
     cdef Py_ssize_t i, classes = find_classes(job, offsets)
     if job.dense and tables.shape[0] == classes and classes == job.span:
         counts = tables  # packed in place, which spares a large matrix its copy
+    elif job.dense:
+        counts = zeros(classes, classes, cnp.PyArray_TYPE(tables))
     else:
-        counts = zeros(classes if job.dense else 4, classes, cnp.PyArray_TYPE(tables))
+        counts = zeros(4, classes, cnp.NPY_DOUBLE)
     if job.dense and weighted:
         pack_matrix(<double*>job.tables, job.span, offsets, classes, <double*>counts.data)
     elif job.dense and counts is not tables:
@@ -207,7 +209,7 @@ cdef tuple pack_counts(CountJob* job, cnp.ndarray tables):
     elif weighted:
         pack_class_counts(<double*>job.tables, offsets, classes, <double*>counts.data)
     elif not job.dense:
-        pack_class_counts(<int64_t*>job.tables, offsets, classes, <int64_t*>counts.data)
+        pack_class_counts(<int64_t*>job.tables, offsets, classes, <double*>counts.data)
     for i in range(classes):
         offsets[i] += job.low
     return labels if classes == job.span else labels[:classes], counts
@@ -235,7 +237,7 @@ def count_pairs(
     cnp.ndarray truth not None, cnp.ndarray predicted not None, cnp.ndarray weights, bint dense,
     Py_ssize_t n_codes,
 ):
-    """Return (the labels that occur, their matrix or their rows of tn, fp, fn and tp).
+    """Return (the labels that occur, their matrix or their float rows of tn, fp, fn and tp).
 
     `n_codes`, unless 0, promises labels from 0 to below it. None means bad labels, bad weights,
     or labels spread too widely for a window.

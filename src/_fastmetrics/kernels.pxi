@@ -4,6 +4,7 @@
 # which keeps the loops free of bookkeeping. Another thread may write to an input at any time, so a
 # value is copied before it is checked and used as an index.
 
+cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, M_LN2, M_SQRT1_2, NAN, fabs, frexp, ldexp
 from libc.stdint cimport (

@@ -10,7 +10,7 @@ cdef struct MultilabelJob:
     Indicators truth, predicted
     Column weights
     Py_ssize_t rows, labels, pieces, table_size
-    double* tables  # per piece: [label][tn, fp, fn, tp], the weight of exact rows, of all rows
+    double* tables  # per piece: [label][tn, fp, fn, tp], the weight of exact rows, of the others
     double* per_row  # [tn, fp, fn, tp][row], or NULL
     bint bad
 
@@ -59,7 +59,7 @@ cdef void multilabel_task(void* context, Py_ssize_t piece, void* scratch) noexce
     cdef uint8_t* marks = <uint8_t*>(marked + labels + 1)
     cdef double[BLOCK] spare
     cdef const double* weights = NULL
-    cdef double weight, exact = 0, total = 0
+    cdef double weight, exact = 0, inexact = 0
     cdef int64_t cell, tp, mistakes, true_labels
     cdef uint64_t tally
     memset(marks, 0, labels)
@@ -94,14 +94,14 @@ cdef void multilabel_task(void* context, Py_ssize_t piece, void* scratch) noexce
                     true_labels += cell >> 1
                 mistakes = n_marked - tp
             exact += weight * (mistakes == 0)
-            total += weight
+            inexact += weight * (mistakes != 0)
             if job.per_row:
                 job.per_row[row] = labels - tp - mistakes
                 job.per_row[job.rows + row] = mistakes - (true_labels - tp)
                 job.per_row[2 * job.rows + row] = true_labels - tp
                 job.per_row[3 * job.rows + row] = tp
         start += size
-    table[4 * labels], table[4 * labels + 1] = exact, total
+    table[4 * labels], table[4 * labels + 1] = exact, inexact
 
 
 cdef int open_indicators(Indicators* out, matrix, Py_ssize_t rows, Py_ssize_t labels) except -1:
@@ -119,7 +119,7 @@ cdef int open_indicators(Indicators* out, matrix, Py_ssize_t rows, Py_ssize_t la
 def count_indicators(
     truth, predicted, cnp.ndarray weights, Py_ssize_t rows, Py_ssize_t labels, bint per_row
 ):
-    """Return (tn, fp, fn, tp per label; the same per row or None; exact rows' weight; all weight).
+    """Return (tn, fp, fn, tp per label; the same per row or None; exact and inexact weight).
 
     Both matrices are masks or both are CSR (starts, indices), for which tn per label is left at 0.
     The counts per row ignore the weights. None means bad weights or a damaged CSR matrix.

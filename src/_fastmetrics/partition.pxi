@@ -24,6 +24,16 @@ cdef struct Partition:
     Bucket* buckets
 
 
+cdef inline void prefetch_row(const Partition* partition, Py_ssize_t row) noexcept nogil:
+    # Spread over the counting loop, these fetches are free; the scatter would wait for each.
+    cdef const SortJob* job = partition.job
+    prefetch(job.scores.data, (row + 2 * BLOCK) * job.scores.stride)
+    prefetch(partition.rows.keys, 8 * row)
+    if job.carries:
+        prefetch(partition.rows.payload, 8 * row)
+        prefetch(job.weights.data, row * job.weights.stride)
+
+
 cdef bint classify_rows(
     const Partition* partition, Py_ssize_t start, Py_ssize_t stop, uint16_t* streams,
     uint32_t* counts,
@@ -31,20 +41,19 @@ cdef bint classify_rows(
     cdef int64_t[BLOCK] keys
     cdef uint32_t[BLOCK] buckets
     cdef const uint8_t* mask
-    cdef Py_ssize_t i, size
+    cdef Py_ssize_t i, j, size
     while start < stop:
         size, mask = min(BLOCK, stop - start), partition.job.is_positive + start
         if not load_keys(&partition.job.scores, start, size, NULL, keys):
             return False
-        prefetch_rows(&partition.job.scores, start + 2 * BLOCK)
-        # Taking over the output's cache lines in order is far cheaper than during the scatter.
-        memset(partition.rows.keys + start, 0, 8 * size)
-        if partition.rows.payload:
-            memset(partition.rows.payload + start, 0, 8 * size)
         find_buckets(&partition.splitters, keys, size, buckets)
         for i in range(size):
             streams[i] = 2 * buckets[i] + (mask[i] & 1)
-        for i in range(size):
+        for i in range(size // 8):
+            prefetch_row(partition, start + 8 * i)
+            for j in range(8):
+                counts[streams[8 * i + j]] += 1
+        for i in range(size & ~7, size):
             counts[streams[i]] += 1
         start += size
         streams += size
@@ -63,21 +72,20 @@ cdef void scatter_rows(
         load_keys(&job.scores, start, size, NULL, keys)
         if out.payload:
             payload = load_payload(job, start, size, spare)
-            prefetch_rows(&job.weights, start + 2 * BLOCK)
             for i in range(size):
                 stream = streams[i]
                 place = cursors[stream]
                 cursors[stream] = place + 1
                 out.keys[place], out.payload[place] = keys[i], payload[i]
-                __builtin_prefetch(out.keys + place + 8, 1)
-                __builtin_prefetch(out.payload + place + 8, 1)
+                prefetch(out.keys + place, 64)
+                prefetch(out.payload + place, 64)
         else:
             for i in range(size):
                 stream = streams[i]
                 place = cursors[stream]
                 cursors[stream] = place + 1
                 out.keys[place] = keys[i]
-                __builtin_prefetch(out.keys + place + 8, 1)
+                prefetch(out.keys + place, 64)
         start += size
         streams += size
 
@@ -178,18 +186,6 @@ cdef inline void gather_bucket(
         append_rows(rows, rows_at(part, part.negatives, part.size, 0))
 
 
-cdef inline void prefetch_bucket(const Partition* partition, Py_ssize_t bucket) noexcept nogil:
-    cdef Py_ssize_t piece
-    cdef Rows part
-    if not needs_rows(partition, bucket):
-        return
-    for piece in range(partition.pieces):
-        part = slice_of(partition, piece, bucket)
-        prefetch(part.keys, 8 * part.size)
-        if part.payload:
-            prefetch(part.payload, 8 * part.size)
-
-
 cdef void buckets_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
     cdef Partition* partition = <Partition*>context
     cdef Py_ssize_t index, first = task * BUCKETS_PER_TASK
@@ -201,8 +197,6 @@ cdef void buckets_task(void* context, Py_ssize_t task, void* scratch) noexcept n
         bucket = partition.buckets + index
         if needs_rows(partition, index):
             gather_bucket(partition, index, &rows)
-            if index + 1 < stop:
-                prefetch_bucket(partition, index + 1)
             emit(partition.job, rows, &leaf, &bucket.out)
         else:
             emit_tie(

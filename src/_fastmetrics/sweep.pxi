@@ -129,3 +129,28 @@ def accumulate_table(cnp.ndarray positive not None, cnp.ndarray negative not Non
     if keep == KEEP_ALL:
         return tps, fps, None
     return tps[:count + 1], fps[:count + 1], kept[:count]
+
+
+def trapezoids(cnp.ndarray x not None, cnp.ndarray y not None):
+    """Return (the signed area under the points, whether x ever rises, whether it ever falls)."""
+    cdef Column across, up
+    cdef Py_ssize_t i, size, start = 0, points = cnp.PyArray_SIZE(x)
+    cdef double[BLOCK] spare_x, spare_y, areas
+    cdef const double* xs
+    cdef const double* ys
+    cdef double area = 0
+    cdef int64_t rises = 0, falls = 0
+    open_column(&across, x, points)
+    open_column(&up, y, points)
+    with nogil:
+        while start + 1 < points:
+            size = min(BLOCK, points - start)
+            xs = load_doubles(&across, start, size, spare_x)
+            ys = load_doubles(&up, start, size, spare_y)
+            for i in range(size - 1):
+                areas[i] = (xs[i + 1] - xs[i]) * (ys[i + 1] + ys[i])
+                rises |= xs[i + 1] > xs[i]
+                falls |= xs[i + 1] < xs[i]
+            area += sum_of(areas, size - 1)
+            start += size - 1
+    return area / 2, rises != 0, falls != 0

@@ -1,5 +1,6 @@
 """Run a kernel's independent tasks on the pool, without the GIL."""
 
+cimport cython
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 
 from _fastmetrics.pool import recruit
@@ -20,6 +21,7 @@ cdef inline void* aligned(void* memory) noexcept nogil:
     return <void*>((<size_t>memory + 63) & ~<size_t>63)
 
 
+@cython.internal
 cdef class Queue:
     cdef Task task
     cdef void* job

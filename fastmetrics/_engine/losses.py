@@ -1,0 +1,87 @@
+"""Sum a loss over the rows of scores, and find each row's top class."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics._engine import dispatch
+from fastmetrics._inputs.columns import Array, epsilon
+from fastmetrics._inputs.errors import bad_row
+from fastmetrics._inputs.rows import FINITE, changed_input, probability_range, refusal
+
+
+class Loss(IntEnum):
+    """The values are those of rows.pxi."""
+
+    NONE = 0  # only check the scores
+    LOG = 1
+    BRIER = 2  # summed over the classes, so twice the usual binary score
+    HINGE = 3
+    TOP_K = 4  # 1 for a hit
+
+
+class LossSum(NamedTuple):
+    loss: float
+    weight: float
+    normalized: bool  # every row of a score matrix sums to 1, within its rounding
+
+
+def least_probability(scores: Array) -> float:
+    """Where log loss clips, as in scikit-learn: the epsilon of the scores' dtype."""
+    is_narrow = scores.dtype.kind == "f" and scores.itemsize < 8
+    return float(np.finfo(scores.dtype if is_narrow else np.float64).eps)
+
+
+def sum_tolerance(loss: Loss, scores: Array) -> float:
+    """How far from 1 a row may sum. A loss only warns, and scikit-learn allows it more."""
+    rounding = epsilon(scores.dtype)
+    return max(1.001e-4, 2 * rounding if loss == Loss.NONE else math.sqrt(rounding))
+
+
+def sum_loss(
+    loss: Loss,
+    codes: Array,
+    scores: Array,
+    weights: Array | None,
+    name: str,
+    *,
+    k: int = 0,
+    per_row: Array | None = None,
+) -> LossSum:
+    """`codes` are columns of a score matrix, or the mask of positives beside 1-D scores.
+
+    `per_row`, a float64 array, receives each row's unweighted loss.
+    """
+    bounds = probability_range(scores) if loss in (Loss.LOG, Loss.BRIER) else FINITE
+    parameter = least_probability(scores) if loss == Loss.LOG else k
+    found = dispatch.kernels.sum_losses(
+        codes, scores, weights, loss, parameter, *bounds, sum_tolerance(loss, scores), per_row
+    )
+    if found is None:
+        raise refusal(scores, name, weights, bounds)
+    return LossSum(*found)
+
+
+def comparable(scores: Array) -> Array:
+    """Return the scores, or their ranks where the kernels' float64 would merge some."""
+    if scores.itemsize <= (8 if scores.dtype.kind == "f" else 4) or not np.isfinite(scores).all():
+        return scores
+    if scores.dtype.kind != "f" and -(2**53) <= scores.min(initial=0) and scores.max(initial=0) <= 2**53:
+        return scores
+    return np.unique(scores, return_inverse=True)[1].reshape(scores.shape)
+
+
+def top_classes(scores: Array, name: str = "y_score") -> Array:
+    """Return the first best class along axis 1, flat over the other axes in C order."""
+    if scores.ndim > 3:
+        scores = scores.reshape(*scores.shape[:2], int(np.prod(scores.shape[2:])))
+    top = dispatch.kernels.top_classes(comparable(scores))
+    if top is not None:
+        return top
+    best = scores.max(axis=1).ravel()
+    for row in np.flatnonzero(~np.isfinite(best))[:1].tolist():
+        cause = "a missing value (NaN)" if np.isnan(best[row]) else "an infinite best score"
+        raise bad_row(name, row, cause)
+    raise changed_input()

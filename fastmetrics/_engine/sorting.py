@@ -1,0 +1,121 @@
+"""Sort scores into a threshold table, or straight into its summaries."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from _fastmetrics.pool import map_in_threads
+from fastmetrics._engine import dispatch
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.rows import FINITE, check_range, refusal
+
+# ROC area up to max_fpr, average precision, positive weight, negative weight. Undefined is NaN.
+Summary: TypeAlias = tuple[float, float, float, float]
+
+
+class Keep(IntEnum):
+    """Which points of a curve to keep. The values are those of sweep.pxi."""
+
+    ALL = 0
+    ROC_CORNERS = 1
+    RECALL_CHANGES = 2
+
+
+class ThresholdTable(NamedTuple):
+    """The positive and negative weight per distinct score, highest score first."""
+
+    thresholds: Array
+    positive: Array
+    negative: Array
+
+    def summarize(self, max_fpr: float = 1.0) -> Summary:
+        return dispatch.kernels.summarize_table(self.positive, self.negative, max_fpr)
+
+    def accumulate(self, keep: Keep = Keep.ALL) -> tuple[Array, Array, Array]:
+        """Return (tp, fp, thresholds), where tp and fp start with an extra 0 for flagging nothing."""
+        tp, fp, kept = dispatch.kernels.accumulate_table(self.positive, self.negative, keep)
+        return tp, fp, self.thresholds if kept is None else self.thresholds.take(kept)
+
+    def count_unflagged(self) -> tuple[Array, Array]:
+        """Return (fn, tn) beside `accumulate()`, summed from below so that small weights survive."""
+        fn, tn, _ = dispatch.kernels.accumulate_table(
+            self.positive[::-1].copy(), self.negative[::-1].copy(), Keep.ALL
+        )
+        return fn[::-1], tn[::-1]
+
+
+def _rank(scores: Array, name: str) -> tuple[Array, Array]:
+    """Return (distinct scores, ranks) for extended precision, which a 64-bit key cannot hold."""
+    check_range(scores, name, FINITE)
+    return np.unique(scores, return_inverse=True)
+
+
+def summarize(
+    is_positive: Array,
+    scores: Array,
+    weights: Array | None,
+    max_fpr: float = 1.0,
+    with_precision: bool = True,
+    name: str = "y_score",
+) -> Summary:
+    if scores.itemsize > 8:
+        scores = _rank(scores, name)[1]
+    found = dispatch.kernels.summarize_scores(is_positive, scores, weights, max_fpr, with_precision)
+    if found is None:
+        raise refusal(scores, name, weights)
+    return found
+
+
+def summarize_segments(
+    is_positive: Array, scores: Array, weights: Array | None, starts: Array, max_fpr: float = 1.0
+) -> Array | None:
+    """Return a row of `Summary` for each range starts[i]:starts[i + 1], or None for bad data."""
+    if scores.itemsize > 8:
+        scores = _rank(scores, "y_score")[1]
+    return dispatch.kernels.summarize_segments(is_positive, scores, weights, starts, max_fpr)
+
+
+def _tabulate(
+    is_positive: Array, scores: Array, weights: Array | None, with_order: bool, name: str
+) -> tuple[ThresholdTable, Array | None]:
+    distinct, keys = _rank(scores, name) if scores.itemsize > 8 else (None, scores)
+    found = dispatch.kernels.tabulate_scores(is_positive, keys, weights, with_order)
+    if found is None:
+        raise refusal(scores, name, weights)
+    thresholds, positive, negative, order = found
+    if distinct is not None:
+        thresholds = distinct[thresholds]
+    dtype = scores.dtype if scores.dtype.isnative else scores.dtype.newbyteorder()
+    return ThresholdTable(thresholds.astype(dtype, copy=False), positive, negative), order
+
+
+def tabulate(
+    is_positive: Array, scores: Array, weights: Array | None, name: str = "y_score"
+) -> ThresholdTable:
+    """Scores that have no weight are left out. Thresholds keep the scores' dtype."""
+    return _tabulate(is_positive, scores, weights, False, name)[0]
+
+
+def tabulate_with_order(
+    is_positive: Array, scores: Array, name: str = "y_score"
+) -> tuple[ThresholdTable, Array]:
+    """Also return the row numbers from the highest score down, for paired statistics."""
+    table, order = _tabulate(is_positive, scores, None, True, name)
+    assert order is not None
+    return table, order
+
+
+def columns_of(matrix: Array) -> Iterator[Array]:
+    """Yield contiguous columns, transposing a few at a time to bound the copy."""
+    rows, columns = matrix.shape
+    if matrix.strides[0] == matrix.itemsize:
+        yield from matrix.T
+        return
+    for first in range(0, columns, 16):
+        part = matrix[:, first : first + 16]
+        out = np.empty(part.shape[::-1], part.dtype)
+        blocks = [slice(start, start + 8192) for start in range(0, rows, 8192)]  # fit in L2
+        map_in_threads(lambda block: np.copyto(out[:, block], part[block].T), blocks)  # noqa: B023
+        yield from out

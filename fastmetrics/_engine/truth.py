@@ -1,0 +1,88 @@
+"""Turn a column of true labels into a mask of positives, or into columns of a score matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._engine import dispatch
+from fastmetrics._engine.counting import count_labels
+from fastmetrics._inputs.columns import Array, Labels, factorize, recode
+from fastmetrics._inputs.errors import bad_row
+from fastmetrics._inputs.options import (
+    ask_for_pos_label,
+    is_conventional,
+    locate,
+    show_classes,
+    unknown_pos_label,
+)
+
+_SELF = ("y_true", "y_true")
+
+
+def split_two_classes(truth: Labels, name: str = "y_true") -> tuple[Array, list[Any]] | None:
+    """Return (mask of the greater class, the one or two classes), or None if there are more."""
+    values, classes = truth
+    found = dispatch.kernels.mask_greater_label(values)
+    if found is None and classes is None and (values.dtype.kind == "f" or values.dtype == "u8"):
+        # Either bad labels, which this reports, or ones too large for the kernel.
+        values, classes = factorize(values, name)
+        found = dispatch.kernels.mask_greater_label(values) if len(classes) <= 2 else None
+    if found is None:
+        return None
+    mask, low, high = found
+    present = [high] if low == high else [low, high]
+    return mask, present if classes is None else classes[present].tolist()
+
+
+def find_classes(truth: Labels) -> Array:
+    return count_labels(truth, truth, None, False, _SELF)[0]
+
+
+def orient(split: tuple[Array, list[Any]], pos_label: object) -> Array:
+    """Turn the result of `split_two_classes` into a mask of `pos_label`."""
+    mask, classes = split
+    if pos_label is None:
+        if not is_conventional(classes):
+            raise ask_for_pos_label(classes)
+        pos_label = 1
+    if pos_label == classes[-1]:
+        return mask
+    mixed_kinds = isinstance(pos_label, str) != isinstance(classes[0], str)
+    if pos_label != classes[0] and (len(classes) == 2 or mixed_kinds):
+        raise unknown_pos_label(pos_label, classes)
+    return ~mask
+
+
+def mask_positives(truth: Labels, pos_label: object) -> Array:
+    """Mark the rows of `pos_label`. Given one, any number of other classes are negative."""
+    split = split_two_classes(truth)
+    if split is not None:
+        return orient(split, pos_label)
+    codes, classes = encode(truth)
+    listed = classes.tolist()
+    if pos_label is None:
+        raise ask_for_pos_label(listed)
+    if pos_label not in listed:
+        raise unknown_pos_label(pos_label, listed)
+    mask: Array = codes == listed.index(pos_label)
+    return mask
+
+
+def encode(
+    truth: Labels, labels: Array | None = None, name: str = "y_true"
+) -> tuple[Array, Array]:
+    """Return (each row's position in the classes, the classes): `labels`, else those that occur."""
+    values, classes = truth
+    present = count_labels(truth, truth, None, False, (name, name))[0]
+    labels = present if labels is None else labels
+    positions = locate(present, labels, (name, "labels"))
+    if classes is None and np.array_equal(positions, present) and positions[0] >= 0:
+        return values, labels
+    if classes is None:
+        values, classes = factorize(values, name)
+    codes = recode(values, locate(classes, labels, (name, "labels")).astype(np.int32))
+    if positions.min() < 0:
+        row = int(codes.argmin())
+        stray = classes[values[row : row + 1]].tolist()[0]
+        raise bad_row(name, row, f"{stray!r}, which is not in labels {show_classes(labels)},")
+    return codes, labels

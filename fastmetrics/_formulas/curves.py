@@ -1,0 +1,74 @@
+"""The points of each curve, from a threshold table. Undefined is NaN."""
+
+import numpy as np
+
+from fastmetrics._engine.dispatch import kernels
+from fastmetrics._engine.sorting import Keep, ThresholdTable
+from fastmetrics._formulas.counts import Counts
+from fastmetrics._inputs.columns import Array
+
+
+def _rate(running: Array) -> Array:
+    """Divide running totals by their last, in place."""
+    running /= running[-1] or np.nan
+    return running
+
+
+def with_flag_nothing(thresholds: Array) -> Array:
+    """Put infinity first. Integers become float64, as in scikit-learn."""
+    out = np.empty(len(thresholds) + 1, np.promote_types(thresholds.dtype, np.float64))
+    out[0], out[1:] = np.inf, thresholds
+    return out
+
+
+def roc(table: ThresholdTable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
+    tp, fp, thresholds = table.accumulate(Keep.ROC_CORNERS if drop_intermediate else Keep.ALL)
+    return _rate(fp), _rate(tp), with_flag_nothing(thresholds)
+
+
+def precision_recall(table: ThresholdTable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
+    """From the lowest threshold up, ending with precision 1 at recall 0."""
+    tp, fp, thresholds = table.accumulate(Keep.RECALL_CHANGES if drop_intermediate else Keep.ALL)
+    precision = kernels.ratio(tp, np.add(tp, fp, out=fp), out=fp)
+    precision[0] = 1
+    return precision[::-1], _rate(tp)[::-1], thresholds[::-1]
+
+
+def det(table: ThresholdTable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
+    """From the highest threshold that misses nothing up to the lowest with no false alarm."""
+    tp, fp, thresholds = table.accumulate()
+    thresholds = with_flag_nothing(thresholds)
+    if drop_intermediate and len(tp) > 2:
+        kept = np.flatnonzero(np.concatenate([[True], tp[2:] != tp[:-2], [True]]))
+        tp, fp, thresholds = tp[kept], fp[kept], thresholds[kept]
+    span = slice(fp.searchsorted(0, "right") - 1, tp.searchsorted(tp[-1]) + 1)
+    positives = tp[-1] or np.nan
+    missed = np.subtract(positives, tp, out=tp)
+    missed /= positives
+    return _rate(fp)[span][::-1], missed[span][::-1], thresholds[span][::-1]
+
+
+def gain(table: ThresholdTable) -> tuple[Array, Array, Array]:
+    """The share of rows flagged against the share of positives found."""
+    tp, fp, thresholds = table.accumulate()
+    return _rate(tp + fp), _rate(tp), with_flag_nothing(thresholds)
+
+
+def standardize_partial_area(area: Array | float, max_fpr: float) -> Array | float:
+    """McClish's correction: chance is 0.5 and a perfect ranking 1, as for the whole area."""
+    if max_fpr == 1:
+        return area
+    chance = max_fpr * max_fpr / 2
+    return 0.5 + 0.5 * (area - chance) / (max_fpr - chance)
+
+
+def counts_at_thresholds(table: ThresholdTable, weighted: bool) -> Counts:
+    """The positive class's counts at every threshold, after those for flagging nothing."""
+    tp, fp, _ = table.accumulate()
+    fn, tn = table.count_unflagged() if weighted else (tp[-1] - tp, fp[-1] - fp)
+    return Counts(tn, fp, fn, tp)
+
+
+def cache_sized_parts(points: int) -> list[slice]:
+    """NumPy formulas run several times faster on parts whose temporaries stay in cache."""
+    return [slice(start, start + 8000) for start in range(0, points, 8000)]

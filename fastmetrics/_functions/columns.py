@@ -1,0 +1,34 @@
+"""Match true labels to the columns of a score matrix, by scikit-learn's convention: sorted."""
+
+import numpy as np
+
+from fastmetrics._engine.truth import encode, split_two_classes
+from fastmetrics._functions.tally import optional_classes
+from fastmetrics._inputs.columns import Array, Labels
+from fastmetrics._inputs.options import Data, show_classes
+
+
+def encode_for_scores(truth: Labels, scores: Array, labels: Data, name: str) -> Array:
+    """Return each row's column; beside 1-D scores, 1 for the greater of two classes."""
+    wanted = optional_classes(labels)
+    columns = 2 if scores.ndim == 1 else scores.shape[1]
+    if wanted is not None and (wanted[1:] < wanted[:-1]).any():
+        if scores.ndim == 2:
+            raise ValueError(
+                f"labels {show_classes(wanted)} is not sorted, so the column order of {name} is "
+                "ambiguous. Sort the labels and the columns, or use Report(labels=...), which "
+                "names the columns in any order."
+            )
+        wanted = np.sort(wanted)
+    if columns == 2 and (split := split_two_classes(truth)) and len(split[1]) == 2:
+        if wanted is None or wanted.tolist() == split[1]:
+            return split[0]
+    codes, classes = encode(truth, wanted)
+    if len(classes) != columns:
+        has = "one score per row, for 2 classes" if scores.ndim == 1 else f"{columns} columns"
+        source, hint = ("y_true", " Pass labels to list them all.") if labels is None else ("labels", "")
+        raise ValueError(
+            f"{name} has {has}, but the classes of {source} are {show_classes(classes)} "
+            f"({len(classes)})." + (hint if len(classes) < columns else "")
+        )
+    return codes

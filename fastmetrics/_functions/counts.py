@@ -1,0 +1,251 @@
+"""Confusion matrices, and the metrics of all classes at once."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from fastmetrics._engine.counting import NAMES, check_matrix_size, count_labels
+from fastmetrics._formulas import counts as formulas
+from fastmetrics._formulas.counts import Counts, over_classes
+from fastmetrics._functions.tally import (
+    Tally,
+    optional_classes,
+    plain,
+    read_columns,
+    tally,
+    tally_one_label,
+)
+from fastmetrics._inputs.columns import Array, Labels
+from fastmetrics._inputs.errors import bad_option, check_choice, warn
+from fastmetrics._inputs.options import Data, check_flag, check_number, locate, show_classes
+from fastmetrics._inputs.rows import check_weight_total, read_weights
+
+
+def _count_matrix(
+    truth: Labels, predicted: Labels, weights: Array | None, names: tuple[str, str], only: Array | None
+) -> tuple[Array, Array]:
+    classes, matrix = count_labels(truth, predicted, weights, True, names, only)
+    if weights is None:
+        return classes, matrix
+    total = np.add.reduce(matrix, axis=None)
+    check_weight_total(total)
+    if weights.dtype.kind == "f" or total >= 2.0**63:
+        return classes, matrix
+    if total < 2.0**53:
+        return classes, matrix.astype(np.int64)
+    matrix = np.zeros(matrix.shape, np.int64)
+    for shift in (0, 21, 42):  # float64 adds 21-bit digits exactly
+        digits = (weights.astype(np.int64) >> shift) & (2**21 - 1)
+        matrix += count_labels(truth, predicted, digits, True, names, only)[1].astype(np.int64) << shift
+    return classes, matrix
+
+
+def _matrix(a: Data, b: Data, labels: Data, sample_weight: Data, names: tuple[str, str]) -> Array:
+    wanted = None if labels is None else optional_classes(labels)
+    if wanted is not None:
+        check_matrix_size(len(wanted))
+    if type(a) is Tally:
+        classes = a.classes
+        matrix = np.stack(a.counts.of_class(1), axis=-1).reshape(-1, 2, 2)
+        matrix = matrix.astype(np.int64) if a.weights is None else matrix
+    else:
+        truth, predicted = read_columns(a, b, names)
+        weights = None if sample_weight is None else read_weights(sample_weight, len(truth[0]))
+        classes, matrix = _count_matrix(truth, predicted, weights, names, wanted)
+    if wanted is None:
+        return matrix
+    positions = locate(wanted, classes, ("labels", names[0]))
+    occurs = positions >= 0
+    if not matrix[..., positions[occurs], :].any():
+        raise ValueError(f"None of labels {show_classes(wanted)} has a row in {names[0]}.")
+    if np.array_equal(positions, np.arange(len(classes))):
+        return matrix
+    matrix = matrix.take(positions, axis=-2).take(positions, axis=-1)
+    matrix[..., ~occurs, :] = matrix[..., ~occurs] = 0
+    return matrix
+
+
+def confusion_matrix(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    sample_weight: Data = None,
+    normalize: Literal["true", "pred", "all"] | None = None,
+) -> Array:
+    """Count each pair of true class (row) and predicted class (column).
+
+    Classes are sorted unless `labels` picks and orders them; rows with another class are dropped.
+    `normalize` divides by the total of each "true" class, each "pred" class or "all".
+    """
+    if normalize is not None:
+        check_choice("normalize", normalize, ("true", "pred", "all", None))
+    matrix = _matrix(y_true, y_pred, labels, sample_weight, NAMES)
+    if matrix.size == 1:
+        warn("Only one class occurs, so the matrix is 1 by 1. Pass labels to list all.", UserWarning)
+    if normalize is None:
+        return matrix
+    return np.nan_to_num(formulas.normalize_matrix(matrix, normalize), copy=False)
+
+
+def multilabel_confusion_matrix(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    labels: Data = None,
+    samplewise: bool = False,
+) -> Array:
+    """Return [[tn, fp], [fn, tp]] for each class, or for each multilabel row if `samplewise`."""
+    check_flag("samplewise", samplewise)
+    wanted = optional_classes(labels)
+    found = tally(y_true, y_pred, sample_weight, wanted, samplewise, needs_tn=True)
+    if not samplewise:
+        cells = np.stack(found.counts if wanted is None else found.select(wanted), axis=-1)
+    elif found.multilabel is None or found.multilabel.per_row is None:
+        raise ValueError("samplewise=True needs multilabel input, but there is one label per row.")
+    else:
+        cells = found.multilabel.per_row.T
+        cells = cells if found.weights is None else cells * found.weights[:, None]
+    cells = cells.astype(np.int64 if found.weights is None else np.float64, order="C", copy=False)
+    return cells.reshape(*cells.shape[:-1], 2, 2)
+
+
+def _right_and_wrong(y_true: Data, y_pred: Data, sample_weight: Data) -> tuple[Array, Array]:
+    found = tally(y_true, y_pred, sample_weight)
+    if found.multilabel is None:
+        return over_classes(found.counts.tp), over_classes(found.counts.fn)
+    return np.asarray(found.multilabel.exact), np.asarray(found.multilabel.inexact)
+
+
+def accuracy_score(
+    y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
+) -> float:
+    """The share of rows predicted rightly, or their weight if not `normalize`.
+
+    A multilabel row is right when every label is.
+    """
+    check_flag("normalize", normalize)
+    right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
+    return plain(right / (right + wrong) if normalize else right)
+
+
+def zero_one_loss(
+    y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
+) -> float:
+    """The share of rows predicted wrongly, or their weight if not `normalize`."""
+    check_flag("normalize", normalize)
+    right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
+    return plain(wrong / (right + wrong) if normalize else wrong)
+
+
+def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
+    """The share of labels predicted wrongly."""
+    found = tally(y_true, y_pred, sample_weight)
+    if found.multilabel is None:
+        return plain(formulas.error_rate(found.counts))
+    wrong = over_classes(found.counts.fp + found.counts.fn)
+    return plain(wrong / (found.multilabel.total * len(found.classes)))
+
+
+def balanced_accuracy_score(
+    y_true: Data, y_pred: Data, *, sample_weight: Data = None, adjusted: bool = False
+) -> float:
+    """The mean recall of the classes in `y_true`. `adjusted` rescales it so that chance is 0."""
+    check_flag("adjusted", adjusted)
+    counts = tally_one_label(y_true, y_pred, sample_weight, False).counts
+    true_classes = over_classes(counts.tp + counts.fn > 0)
+    if np.any(true_classes < counts.tp.shape[-1]):
+        warn("y_pred has classes that y_true lacks; they have no recall to average.", UserWarning)
+    score = formulas.balanced_accuracy(counts)
+    return plain(formulas.ratio(score * true_classes - 1, true_classes - 1) if adjusted else score)
+
+
+def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
+    """The correlation of truth and prediction, from -1 to 1; 0 if either holds one class."""
+    return plain(formulas.mcc(tally_one_label(y_true, y_pred, sample_weight, True).counts))
+
+
+def cohen_kappa_score(
+    y1: Data,
+    y2: Data,
+    *,
+    labels: Data = None,
+    weights: Literal["linear", "quadratic"] | None = None,
+    sample_weight: Data = None,
+    replace_undefined_by: float = math.nan,
+) -> float:
+    """The agreement of two labellings beyond chance, at most 1.
+
+    With `weights`, a disagreement costs the distance between the classes' positions, or its square.
+    """
+    check_choice("weights", weights, ("linear", "quadratic", None))
+    if replace_undefined_by == replace_undefined_by:
+        check_number("replace_undefined_by", replace_undefined_by, -1, 1)
+    names = ("y1", "y2")
+    if weights is not None:
+        matrix = _matrix(y1, y2, labels, sample_weight, names)
+        kappa = formulas.weighted_kappa(matrix, 1 if weights == "linear" else 2)
+    elif labels is not None:
+        kappa = formulas.cohen_kappa(Counts.of_matrix(_matrix(y1, y2, labels, sample_weight, names)))
+    else:
+        kappa = formulas.cohen_kappa(tally_one_label(y1, y2, sample_weight, True, names).counts)
+    if np.isnan(kappa).any():
+        warn(
+            "Cohen's kappa is undefined, as chance alone gives full agreement or no row is left; "
+            f"using replace_undefined_by={replace_undefined_by}."
+        )
+        kappa = np.where(np.isnan(kappa), replace_undefined_by, kappa)
+    return plain(kappa)
+
+
+def _read_stand_ins(replace_undefined_by: float | dict[str, float]) -> tuple[float, float]:
+    value = replace_undefined_by
+    if isinstance(value, (int, float, np.number)) and (value == 1 or value != value):
+        return float(value), float(value)
+    if not (isinstance(value, dict) and {"LR+", "LR-"} <= value.keys()):
+        raise bad_option("replace_undefined_by", value, 'NaN, 1.0 or {"LR+": ..., "LR-": ...}')
+    for key, low, high in (("LR+", 1, math.inf), ("LR-", 0, 1)):
+        if value[key] == value[key]:
+            check_number(f"replace_undefined_by[{key!r}]", value[key], low, high)
+    return float(value["LR+"]), float(value["LR-"])
+
+
+def class_likelihood_ratios(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    sample_weight: Data = None,
+    replace_undefined_by: float | dict[str, float] = math.nan,
+) -> tuple[float, float]:
+    """Return LR+, recall over false positive rate, and LR-, false negative rate over specificity.
+
+    `labels` is [negative, positive]; by default the greater class is positive.
+    """
+    stand_ins = _read_stand_ins(replace_undefined_by)
+    found = tally_one_label(y_true, y_pred, sample_weight, True)
+    wanted = optional_classes(labels)
+    classes = found.classes if wanted is None else wanted
+    if len(classes) != 2 or not set(found.classes.tolist()) <= set(classes.tolist()):
+        raise ValueError(
+            "Likelihood ratios need exactly two classes, but y_true and y_pred hold "
+            f"{show_classes(found.classes)}"
+            + ("." if wanted is None else f" and labels is {show_classes(wanted)}.")
+        )
+    counts = found.select(classes).of_class(1)
+    if not counts.tp + counts.fn:
+        warn("The likelihood ratios are undefined, as y_true has no positive row.")
+    ratios = [
+        float(formulas.positive_likelihood_ratio(counts)),
+        float(formulas.negative_likelihood_ratio(counts)),
+    ]
+    for index, (cell, cause) in enumerate(
+        [(counts.fp, "LR+ is undefined without false positives"),
+         (counts.tn, "LR- is undefined without true negatives")]
+    ):
+        if not cell:
+            warn(f"{cause}; using {stand_ins[index]}, which replace_undefined_by sets.")
+            ratios[index] = stand_ins[index]
+    return ratios[0], ratios[1]

@@ -1,0 +1,193 @@
+"""Binary curves: one point per distinct score."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._engine import dispatch
+from fastmetrics._engine.sorting import ThresholdTable, tabulate
+from fastmetrics._engine.truth import find_classes, mask_positives, split_two_classes
+from fastmetrics._formulas import curves
+from fastmetrics._formulas.counts import Counts
+from fastmetrics._functions import averaged, counts
+from fastmetrics._functions.tally import Tally
+from fastmetrics._inputs.columns import Array, Labels, read_numbers
+from fastmetrics._inputs.errors import bad_option, warn
+from fastmetrics._inputs.options import Data, check_flag, is_conventional, read_label
+from fastmetrics._inputs.rows import (
+    FINITE,
+    as_column,
+    check_range,
+    check_rows,
+    check_weight_total,
+    read_label_column,
+    read_scores,
+    read_weights,
+)
+
+_SWEEPABLE: list[object] = [
+    counts.accuracy_score,
+    counts.balanced_accuracy_score,
+    counts.cohen_kappa_score,
+    counts.confusion_matrix,
+    counts.hamming_loss,
+    counts.matthews_corrcoef,
+    counts.multilabel_confusion_matrix,
+    counts.zero_one_loss,
+    averaged.f1_score,
+    averaged.fbeta_score,
+    averaged.jaccard_score,
+    averaged.precision_score,
+    averaged.recall_score,
+]
+
+
+def _read(y_true: Data, y_score: Data, sample_weight: Data) -> tuple[Labels, Array, Array | None]:
+    truth = read_label_column(y_true)
+    scores = as_column(read_scores(y_score, "y_score", len(truth[0])), "y_score")
+    return truth, scores, read_weights(sample_weight, len(scores))
+
+
+def _table(is_positive: Array, scores: Array, weights: Array | None) -> ThresholdTable:
+    table = tabulate(is_positive, scores, weights)
+    if weights is not None:
+        with np.errstate(over="ignore"):
+            check_weight_total(np.add.reduce(weights, dtype=np.float64))
+    return table
+
+
+def _read_table(y_true: Data, y_score: Data, pos_label: object, sample_weight: Data) -> ThresholdTable:
+    truth, scores, weights = _read(y_true, y_score, sample_weight)
+    return _table(mask_positives(truth, read_label("pos_label", pos_label)), scores, weights)
+
+
+def roc_curve(
+    y_true: Data,
+    y_score: Data,
+    *,
+    pos_label: object = None,
+    sample_weight: Data = None,
+    drop_intermediate: bool = True,
+) -> tuple[Array, Array, Array]:
+    """Return false positive rates, true positive rates and thresholds, falling from infinity.
+
+    `drop_intermediate` leaves out points that lie midway between their neighbours.
+    """
+    check_flag("drop_intermediate", drop_intermediate)
+    table = _read_table(y_true, y_score, pos_label, sample_weight)
+    fpr, tpr, thresholds = curves.roc(table, drop_intermediate)
+    if fpr[0] != 0:
+        warn("The false positive rate is undefined, as y_true has no negative row.")
+    if tpr[0] != 0:
+        warn("The true positive rate is undefined, as y_true has no positive row.")
+    return fpr, tpr, thresholds
+
+
+def precision_recall_curve(
+    y_true: Data,
+    y_score: Data,
+    *,
+    pos_label: object = None,
+    sample_weight: Data = None,
+    drop_intermediate: bool = False,
+) -> tuple[Array, Array, Array]:
+    """Return precision, recall and rising thresholds; a last point (1, 0) has no threshold.
+
+    `drop_intermediate` leaves out points that have the recall of both their neighbours.
+    """
+    check_flag("drop_intermediate", drop_intermediate)
+    table = _read_table(y_true, y_score, pos_label, sample_weight)
+    precision, recall, thresholds = curves.precision_recall(table, drop_intermediate)
+    if recall[-1] != 0:
+        warn("Recall is undefined, as y_true has no positive row; using 1.")
+        recall[:-1], recall[-1] = 1, 0
+    return precision, recall, thresholds
+
+
+def det_curve(
+    y_true: Data,
+    y_score: Data,
+    pos_label: object = None,
+    sample_weight: Data = None,
+    drop_intermediate: bool = False,
+) -> tuple[Array, Array, Array]:
+    """Return false positive rates, false negative rates and rising thresholds."""
+    check_flag("drop_intermediate", drop_intermediate)
+    truth, scores, weights = _read(y_true, y_score, sample_weight)
+    split = split_two_classes(truth)
+    if split is None or len(split[1]) != 2:
+        raise ValueError(f"y_true must have 2 classes, but it has {len(find_classes(truth))}.")
+    is_positive = mask_positives(truth, read_label("pos_label", pos_label))
+    return curves.det(_table(is_positive, scores, weights), drop_intermediate)
+
+
+def confusion_matrix_at_thresholds(
+    y_true: Data, y_score: Data, *, pos_label: object = None, sample_weight: Data = None
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Return tn, fp, fn and tp for `y_score >= threshold`, and the falling thresholds."""
+    table = _read_table(y_true, y_score, pos_label, sample_weight)
+    tn, fp, fn, tp = curves.counts_at_thresholds(table, sample_weight is not None)
+    return tn[1:], fp[1:], fn[1:], tp[1:], table.thresholds
+
+
+def metric_at_thresholds(
+    y_true: Data,
+    y_score: Data,
+    metric_func: Callable[..., Any],
+    *,
+    sample_weight: Data = None,
+    metric_params: dict[str, Any] | None = None,
+) -> tuple[Array, Array]:
+    """Return `metric_func(y_true, prediction)` for every distinct score, and those thresholds.
+
+    A row with `y_score >= threshold` is predicted as the greater class. This package's count
+    metrics come from one sweep; any other function is called once per threshold.
+    """
+    if not callable(metric_func):
+        raise bad_option("metric_func", metric_func, "a function")
+    if not isinstance(metric_params, dict | None):
+        raise bad_option("metric_params", metric_params, "a dict or None")
+    truth, scores, weights = _read(y_true, y_score, sample_weight)
+    split = split_two_classes(truth)
+    table = _table(split[0] if split else np.ones(len(scores), bool), scores, weights)
+    present = split[1] if split else [0, 1]
+    if len(present) == 1 and is_conventional(present):
+        present = [min(present[0], 0), 1]
+    elif len(present) == 1:
+        raise ValueError(f"y_true holds only {present[0]!r}, so the other class is unknown.")
+    classes, options = np.array(present), dict(metric_params or {})
+
+    function, fixed = metric_func, options
+    if isinstance(function, partial) and not function.args:
+        function, fixed = function.func, function.keywords | options
+    if function in _SWEEPABLE and "sample_weight" not in fixed and split and len(split[1]) == 2:
+        cells = curves.counts_at_thresholds(table, weights is not None)
+
+        def measure(part: slice) -> Array:
+            both = Counts(*(cell[1:][part] for cell in cells)).with_negative_class()
+            return np.asarray(metric_func(Tally(classes, both, weights), None, **options))
+
+        parts = map(measure, curves.cache_sized_parts(len(table.thresholds)))
+        return np.concatenate(list(parts)), table.thresholds
+
+    labels = truth[0] if truth[1] is None else truth[1][truth[0]]
+    if weights is not None:
+        labels, scores, options["sample_weight"] = (a[weights != 0] for a in (labels, scores, weights))
+    predictions = (classes.take(scores >= threshold) for threshold in table.thresholds)
+    return np.asarray([metric_func(labels, p, **options) for p in predictions]), table.thresholds
+
+
+def auc(x: Data, y: Data) -> float:
+    """The area under the points (x, y) by the trapezoid rule; x must only rise or only fall."""
+    xs, ys = as_column(read_numbers(x, "x"), "x"), as_column(read_numbers(y, "y"), "y")
+    check_rows(len(xs), len(ys), ("x", "y"))
+    if len(xs) < 2:
+        raise ValueError("x and y have one point, but an area needs at least two.")
+    area, rises, falls = dispatch.kernels.trapezoids(xs, ys)
+    if rises and falls:
+        steps = np.sign(np.diff(xs.astype(np.float64)))
+        row = max((steps > 0).argmax(), (steps < 0).argmax()) + 1
+        raise ValueError(f"x must only rise or only fall, but it turns at row {row}.")
+    return -area if falls else area

@@ -1,0 +1,228 @@
+"""Metrics that are a sum over the rows of scores."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from fastmetrics._engine.counting import count_labels
+from fastmetrics._engine.losses import Loss, LossSum, comparable, sum_loss
+from fastmetrics._engine.truth import find_classes, orient, split_two_classes
+from fastmetrics._formulas.counts import ratio
+from fastmetrics._formulas.losses import chance_brier, chance_log_loss
+from fastmetrics._functions.columns import encode_for_scores
+from fastmetrics._functions.counts import accuracy_score
+from fastmetrics._inputs.columns import Array, Labels
+from fastmetrics._inputs.errors import warn
+from fastmetrics._inputs.options import (
+    Data,
+    check_flag,
+    check_integer,
+    is_conventional,
+    read_label,
+)
+from fastmetrics._inputs.rows import (
+    check_weight_total,
+    read_label_column,
+    read_scores,
+    read_weights,
+)
+from fastmetrics._engine.multilabel import read_indicators
+from fastmetrics._inputs.columns import read_labels
+from fastmetrics._inputs.rows import as_column, is_matrix, refusal
+from fastmetrics._inputs.errors import bad_row
+
+
+def _sum(
+    loss: Loss, codes: Array, scores: Array, weights: Array | None, name: str, k: int = 0
+) -> LossSum:
+    found = sum_loss(loss, codes, scores, weights, name, k=k)
+    check_weight_total(found.weight)
+    if not found.normalized and loss in (Loss.LOG, Loss.BRIER):
+        warn(f"Some rows of {name} do not sum to 1; are they probabilities?", UserWarning)
+    return found
+
+
+def _read(y_true: Data, y_score: Data, sample_weight: Data, name: str) -> tuple[Labels, Array, Array | None]:
+    truth = read_label_column(y_true)
+    scores = read_scores(y_score, name, len(truth[0]))
+    return truth, scores, read_weights(sample_weight, len(scores))
+
+
+class _Probabilities:
+    """Probabilities beside the truth: one class per row, or an indicator matrix such as one-hot."""
+
+    def __init__(
+        self, y_true: Data, y_proba: Data, sample_weight: Data, labels: Data, pos_label: object = None, orients: bool = False
+    ) -> None:
+        values, classes = read_labels(y_true, "y_true")
+        values = values if is_matrix(values) else as_column(values, "y_true")
+        self.scores = read_scores(y_proba, "y_proba", len(values))
+        self.weights = read_weights(sample_weight, len(values))
+        pos_label = read_label("pos_label", pos_label)
+        if values.ndim == 2:
+            if values.shape != self.scores.shape:
+                raise ValueError(
+                    f"y_true has shape {values.shape} and y_proba {self.scores.shape}; indicators "
+                    "need one probability each."
+                )
+            self.truth = read_indicators(values if classes is None else classes[values], "y_true")
+        elif orients and self.scores.ndim == 1:
+            self.truth = _positives((values, classes), pos_label)
+        else:
+            self.truth = encode_for_scores((values, classes), self.scores, labels, "y_proba")
+
+    def sum(self, loss: Loss) -> LossSum:
+        if self.truth.ndim == 1:
+            return _sum(loss, self.truth, self.scores, self.weights, "y_proba")
+        checked = _sum(loss, np.zeros(len(self.scores), bool), self.scores, self.weights, "y_proba")
+        truth, scores = self.truth.ravel(), self.scores.ravel()
+        weights = None if self.weights is None else self.weights.repeat(self.scores.shape[1])
+        if loss == Loss.BRIER:  # each cell is a binary task, whose loss counts its error twice
+            return checked._replace(loss=sum_loss(loss, truth, scores, weights, "y_proba").loss / 2)
+        weights = truth if weights is None else weights * truth
+        return checked._replace(loss=sum_loss(loss, truth, scores, weights, "y_proba").loss)
+
+    def skill(self, loss: Loss) -> float:
+        """One minus the loss over that of always predicting the classes' shares."""
+        if len(self.scores) < 2:
+            warn("A D-squared score is undefined on a single row; using NaN.")
+            return math.nan
+        found = self.sum(loss)
+        if self.truth.ndim == 2:
+            shares = np.average(self.truth, axis=0, weights=self.weights)
+        else:
+            column = (self.truth, None)
+            shares = count_labels(column, column, self.weights, False)[1][3] / found.weight
+        chance = chance_log_loss(shares) if loss == Loss.LOG else chance_brier(shares)
+        if not chance:
+            warn("A D-squared score is undefined where y_true has only one class.")
+            return -math.inf if found.loss else math.nan
+        return float(1 - found.loss / found.weight / chance)
+
+
+def _positives(truth: Labels, pos_label: object) -> Array:
+    """Without `pos_label`, the greater of two numbers is positive; strings need it."""
+    split = split_two_classes(truth)
+    if split is None:
+        raise ValueError(
+            f"y_proba has one score per row, for 2 classes, but y_true has {len(find_classes(truth))}."
+        )
+    mask, classes = split
+    if pos_label is None and not is_conventional(classes) and not isinstance(classes[0], str):
+        return mask
+    return orient(split, pos_label)
+
+
+def log_loss(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    normalize: bool = True,
+    sample_weight: Data = None,
+    labels: Data = None,
+) -> float:
+    """The mean, or sum if not `normalize`, of -log(probability of the true class).
+
+    `y_proba` has a column per class in sorted order, or one value per row for the greater of two
+    classes. `labels` lists the classes if `y_true` lacks some. Probabilities are clipped at the
+    epsilon of their dtype.
+    """
+    check_flag("normalize", normalize)
+    found = _Probabilities(y_true, y_proba, sample_weight, labels).sum(Loss.LOG)
+    return found.loss / found.weight if normalize else found.loss
+
+
+def brier_score_loss(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    sample_weight: Data = None,
+    pos_label: object = None,
+    labels: Data = None,
+    scale_by_half: bool | Literal["auto"] = "auto",
+) -> float:
+    """The mean squared error of the probabilities, summed over classes; halved for two by default.
+
+    One value per row is the probability of `pos_label`. For a matrix, see `log_loss`.
+    """
+    if scale_by_half != "auto":
+        check_flag("scale_by_half", scale_by_half)
+    data = _Probabilities(y_true, y_proba, sample_weight, labels, pos_label, orients=True)
+    found = data.sum(Loss.BRIER)
+    if scale_by_half == "auto":
+        scale_by_half = data.scores.ndim == 1 or data.scores.shape[1] == 2
+    return found.loss / found.weight / (2 if scale_by_half else 1)
+
+
+def d2_log_loss_score(
+    y_true: Data, y_proba: Data, *, sample_weight: Data = None, labels: Data = None
+) -> float:
+    """The share of log loss saved over always predicting the classes' shares. See `log_loss`."""
+    return _Probabilities(y_true, y_proba, sample_weight, labels).skill(Loss.LOG)
+
+
+def d2_brier_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    sample_weight: Data = None,
+    pos_label: object = None,
+    labels: Data = None,
+) -> float:
+    """The share of Brier score saved over always predicting the classes' shares."""
+    data = _Probabilities(y_true, y_proba, sample_weight, labels, pos_label, orients=True)
+    return data.skill(Loss.BRIER)
+
+
+def hinge_loss(
+    y_true: Data, pred_decision: Data, *, labels: Data = None, sample_weight: Data = None
+) -> float:
+    """The mean of max(0, 1 - margin); beyond two classes, the margin over the best other class.
+
+    `pred_decision` has one value per row for the greater of two classes, else a column per class
+    in sorted order.
+    """
+    truth, scores, weights = _read(y_true, pred_decision, sample_weight, "pred_decision")
+    if scores.ndim == 2 and scores.shape[1] == 2:
+        raise ValueError("pred_decision must have one value per row for two classes, not two.")
+    split = split_two_classes(truth) if scores.ndim == 1 and labels is None else None
+    if split:
+        codes = split[0] if len(split[1]) == 2 or split[1] == [1] else ~split[0]
+    else:
+        codes = encode_for_scores(truth, scores, labels, "pred_decision")
+    found = _sum(Loss.HINGE, codes, scores, weights, "pred_decision")
+    return found.loss / found.weight
+
+
+def top_k_accuracy_score(
+    y_true: Data,
+    y_score: Data,
+    *,
+    k: int = 2,
+    normalize: bool = True,
+    sample_weight: Data = None,
+    labels: Data = None,
+) -> float:
+    """The share of rows whose true class is among the `k` best, or their weight if not `normalize`.
+
+    Columns are the sorted classes, and of tied classes the later ranks higher. One score per row
+    predicts the greater of two classes above 0.5, or above 0 if any score lies outside 0 to 1.
+    """
+    k = check_integer("k", k, 1)
+    check_flag("normalize", normalize)
+    truth, scores, weights = _read(y_true, y_score, sample_weight, "y_score")
+    codes = encode_for_scores(truth, scores, labels, "y_score")
+    classes = 2 if scores.ndim == 1 else scores.shape[1]
+    if scores.ndim == 2 and classes == 2:
+        raise ValueError("y_score must have one value per row for two classes, not two.")
+    if k >= classes:
+        warn(f"With k={k} and {classes} classes, every row counts as right.")
+    if scores.ndim == 2:
+        found = _sum(Loss.TOP_K, codes, comparable(scores), weights, "y_score", k)
+        return found.loss / found.weight if normalize else found.loss
+    low, high = scores.min(), scores.max()
+    if not (math.isfinite(low) and math.isfinite(high)):
+        raise refusal(scores, "y_score", None)
+    predicted = codes if k > 1 else scores > (0.5 if low >= 0 and high <= 1 else 0)
+    return accuracy_score(codes, predicted, normalize=normalize, sample_weight=weights)

@@ -1,0 +1,94 @@
+"""Check options, and read lists of classes."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastmetrics._inputs.columns import Array, factorize, read_labels
+from fastmetrics._inputs.errors import bad_option
+
+# Lists, arrays, series, tensors and sparse matrices share no protocol that a checker could verify.
+Data: TypeAlias = Any
+Label: TypeAlias = int | float | str | np.generic
+
+
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, (bool, np.bool_)):
+        raise bad_option(name, value, "True or False")
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float, *, open_low: bool = False, open_high: bool = False
+) -> float:
+    if not (
+        isinstance(value, (float, int, Real))
+        and (low < value if open_low else low <= value)
+        and (value < high if open_high else value <= high)
+    ):
+        bounds = f"{'(' if open_low else '['}{low:g}, {high:g}{')' if open_high else ']'}"
+        raise bad_option(name, value, f"a number in {bounds}")
+    return float(value)
+
+
+def check_integer(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, (int, Integral)) or int(value) < least:
+        raise bad_option(name, value, f"an integer of at least {least}")
+    return int(value)
+
+
+def read_label(name: str, value: Any) -> Any:
+    """Return one class as a Python scalar, which compares exactly. None passes."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is not None and not (isinstance(value, (int, str, float, Real)) and value == value):
+        raise bad_option(name, value, "a number, a bool or a string")
+    return value
+
+
+def read_classes(labels: Data, name: str = "labels") -> Array:
+    """Read a list of distinct classes, keeping its order."""
+    values, classes = read_labels(labels, name)
+    if values.ndim != 1 or not len(values):
+        raise ValueError(f"{name} must list at least one class, but its shape is {values.shape}.")
+    if classes is None:
+        values, classes = factorize(values, name)
+    uses = np.bincount(values)
+    if uses.max() > 1:
+        raise ValueError(f"{name} lists {classes.tolist()[uses.argmax()]!r} more than once.")
+    listed: Array = classes[values]
+    return listed
+
+
+def locate(wanted: Array, among: Array, names: tuple[str, str]) -> Array:
+    """Return the position of each wanted class in `among`, or -1."""
+    sought, known = wanted.tolist(), among.tolist()
+    if sought and known and isinstance(sought[0], str) != isinstance(known[0], str):
+        raise ValueError(
+            f"{names[0]} and {names[1]} must both be strings or both be numbers, but they hold "
+            f"{sought[0]!r} and {known[0]!r}."
+        )
+    positions = {label: position for position, label in enumerate(known)}
+    return np.array([positions.get(label, -1) for label in sought], np.intp)
+
+
+def show_classes(classes: Sequence[object] | Array) -> str:
+    shown = classes[:8].tolist() if isinstance(classes, np.ndarray) else classes[:8]
+    return "[" + ", ".join(map(repr, shown)) + (", ...]" if len(classes) > 8 else "]")
+
+
+def is_conventional(classes: Sequence[object]) -> bool:
+    """Whether 1 is plainly the positive class: bool, 0/1 or -1/+1."""
+    return set(classes) <= {0, 1} or set(classes) <= {-1, 1}
+
+
+def ask_for_pos_label(classes: Sequence[object]) -> ValueError:
+    return ValueError(
+        f"The classes are {show_classes(classes)}, so pass pos_label to say which is positive. "
+        "Only bool, 0/1 and -1/+1 go without it."
+    )
+
+
+def unknown_pos_label(pos_label: object, classes: Sequence[object]) -> ValueError:
+    return ValueError(f"pos_label={pos_label!r} is not among the classes {show_classes(classes)}.")

@@ -1,0 +1,1 @@
+from _fastmetrics.baseline import *  # noqa: F403

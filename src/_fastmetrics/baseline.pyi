@@ -1,0 +1,54 @@
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Floats: TypeAlias = NDArray[np.float64]
+_Mask: TypeAlias = NDArray[np.bool_]
+_Summary: TypeAlias = tuple[float, float, float, float]
+
+ratio: np.ufunc
+
+def mask_greater_label(labels: _Array) -> tuple[_Mask, int, int] | None: ...
+def count_pairs(
+    truth: _Array, predicted: _Array, weights: _Array | None, dense: bool, n_codes: int
+) -> tuple[NDArray[np.int64], _Array] | None: ...
+def count_indicators(
+    truth: _Mask | tuple[_Array, _Array],
+    predicted: _Mask | tuple[_Array, _Array],
+    weights: _Array | None,
+    rows: int,
+    labels: int,
+    per_row: bool,
+) -> tuple[_Floats, _Floats | None, float, float] | None: ...
+def summarize_table(positive: _Floats, negative: _Floats, max_fpr: float) -> _Summary: ...
+def accumulate_table(
+    positive: _Floats, negative: _Floats, keep: int
+) -> tuple[_Floats, _Floats, NDArray[np.int64] | None]: ...
+def summarize_scores(
+    is_positive: _Mask, scores: _Array, weights: _Array | None, max_fpr: float, with_precision: bool
+) -> _Summary | None: ...
+def summarize_segments(
+    is_positive: _Mask,
+    scores: _Array,
+    weights: _Array | None,
+    starts: NDArray[np.int64],
+    max_fpr: float,
+) -> _Floats | None: ...
+def tabulate_scores(
+    is_positive: _Mask, scores: _Array, weights: _Array | None, with_order: bool
+) -> tuple[_Array, _Floats, _Floats, NDArray[np.int64] | None] | None: ...
+def sum_losses(
+    codes: _Array,
+    scores: _Array,
+    weights: _Array | None,
+    loss: int,
+    parameter: float,
+    least: float,
+    greatest: float,
+    sum_tolerance: float,
+    per_row: _Floats | None,
+) -> tuple[float, float, bool] | None: ...
+def top_classes(scores: _Array) -> NDArray[np.int32] | None: ...
+def trapezoids(x: _Array, y: _Array) -> tuple[float, bool, bool]: ...

@@ -1,0 +1,1 @@
+# The functions of this module are for other kernels: see tasks.pxd.
