@@ -1,12 +1,77 @@
 """Fast classification metrics with scikit-learn's API."""
 
 from fastmetrics._engine.dispatch import get_num_threads, set_num_threads
-from fastmetrics._functions.averaged import f1_score, fbeta_score, jaccard_score, precision_recall_fscore_support, precision_score, recall_score
-from fastmetrics._functions.counts import accuracy_score, balanced_accuracy_score, class_likelihood_ratios, cohen_kappa_score, confusion_matrix, hamming_loss, matthews_corrcoef, multilabel_confusion_matrix, zero_one_loss
-from fastmetrics._functions.curves import auc, confusion_matrix_at_thresholds, det_curve, metric_at_thresholds, precision_recall_curve, roc_curve
-from fastmetrics._functions.losses import brier_score_loss, d2_brier_score, d2_log_loss_score, hinge_loss, log_loss, top_k_accuracy_score
+from fastmetrics._functions.averaged import (
+    f1_score,
+    fbeta_score,
+    jaccard_score,
+    precision_recall_fscore_support,
+    precision_score,
+    recall_score,
+)
+from fastmetrics._functions.counts import (
+    accuracy_score,
+    balanced_accuracy_score,
+    class_likelihood_ratios,
+    cohen_kappa_score,
+    confusion_matrix,
+    hamming_loss,
+    matthews_corrcoef,
+    multilabel_confusion_matrix,
+    zero_one_loss,
+)
+from fastmetrics._functions.curves import (
+    auc,
+    confusion_matrix_at_thresholds,
+    det_curve,
+    metric_at_thresholds,
+    precision_recall_curve,
+    roc_curve,
+)
+from fastmetrics._functions.losses import (
+    brier_score_loss,
+    d2_brier_score,
+    d2_log_loss_score,
+    hinge_loss,
+    log_loss,
+    top_k_accuracy_score,
+)
 from fastmetrics._functions.ranking import average_precision_score, roc_auc_score
 from fastmetrics._functions.report import classification_report
 from fastmetrics._inputs.errors import UndefinedMetricWarning
 
-__all__ = ['get_num_threads', 'set_num_threads', 'f1_score', 'fbeta_score', 'jaccard_score', 'precision_recall_fscore_support', 'precision_score', 'recall_score', 'accuracy_score', 'balanced_accuracy_score', 'class_likelihood_ratios', 'cohen_kappa_score', 'confusion_matrix', 'hamming_loss', 'matthews_corrcoef', 'multilabel_confusion_matrix', 'zero_one_loss', 'auc', 'confusion_matrix_at_thresholds', 'det_curve', 'metric_at_thresholds', 'precision_recall_curve', 'roc_curve', 'brier_score_loss', 'd2_brier_score', 'd2_log_loss_score', 'hinge_loss', 'log_loss', 'top_k_accuracy_score', 'average_precision_score', 'roc_auc_score', 'classification_report', 'UndefinedMetricWarning']
+__all__ = [
+    "UndefinedMetricWarning",
+    "accuracy_score",
+    "auc",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "brier_score_loss",
+    "class_likelihood_ratios",
+    "classification_report",
+    "cohen_kappa_score",
+    "confusion_matrix",
+    "confusion_matrix_at_thresholds",
+    "d2_brier_score",
+    "d2_log_loss_score",
+    "det_curve",
+    "f1_score",
+    "fbeta_score",
+    "get_num_threads",
+    "hamming_loss",
+    "hinge_loss",
+    "jaccard_score",
+    "log_loss",
+    "matthews_corrcoef",
+    "metric_at_thresholds",
+    "multilabel_confusion_matrix",
+    "precision_recall_curve",
+    "precision_recall_fscore_support",
+    "precision_score",
+    "recall_score",
+    "roc_auc_score",
+    "roc_curve",
+    "set_num_threads",
+    "top_k_accuracy_score",
+    "zero_one_loss",
+]

@@ -68,7 +68,11 @@ def comparable(scores: Array) -> Array:
     """Return the scores, or their ranks where the kernels' float64 would merge some."""
     if scores.itemsize <= (8 if scores.dtype.kind == "f" else 4) or not np.isfinite(scores).all():
         return scores
-    if scores.dtype.kind != "f" and -(2**53) <= scores.min(initial=0) and scores.max(initial=0) <= 2**53:
+    if (
+        scores.dtype.kind != "f"
+        and scores.min(initial=0) >= -(2**53)
+        and scores.max(initial=0) <= 2**53
+    ):
         return scores
     return np.unique(scores, return_inverse=True)[1].reshape(scores.shape)
 

@@ -68,9 +68,7 @@ def mask_positives(truth: Labels, pos_label: object) -> Array:
     return mask
 
 
-def encode(
-    truth: Labels, labels: Array | None = None, name: str = "y_true"
-) -> tuple[Array, Array]:
+def encode(truth: Labels, labels: Array | None = None, name: str = "y_true") -> tuple[Array, Array]:
     """Return (each row's position in the classes, the classes): `labels`, else those that occur."""
     values, classes = truth
     present = count_labels(truth, truth, None, False, (name, name))[0]

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Collection
 from functools import partial
-from typing import Any, Literal, overload
-
-import numpy as np
+from typing import Any, overload
 
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._functions.averaging import choose

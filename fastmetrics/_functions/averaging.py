@@ -96,7 +96,9 @@ def arrange(found: Tally, labels: Array | None, average: str | None) -> Chosen:
         counts = found.counts if labels is None else found.select(labels)
         return Chosen(counts.pooled() if average == "micro" else counts, average, found.weights)
     if found.multilabel is None or found.multilabel.per_row is None:
-        raise ValueError('average="samples" needs multilabel input, but there is one label per row.')
+        raise ValueError(
+            'average="samples" needs multilabel input, but there is one label per row.'
+        )
     return Chosen(Counts(*found.multilabel.per_row), average, found.weights)
 
 

@@ -26,7 +26,9 @@ def encode_for_scores(truth: Labels, scores: Array, labels: Data, name: str) -> 
     codes, classes = encode(truth, wanted)
     if len(classes) != columns:
         has = "one score per row, for 2 classes" if scores.ndim == 1 else f"{columns} columns"
-        source, hint = ("y_true", " Pass labels to list them all.") if labels is None else ("labels", "")
+        source, hint = (
+            ("y_true", " Pass labels to list them all.") if labels is None else ("labels", "")
+        )
         raise ValueError(
             f"{name} has {has}, but the classes of {source} are {show_classes(classes)} "
             f"({len(classes)})." + (hint if len(classes) < columns else "")

@@ -23,7 +23,11 @@ from fastmetrics._inputs.rows import check_weight_total, read_weights
 
 
 def _count_matrix(
-    truth: Labels, predicted: Labels, weights: Array | None, names: tuple[str, str], only: Array | None
+    truth: Labels,
+    predicted: Labels,
+    weights: Array | None,
+    names: tuple[str, str],
+    only: Array | None,
 ) -> tuple[Array, Array]:
     classes, matrix = count_labels(truth, predicted, weights, True, names, only)
     if weights is None:
@@ -37,7 +41,9 @@ def _count_matrix(
     matrix = np.zeros(matrix.shape, np.int64)
     for shift in (0, 21, 42):  # float64 adds 21-bit digits exactly
         digits = (weights.astype(np.int64) >> shift) & (2**21 - 1)
-        matrix += count_labels(truth, predicted, digits, True, names, only)[1].astype(np.int64) << shift
+        matrix += (
+            count_labels(truth, predicted, digits, True, names, only)[1].astype(np.int64) << shift
+        )
     return classes, matrix
 
 
@@ -83,7 +89,9 @@ def confusion_matrix(
         check_choice("normalize", normalize, ("true", "pred", "all", None))
     matrix = _matrix(y_true, y_pred, labels, sample_weight, NAMES)
     if matrix.size == 1:
-        warn("Only one class occurs, so the matrix is 1 by 1. Pass labels to list all.", UserWarning)
+        warn(
+            "Only one class occurs, so the matrix is 1 by 1. Pass labels to list all.", UserWarning
+        )
     if normalize is None:
         return matrix
     return np.nan_to_num(formulas.normalize_matrix(matrix, normalize), copy=False)
@@ -188,7 +196,9 @@ def cohen_kappa_score(
         matrix = _matrix(y1, y2, labels, sample_weight, names)
         kappa = formulas.weighted_kappa(matrix, 1 if weights == "linear" else 2)
     elif labels is not None:
-        kappa = formulas.cohen_kappa(Counts.of_matrix(_matrix(y1, y2, labels, sample_weight, names)))
+        kappa = formulas.cohen_kappa(
+            Counts.of_matrix(_matrix(y1, y2, labels, sample_weight, names))
+        )
     else:
         kappa = formulas.cohen_kappa(tally_one_label(y1, y2, sample_weight, True, names).counts)
     if np.isnan(kappa).any():
@@ -242,8 +252,10 @@ def class_likelihood_ratios(
         float(formulas.negative_likelihood_ratio(counts)),
     ]
     for index, (cell, cause) in enumerate(
-        [(counts.fp, "LR+ is undefined without false positives"),
-         (counts.tn, "LR- is undefined without true negatives")]
+        [
+            (counts.fp, "LR+ is undefined without false positives"),
+            (counts.tn, "LR- is undefined without true negatives"),
+        ]
     ):
         if not cell:
             warn(f"{cause}; using {stand_ins[index]}, which replace_undefined_by sets.")

@@ -17,9 +17,7 @@ from fastmetrics._inputs.columns import Array, Labels, read_numbers
 from fastmetrics._inputs.errors import bad_option, warn
 from fastmetrics._inputs.options import Data, check_flag, is_conventional, read_label
 from fastmetrics._inputs.rows import (
-    FINITE,
     as_column,
-    check_range,
     check_rows,
     check_weight_total,
     read_label_column,
@@ -58,7 +56,9 @@ def _table(is_positive: Array, scores: Array, weights: Array | None) -> Threshol
     return table
 
 
-def _read_table(y_true: Data, y_score: Data, pos_label: object, sample_weight: Data) -> ThresholdTable:
+def _read_table(
+    y_true: Data, y_score: Data, pos_label: object, sample_weight: Data
+) -> ThresholdTable:
     truth, scores, weights = _read(y_true, y_score, sample_weight)
     return _table(mask_positives(truth, read_label("pos_label", pos_label)), scores, weights)
 
@@ -174,7 +174,9 @@ def metric_at_thresholds(
 
     labels = truth[0] if truth[1] is None else truth[1][truth[0]]
     if weights is not None:
-        labels, scores, options["sample_weight"] = (a[weights != 0] for a in (labels, scores, weights))
+        labels, scores, options["sample_weight"] = (
+            a[weights != 0] for a in (labels, scores, weights)
+        )
     predictions = (classes.take(scores >= threshold) for threshold in table.thresholds)
     return np.asarray([metric_func(labels, p, **options) for p in predictions]), table.thresholds
 

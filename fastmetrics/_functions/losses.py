@@ -7,12 +7,12 @@ import numpy as np
 
 from fastmetrics._engine.counting import count_labels
 from fastmetrics._engine.losses import Loss, LossSum, comparable, sum_loss
+from fastmetrics._engine.multilabel import read_indicators
 from fastmetrics._engine.truth import find_classes, orient, split_two_classes
-from fastmetrics._formulas.counts import ratio
 from fastmetrics._formulas.losses import chance_brier, chance_log_loss
 from fastmetrics._functions.columns import encode_for_scores
 from fastmetrics._functions.counts import accuracy_score
-from fastmetrics._inputs.columns import Array, Labels
+from fastmetrics._inputs.columns import Array, Labels, read_labels
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.options import (
     Data,
@@ -22,15 +22,14 @@ from fastmetrics._inputs.options import (
     read_label,
 )
 from fastmetrics._inputs.rows import (
+    as_column,
     check_weight_total,
+    is_matrix,
     read_label_column,
     read_scores,
     read_weights,
+    refusal,
 )
-from fastmetrics._engine.multilabel import read_indicators
-from fastmetrics._inputs.columns import read_labels
-from fastmetrics._inputs.rows import as_column, is_matrix, refusal
-from fastmetrics._inputs.errors import bad_row
 
 
 def _sum(
@@ -43,7 +42,9 @@ def _sum(
     return found
 
 
-def _read(y_true: Data, y_score: Data, sample_weight: Data, name: str) -> tuple[Labels, Array, Array | None]:
+def _read(
+    y_true: Data, y_score: Data, sample_weight: Data, name: str
+) -> tuple[Labels, Array, Array | None]:
     truth = read_label_column(y_true)
     scores = read_scores(y_score, name, len(truth[0]))
     return truth, scores, read_weights(sample_weight, len(scores))
@@ -53,7 +54,13 @@ class _Probabilities:
     """Probabilities beside the truth: one class per row, or an indicator matrix such as one-hot."""
 
     def __init__(
-        self, y_true: Data, y_proba: Data, sample_weight: Data, labels: Data, pos_label: object = None, orients: bool = False
+        self,
+        y_true: Data,
+        y_proba: Data,
+        sample_weight: Data,
+        labels: Data,
+        pos_label: object = None,
+        orients: bool = False,
     ) -> None:
         values, classes = read_labels(y_true, "y_true")
         values = values if is_matrix(values) else as_column(values, "y_true")

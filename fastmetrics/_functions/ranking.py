@@ -55,7 +55,12 @@ def _read_multilabel(truth: Labels, scores: Array, pos_label: object) -> Array:
 
 
 def _summarize_matrix(
-    truth: Array, scores: Array, weights: Array | None, average: str | None, max_fpr: float, with_precision: bool
+    truth: Array,
+    scores: Array,
+    weights: Array | None,
+    average: str | None,
+    max_fpr: float,
+    with_precision: bool,
 ) -> tuple[Array, Array | None]:
     """Return the summaries to average and their weights. `truth` is a mask or column numbers."""
     columns = scores.shape[1]
@@ -67,7 +72,9 @@ def _summarize_matrix(
             mask = (truth if truth.ndim == 2 else truth[:, None] == np.arange(columns)).ravel()
             if average == "micro":
                 repeated = None if weights is None else weights.repeat(columns)
-                return np.array([summarize(mask, scores.ravel(), repeated, max_fpr, with_precision)]), None
+                return np.array(
+                    [summarize(mask, scores.ravel(), repeated, max_fpr, with_precision)]
+                ), None
             starts = np.arange(0, scores.size + 1, columns)
             summaries = summarize_segments(mask, scores.ravel(), None, starts, max_fpr)
             if summaries is None:
@@ -255,7 +262,9 @@ def average_precision_score(
             warn(_NO_PRECISION)
         return precision if positives else 0.0
     elif pos_label != 1:
-        raise ValueError(f"pos_label={pos_label!r} is for binary tasks, but y_true has more classes.")
+        raise ValueError(
+            f"pos_label={pos_label!r} is for binary tasks, but y_true has more classes."
+        )
     else:
         targets = encode_for_scores(truth, scores, None, "y_score")
     summaries, shares = _summarize_matrix(targets, scores, weights, average, 1.0, True)

@@ -20,7 +20,13 @@ def check_flag(name: str, value: object) -> None:
 
 
 def check_number(
-    name: str, value: Any, low: float, high: float, *, open_low: bool = False, open_high: bool = False
+    name: str,
+    value: Any,
+    low: float,
+    high: float,
+    *,
+    open_low: bool = False,
+    open_high: bool = False,
 ) -> float:
     if not (
         isinstance(value, (float, int, Real))
