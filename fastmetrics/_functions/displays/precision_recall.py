@@ -1,0 +1,157 @@
+"""PrecisionRecallDisplay."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from fastmetrics._functions.curves import precision_recall_curve
+from fastmetrics._functions.displays.curves import (
+    CurveDisplay,
+    Names,
+    Style,
+    Styles,
+    positive_label,
+)
+from fastmetrics._functions.displays.estimators import positive_scores
+from fastmetrics._functions.ranking import average_precision_score
+from fastmetrics._inputs.errors import bad_option
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class PrecisionRecallDisplay(CurveDisplay):
+    """A plot of one precision-recall curve, or of several given as lists.
+
+    The chance level is `prevalence_pos_label`, the positives' share of the weight. Drawing sets
+    `ax_`, `figure_`, `line_` and `chance_level_`. A very long curve is thinned in `line_` with no
+    visible change; `precision` and `recall` keep every point.
+    """
+
+    def __init__(
+        self,
+        precision: Any,
+        recall: Any,
+        *,
+        average_precision: Any = None,
+        name: Names = None,
+        pos_label: Any = None,
+        prevalence_pos_label: Any = None,
+    ) -> None:
+        self.precision = precision
+        self.recall = recall
+        self.average_precision = average_precision
+        self.name = name
+        self.pos_label = pos_label
+        self.prevalence_pos_label = prevalence_pos_label
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        name: Names = None,
+        curve_kwargs: Styles = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: Style | None = None,
+        despine: bool = False,
+    ) -> Self:
+        """Draw on `ax`, or on a new figure.
+
+        `curve_kwargs` and `chance_level_kw` are matplotlib line properties. Several curves share a
+        style and a legend entry unless `curve_kwargs` is a list. `despine` opens the frame.
+        """
+        if plot_chance_level and self.prevalence_pos_label is None:
+            raise bad_option("prevalence_pos_label", None, "a number to plot the chance level")
+        self._draw(
+            "precision_recall",
+            ("recall", "precision"),
+            ax,
+            self.name if name is None else name,
+            curve_kwargs,
+            metric=("AP", "average_precision"),
+            prevalence=self.prevalence_pos_label,
+            chance=plot_chance_level,
+            chance_style=chance_level_kw,
+            despine=despine,
+        )
+        return self
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y_true: Any,
+        y_score: Any,
+        *,
+        sample_weight: Any = None,
+        drop_intermediate: bool = False,
+        pos_label: Any = None,
+        name: str | None = None,
+        ax: "Axes | None" = None,
+        curve_kwargs: Styles = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: Style | None = None,
+        despine: bool = False,
+    ) -> Self:
+        """Compute the curve from binary truth and scores, and draw it."""
+        positive = positive_label(y_true, pos_label)
+        precision, recall, _ = precision_recall_curve(
+            y_true,
+            y_score,
+            pos_label=pos_label,
+            sample_weight=sample_weight,
+            drop_intermediate=drop_intermediate,
+        )
+        name = "Classifier" if name is None else name
+        display = cls(
+            precision,
+            recall,
+            average_precision=average_precision_score(
+                y_true, y_score, pos_label=positive, sample_weight=sample_weight
+            ),
+            name=name,
+            pos_label=positive,
+            prevalence_pos_label=float(precision[0]),  # The first point flags every row.
+        )
+        return display.plot(
+            ax,
+            curve_kwargs=curve_kwargs,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
+            despine=despine,
+        )
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        drop_intermediate: bool = False,
+        response_method: str = "auto",
+        pos_label: Any = None,
+        name: str | None = None,
+        ax: "Axes | None" = None,
+        curve_kwargs: Styles = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: Style | None = None,
+        despine: bool = False,
+    ) -> Self:
+        """Score `X` with a fitted binary classifier, and draw the curve.
+
+        `response_method` is "predict_proba", "decision_function", or "auto" for the first of those
+        that exists. `pos_label` defaults to the second of the estimator's classes.
+        """
+        y_score, pos_label = positive_scores(estimator, X, response_method, pos_label)
+        return cls.from_predictions(
+            y,
+            y_score,
+            sample_weight=sample_weight,
+            drop_intermediate=drop_intermediate,
+            pos_label=pos_label,
+            name=type(estimator).__name__ if name is None else name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
+            despine=despine,
+        )
