@@ -12,13 +12,8 @@ import numpy as np
 
 include "hashtable.pxi"
 include "items.pxi"
-
-cdef extern from "Python.h" nogil:
-    bint PyUnicode_Check(PyObject* item)
-    bint PyUnicode_IS_COMPACT(PyObject* text)
-    int PyUnicode_KIND(PyObject* text)
-    void* PyUnicode_DATA(PyObject* text)
-    Py_ssize_t PyUnicode_GET_LENGTH(PyObject* text)
+include "memo.pxi"
+include "sources.pxi"
 
 cnp.import_array()
 
@@ -26,23 +21,11 @@ cdef enum:
     BLOCK = 64
     SAMPLE_EVERY = 64 * BLOCK
     PIECE_ROWS = 32768
-    UTF8 = 0  # in place of the bytes per character
-
-cdef struct Source:
-    const char* rows
-    Py_ssize_t width
-    const char* text  # what offsets point into
-    size_t text_size
-    const size_t* buffers  # what views point into: pairs of address and size
-    size_t buffer_count
-    cnp.npy_string_allocator* allocator
-    bint nullable
-
-# Makes the keys of `count` rows from `first`. Returns how many came before an unreadable row.
-ctypedef Py_ssize_t (*Load)(Source s, Py_ssize_t first, Py_ssize_t count, Key* keys) noexcept nogil
+    MEMO_ROWS = 8192  # fewer do not repay clearing the memo
 
 cdef struct Job:
     Table* table
+    Memo* memo  # or NULL
     Source source
     Load load
     int32_t* codes
@@ -51,104 +34,12 @@ cdef struct Job:
     bint[64] has_unknown
 
 
-cdef Py_ssize_t load_fixed(Source s, Py_ssize_t first, Py_ssize_t count, Key* keys) noexcept nogil:
-    cdef Py_ssize_t i, at
-    for i in range(count):
-        at = (first + i) * s.width
-        make_key(&keys[i], s.rows + at, s.width, 1, at)
-    return count
-
-
-cdef Py_ssize_t load_offsets(
-    Source s, Py_ssize_t first, Py_ssize_t count, Key* keys
-) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef uint64_t stop, start = offset_at(s.rows, first, s.width)
-    for i in range(count):
-        stop = offset_at(s.rows, first + i + 1, s.width)
-        if unlikely(start > stop or stop > s.text_size):
-            return i
-        make_key(&keys[i], s.text + start, stop - start, UTF8, start)
-        start = stop
-    return count
-
-
-cdef inline uint64_t offset_at(const char* rows, Py_ssize_t row, Py_ssize_t width) noexcept nogil:
-    return word(rows + 8 * row) if width == 8 else half_word(rows + 4 * row)
-
-
-cdef inline uint64_t half_word(const char* address) noexcept nogil:
-    cdef uint32_t value
-    memcpy(&value, address, 4)
-    return value
-
-
-cdef Py_ssize_t load_views(Source s, Py_ssize_t first, Py_ssize_t count, Key* keys) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef size_t size, buffer, offset, elsewhere
-    cdef const char* view
-    for i in range(count):
-        view = s.rows + 16 * (first + i)
-        size = half_word(view)
-        # Up to 12 bytes lie in the view, so the views serve as buffer 0. Masks choose between the
-        # two cases, because short and long labels alternate at random.
-        elsewhere = -<size_t>(size > 12)
-        buffer = (half_word(view + 8) + 1) & elsewhere
-        offset = half_word(view + 12) & elsewhere | (16 * (first + i) + 4) & ~elsewhere
-        if unlikely(buffer >= s.buffer_count or offset + size > s.buffers[2 * buffer + 1]):
-            return i
-        make_key(&keys[i], <const char*>s.buffers[2 * buffer] + offset, size, UTF8, offset)
-    return count
-
-
-cdef Py_ssize_t load_packed(Source s, Py_ssize_t first, Py_ssize_t count, Key* keys) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef cnp.npy_static_string text
-    cdef const char* packed
-    cdef size_t before
-    cdef int status
-    for i in range(count):
-        packed = s.rows + (first + i) * s.width
-        status = load_string(s.allocator, <const cnp.npy_packed_static_string*>packed, &text)
-        if status < 0 or status and s.nullable:
-            return i
-        if not text.size:
-            text.buf = packed
-        # Short strings lie in the array itself, where the earlier rows are readable.
-        before = text.buf - s.rows if <size_t>text.buf - <size_t>packed < <size_t>s.width else 0
-        make_key(&keys[i], text.buf, text.size, UTF8, before)
-    return count
-
-
-cdef extern from * nogil:
-    int load_string "NpyString_load" (
-        cnp.npy_string_allocator*, const cnp.npy_packed_static_string*, cnp.npy_static_string*
-    )
-
-
-cdef Py_ssize_t load_objects(
-    Source s, Py_ssize_t first, Py_ssize_t count, Key* keys
-) noexcept nogil:
-    cdef Py_ssize_t i, width
-    cdef PyObject** items = <PyObject**>s.rows + first
-    cdef PyObject* item
-    for i in range(count):
-        __builtin_prefetch(items[i])
-        __builtin_prefetch(<char*>(<size_t>items[i] + 56))
-    for i in range(count):
-        item = items[i]
-        if unlikely(not item or not PyUnicode_Check(item) or not PyUnicode_KIND(item)):
-            return i
-        width = PyUnicode_KIND(item)
-        # A compact string's characters follow its header.
-        make_key(
-            &keys[i],
-            <const char*>PyUnicode_DATA(item),
-            PyUnicode_GET_LENGTH(item) * width,
-            width,
-            16 * PyUnicode_IS_COMPACT(item),
-        )
-    return count
+cdef inline Py_ssize_t skip_known(Job* job, Py_ssize_t row, Py_ssize_t stop) noexcept nogil:
+    if not job.memo:
+        return row
+    if job.source.width == 8:  # a constant width makes a tighter loop
+        return recall(job.memo, job.source.rows, 8, job.codes, row, stop)
+    return recall(job.memo, job.source.rows, 16, job.codes, row, stop)
 
 
 cdef Py_ssize_t code_rows(Job* job, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
@@ -156,9 +47,10 @@ cdef Py_ssize_t code_rows(Job* job, Py_ssize_t first, Py_ssize_t stop) noexcept 
     cdef Key[BLOCK] keys
     cdef Table* table = job.table
     cdef Slot* slot
-    cdef Py_ssize_t i, count, loaded
+    cdef Py_ssize_t i, count, loaded, width = job.source.width
     cdef int32_t code
     while first < stop:
+        first = skip_known(job, first, stop)
         count = min(stop - first, BLOCK)
         loaded = job.load(job.source, first, count, keys)
         if table.mask >= CACHED_SLOTS:
@@ -173,6 +65,9 @@ cdef Py_ssize_t code_rows(Job* job, Py_ssize_t first, Py_ssize_t stop) noexcept 
                     job.out_of_memory = True
                     return first + i
             job.codes[first + i] = code
+        if job.memo and job.memo.count < MEMO_ENTRIES:
+            for i in range(first, first + loaded):
+                memorize(job.memo, job.source.rows + i * width, width, job.codes[i])
         first += loaded
         if loaded < count:
             break
@@ -189,6 +84,7 @@ cdef void look_up_piece(void* argument, Py_ssize_t piece, void* scratch) noexcep
     cdef int32_t* codes = job.codes
     cdef int32_t code, signs = 0
     while first < stop:
+        first = skip_known(job, first, stop)
         count = min(stop - first, BLOCK)
         loaded = job.load(job.source, first, count, keys)
         for i in range(loaded):
@@ -255,6 +151,7 @@ cdef class Coder:
     """
 
     cdef Table table
+    cdef Memo* memo
 
     def __cinit__(self):
         if not resize(&self.table, 512):
@@ -262,18 +159,25 @@ cdef class Coder:
 
     def __dealloc__(self):
         free_table(&self.table)
+        PyMem_RawFree(self.memo)
 
-    cdef int prepare(self, Job* job, Load load, cnp.ndarray codes) except -1:
+    cdef int prepare(self, Job* job, Load load, Py_ssize_t width, cnp.ndarray codes) except -1:
         job.table, job.load, job.out_of_memory = &self.table, load, False
         job.rows = cnp.PyArray_SIZE(codes)
         job.codes = <int32_t*>start_of(codes, 4 * job.rows)
+        job.source.width, job.memo = width, NULL
+        # An offset alone does not tell the string, and a row means another in the next chunk.
+        if job.rows >= MEMO_ROWS and width in (8, 16) and load != load_offsets:
+            PyMem_RawFree(self.memo)
+            job.memo = self.memo = <Memo*>PyMem_RawCalloc(1, sizeof(Memo))
+            if not job.memo:
+                raise MemoryError()
         return 0
 
     def add_fixed(self, cnp.ndarray values not None, cnp.ndarray codes not None):
         """Code the raw bytes of each item."""
         cdef Job job
-        self.prepare(&job, load_fixed, codes)
-        job.source.width = cnp.PyArray_ITEMSIZE(values)
+        self.prepare(&job, load_fixed, cnp.PyArray_ITEMSIZE(values), codes)
         job.source.rows = start_of(values, job.rows * job.source.width)
         code_in_threads(&job)
         return outcome(&job)
@@ -283,8 +187,7 @@ cdef class Coder:
     ):
         """Code Arrow strings with 32-bit or 64-bit offsets."""
         cdef Job job
-        self.prepare(&job, load_offsets, codes)
-        job.source.width = 8 if cnp.PyArray_ITEMSIZE(offsets) == 8 else 4
+        self.prepare(&job, load_offsets, 8 if cnp.PyArray_ITEMSIZE(offsets) == 8 else 4, codes)
         job.source.rows = start_of(offsets, (job.rows + 1) * job.source.width)
         job.source.text, job.source.text_size = start_of(text, 0), cnp.PyArray_NBYTES(text)
         code_in_threads(&job)
@@ -296,7 +199,7 @@ cdef class Coder:
         cdef cnp.ndarray buffers = np.array(
             [(<size_t>start_of(part, 0), part.nbytes) for part in (views, *texts)], np.uintp
         )
-        self.prepare(&job, load_views, codes)
+        self.prepare(&job, load_views, 16, codes)
         job.source.rows = start_of(views, 16 * job.rows)
         job.source.buffers = <const size_t*>start_of(buffers, 0)
         job.source.buffer_count = len(buffers)
@@ -309,8 +212,7 @@ cdef class Coder:
         cdef object dtype = values.dtype
         if dtype.kind != "T":
             raise TypeError("Expected a StringDType array.")
-        self.prepare(&job, load_packed, codes)
-        job.source.width = cnp.PyArray_ITEMSIZE(values)
+        self.prepare(&job, load_packed, cnp.PyArray_ITEMSIZE(values), codes)
         job.source.rows = start_of(values, job.rows * job.source.width)
         job.source.nullable = hasattr(dtype, "na_object")
         job.source.allocator = cnp.NpyString_acquire_allocator(
@@ -323,7 +225,7 @@ cdef class Coder:
     def add_objects(self, values, cnp.ndarray codes not None):
         """Code a list, tuple or object array. Whatever is not a str is unreadable."""
         cdef Job job
-        self.prepare(&job, load_objects, codes)
+        self.prepare(&job, load_objects, sizeof(PyObject*), codes)
         job.source.rows = <const char*>items_of(values, job.rows)
         if not job.source.rows:
             return 0

@@ -13,6 +13,7 @@ cdef extern from * nogil:
     """
     uint64_t fold(uint64_t a, uint64_t b)
     void __builtin_prefetch(const void* address)
+    bint likely(bint condition)
     bint unlikely(bint condition)
 
 cdef enum:

@@ -3,6 +3,7 @@
 cimport numpy as cnp
 from cpython.object cimport PyObject, PyTypeObject
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -28,8 +29,9 @@ cdef extern from "Python.h":
     double PyFloat_AS_DOUBLE(PyObject* item)
     long long PyLong_AsLongLongAndOverflow(PyObject* item, int* overflow)
 
-cdef extern from *:
-    void PyArray_ScalarAsCtype(PyObject* scalar, void* out)
+cdef extern from "numpy/arrayscalars.h":
+    ctypedef struct PyByteScalarObject:
+        signed char obval
 
 cnp.import_array()
 
@@ -47,6 +49,15 @@ cdef inline bint read_integer(PyObject* item, int64_t* out) noexcept:
     return not overflow
 
 
+cdef inline void copy_scalar(PyObject* item, char* out, Py_ssize_t width) noexcept:
+    # NumPy scalars of up to 8 bytes all keep their value right after the object's header.
+    cdef void* value = &(<PyByteScalarObject*>item).obval
+    if width == 8:  # a constant size makes one instruction
+        memcpy(out, value, 8)
+    else:
+        memcpy(out, value, width)
+
+
 cdef bint copy_row(
     PyObject** items, Py_ssize_t count, cnp.ndarray out, Py_ssize_t first, PyTypeObject* scalar_type
 ) noexcept:
@@ -59,7 +70,7 @@ cdef bint copy_row(
         for i in range(count):
             if not items[i] or Py_TYPE(items[i]) != scalar_type:
                 return False
-            PyArray_ScalarAsCtype(items[i], row + i * width)
+            copy_scalar(items[i], row + i * width, width)
     elif cnp.PyArray_ISBOOL(out):
         for i in range(count):
             if not items[i] or not PyBool_Check(items[i]):
@@ -105,7 +116,7 @@ def unbox(values):
     first = values[0] if len(values) else None
     if isinstance(first, (list, tuple)) and len(first):
         shape, first = (len(values), len(first)), first[0]
-    if isinstance(first, np.generic) and first.dtype.kind in "biuf":
+    if isinstance(first, np.generic) and first.dtype.kind in "biuf" and first.itemsize <= 8:
         out = np.empty(shape, first.dtype)
         return out if copy_all(values, out, Py_TYPE(<PyObject*>first)) else None
     if isinstance(first, (int, float)):
