@@ -1,7 +1,9 @@
 """Factorizing, merging and renumbering agree with plain NumPy and Python."""
 
 import re
+import runpy
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from fastmetrics._inputs.columns import factorize, read_labels, recode, share_cl
 NAMES = ("y_true", "y_pred")
 
 
-@pytest.mark.parametrize("rows", [1, 63, 64, 65, 65_535, 65_536, 150_001])
+@pytest.mark.parametrize("rows", [1, 63, 64, 65, 8191, 8192, 65_535, 65_536, 150_001])
 @pytest.mark.parametrize("distinct", [2, 256, 257, 3000, 10**6])
 @pytest.mark.parametrize("dtype", ["?", "i1", ">i2", "u8", "f8", "U7"])
 def test_factorize_matches_unique(rows, distinct, dtype):
@@ -135,3 +137,9 @@ def test_list_changed_by_another_thread(make):
     finally:
         done.set()
         thread.join()
+
+
+def test_first_cases_of_the_fuzzer():
+    run_case = runpy.run_path(str(Path(__file__).parent / "fuzz/fuzz_inputs.py"))["run_case"]
+    for index in range(100):
+        run_case(0, index)  # asserts against each library's own values

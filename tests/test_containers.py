@@ -151,6 +151,12 @@ def test_trailing_nuls_make_other_classes(container):
     assert labels(STRINGS[container](words)) == words
 
 
+def test_equal_views_in_two_chunks_point_to_different_strings():
+    words = ["the same start, one", "the same start, two"]
+    chunks = [pa.repeat(pa.scalar(word, pa.string_view()), 9000) for word in words]
+    assert labels(pa.chunked_array(chunks)) == words[:1] * 9000 + words[1:] * 9000
+
+
 def test_other_strings():
     pet = enum.StrEnum("Pet", ["cat", "dog"])
     assert labels([pet.dog, np.str_("cat"), "dog", "\ud800"]) == ["dog", "cat", "dog", "\ud800"]

@@ -19,10 +19,13 @@ from fastmetrics._inputs.classes import (
 from fastmetrics._inputs.objects import BytesError, Reader, read_columns
 
 # Keyed by the interface's format strings.
-_NUMBERS = dict(zip("cCsSiIlLefg", map(np.dtype, "bBhHiIqQefd"), strict=True))
+_NUMBERS = {
+    **{letter: np.dtype(f"i{2**power}") for power, letter in enumerate("csil")},
+    **{letter: np.dtype(f"u{2**power}") for power, letter in enumerate("CSIL")},
+    **{letter: np.dtype(f"f{2**power}") for power, letter in enumerate("efg", 1)},
+}
 _BYTE, _INT32, _INT64 = np.dtype(np.uint8), np.dtype(np.int32), np.dtype(np.int64)
-_NUMBERS |= {"l": _INT64, "L": np.dtype(np.uint64)}
-_OFFSETS = {"u": _INT32, "U": _INT64, "+l": _INT32, "+L": _INT64}
+_OFFSETS: dict[str, np.dtype[np.generic]] = {"u": _INT32, "U": _INT64, "+l": _INT32, "+L": _INT64}
 _VIEW = np.dtype("V16")
 _TIME_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 _TIMES = {

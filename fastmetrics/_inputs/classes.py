@@ -145,6 +145,12 @@ def common_dtype(arrays: list[Array]) -> np.dtype[Any]:
     return dtype
 
 
+def _needs_python_integers(parts: list[Array]) -> bool:
+    kind = common_dtype(parts).kind
+    # NumPy promotes signed integers and uint64 to float.
+    return kind == "O" or (kind == "f" and all(part.dtype.kind != "f" for part in parts))
+
+
 def union_classes(a: Array, b: Array, names: tuple[str, str]) -> tuple[Array, Array, Array]:
     """Merge two arrays of distinct classes: (sorted union, a's positions in it, b's)."""
     parts = [part for part in (a, b) if len(part)] or [a]
@@ -156,9 +162,7 @@ def union_classes(a: Array, b: Array, names: tuple[str, str]) -> tuple[Array, Ar
         )
     if kind == "strings" and not a.dtype.kind == b.dtype.kind == "U":
         joined = text_array(a.tolist() + b.tolist())
-    elif kind == "numbers" and (
-        common_dtype(parts).kind == "O" or {a.dtype.kind, b.dtype.kind} == {"i", "u"}
-    ):
+    elif kind == "numbers" and _needs_python_integers(parts):
         joined = integer_array([int(value) for part in parts for value in part.tolist()])
     else:
         joined = np.concatenate(parts)

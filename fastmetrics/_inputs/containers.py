@@ -1,7 +1,7 @@
 """One reader per kind of container. No library is imported: its objects show that it is loaded."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from numbers import Number
 from typing import Any
@@ -31,9 +31,7 @@ def read(data: Any, exact: bool) -> Labels:
     return reader_for(type(data))(data, exact)
 
 
-@lru_cache(256)
-def reader_for(cls: Any) -> Reader:
-    """Choose by type, once."""
+def _choose_reader(cls: type) -> Reader:
     libraries = {base.__module__.partition(".")[0] for base in cls.__mro__}
     names = {base.__name__ for base in cls.__mro__}
     if issubclass(cls, np.ndarray):
@@ -63,6 +61,9 @@ def reader_for(cls: Any) -> Reader:
     if any(hasattr(cls, f"__array{protocol}__") for protocol in ("", "_interface", "_struct")):
         return _read_array_like
     return _read_range if cls is range else _read_sequence if issubclass(cls, Sequence) else _refuse
+
+
+reader_for: Callable[[type], Reader] = lru_cache(256)(_choose_reader)
 
 
 def _refuse(data: object, exact: bool) -> Labels:
@@ -101,7 +102,7 @@ def _read_array_like(data: Any, exact: bool) -> Labels:
     if dtype.kind == "O":
         if not values.ndim and not isinstance(values.item(), str | Number):
             return _refuse(values.item(), exact)
-        return read_flat(np.require(values, requirements="CA").ravel(), values.shape, exact, read)
+        return read_flat(np.require(values, None, ["C", "A"]).ravel(), values.shape, exact, read)
     if dtype.kind in "UTfmM":
         codes, classes = code_array(np.atleast_1d(values))
         return codes.reshape(values.shape), classes

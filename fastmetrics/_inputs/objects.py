@@ -61,8 +61,7 @@ def read_items(items: Items, exact: bool, read: Reader) -> Labels:
     raise _first_fault(items)
 
 
-@lru_cache(256)
-def _kind(cls: type) -> str:
+def _classify(cls: type) -> str:
     if cls.__name__ in _MISSING_TYPES:
         return "a missing value"
     if issubclass(cls, str):
@@ -78,6 +77,9 @@ def _kind(cls: type) -> str:
     if issubclass(cls, Sequence) or (hasattr(cls, "__array__") and not issubclass(cls, np.generic)):
         return "a sequence"
     return f"a value of type {cls.__name__}"
+
+
+_kind: Callable[[type], str] = lru_cache(256)(_classify)
 
 
 def _scalar(item: Any, row: int, exact: bool, read: Reader) -> Any:

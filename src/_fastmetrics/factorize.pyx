@@ -26,6 +26,7 @@ cdef enum:
 cdef struct Job:
     Table* table
     Memo* memo  # or NULL
+    Py_ssize_t (*recall)(Job* job, Py_ssize_t row, Py_ssize_t stop) noexcept nogil
     Source source
     Load load
     int32_t* codes
@@ -34,11 +35,12 @@ cdef struct Job:
     bint[64] has_unknown
 
 
-cdef inline Py_ssize_t skip_known(Job* job, Py_ssize_t row, Py_ssize_t stop) noexcept nogil:
-    if not job.memo:
-        return row
-    if job.source.width == 8:  # a constant width makes a tighter loop
-        return recall(job.memo, job.source.rows, 8, job.codes, row, stop)
+# One loop per width, and called by pointer so that it has the registers to itself.
+cdef Py_ssize_t recall_8(Job* job, Py_ssize_t row, Py_ssize_t stop) noexcept nogil:
+    return recall(job.memo, job.source.rows, 8, job.codes, row, stop)
+
+
+cdef Py_ssize_t recall_16(Job* job, Py_ssize_t row, Py_ssize_t stop) noexcept nogil:
     return recall(job.memo, job.source.rows, 16, job.codes, row, stop)
 
 
@@ -50,7 +52,8 @@ cdef Py_ssize_t code_rows(Job* job, Py_ssize_t first, Py_ssize_t stop) noexcept 
     cdef Py_ssize_t i, count, loaded, width = job.source.width
     cdef int32_t code
     while first < stop:
-        first = skip_known(job, first, stop)
+        if job.memo:
+            first = job.recall(job, first, stop)
         count = min(stop - first, BLOCK)
         loaded = job.load(job.source, first, count, keys)
         if table.mask >= CACHED_SLOTS:
@@ -84,7 +87,8 @@ cdef void look_up_piece(void* argument, Py_ssize_t piece, void* scratch) noexcep
     cdef int32_t* codes = job.codes
     cdef int32_t code, signs = 0
     while first < stop:
-        first = skip_known(job, first, stop)
+        if job.memo:
+            first = job.recall(job, first, stop)
         count = min(stop - first, BLOCK)
         loaded = job.load(job.source, first, count, keys)
         for i in range(loaded):
@@ -172,6 +176,7 @@ cdef class Coder:
             job.memo = self.memo = <Memo*>PyMem_RawCalloc(1, sizeof(Memo))
             if not job.memo:
                 raise MemoryError()
+            job.recall = recall_8 if width == 8 else recall_16
         return 0
 
     def add_fixed(self, cnp.ndarray values not None, cnp.ndarray codes not None):

@@ -18,19 +18,22 @@ cdef extern from * nogil:
 
 cdef enum:
     UNKNOWN = -1
+    TAIL_WORDS = 4
+    TAIL = 8 * TAIL_WORDS
     # Slots per key while the table fits in cache: a collision costs a mispredicted branch.
     SPARSE_LOAD = 32
     CACHED_SLOTS = 1 << 16
 
 cdef struct Key:
-    # The last 16 bytes, zero-filled in front, so that a short key needs no loop and no branch.
-    uint64_t low, high
+    # The last bytes, zero-filled in front, so that a short key needs no loop and no branch.
+    uint64_t[TAIL_WORDS] tail
     uint64_t tag  # 8 * size + the bytes per character, as equal bytes may spell different text
     const char* start
     uint32_t hash
 
 cdef struct Entry:
-    uint64_t low, high, tag
+    uint64_t[TAIL_WORDS] tail
+    uint64_t tag
     size_t start  # in Table.text
 
 cdef struct Slot:
@@ -46,7 +49,7 @@ cdef struct Table:
 # Seeded per process, so that no fixed input collides everywhere. Results do not depend on it.
 cdef uint64_t SEED_LOW = <uint64_t><int64_t>hash("low") ^ 0x9E3779B97F4A7C15ULL
 cdef uint64_t SEED_HIGH = <uint64_t><int64_t>hash("high") ^ 0xD1B54A32D192ED03ULL
-cdef char[32] KEEP_LAST = [0] * 16 + [-1] * 16
+cdef char[2 * TAIL] KEEP_LAST = [0] * TAIL + [-1] * TAIL
 
 
 cdef inline uint64_t word(const char* address) noexcept nogil:
@@ -58,31 +61,38 @@ cdef inline uint64_t word(const char* address) noexcept nogil:
 cdef inline void make_key(
     Key* key, const char* start, size_t size, size_t width, size_t readable_before
 ) noexcept nogil:
-    cdef char[16] padded
-    cdef const char* last = start + size - 16
-    cdef size_t at, kept = size if size < 16 else 16
-    cdef uint64_t low, high, state = SEED_HIGH + size
-    if unlikely(readable_before + size < 16):
-        memset(padded, 0, 16)
-        memcpy(&padded[0] + 16 - size, start, size)
+    cdef char[TAIL] padded
+    cdef uint64_t[TAIL_WORDS] tail
+    cdef const char* last = start + size - TAIL
+    cdef const char* keep = &KEEP_LAST[size if size < TAIL else TAIL]
+    cdef int i
+    cdef size_t at = 0
+    cdef uint64_t state = SEED_HIGH + size
+    if unlikely(readable_before + size < TAIL):
+        memset(padded, 0, TAIL)
+        memcpy(&padded[0] + TAIL - size, start, size)
         last = padded
-    low = word(last) & word(&KEEP_LAST[kept])
-    high = word(last + 8) & word(&KEEP_LAST[kept + 8])
-    at = 0
-    while at + 16 < size:
+    for i in range(TAIL_WORDS):
+        tail[i] = word(last + 8 * i) & word(keep + 8 * i)
+    while at + TAIL < size:
         state = fold(word(start + at) ^ SEED_LOW, word(start + at + 8) ^ state)
         at += 16
-    key.low, key.high, key.tag, key.start = low, high, 8 * size + width, start
-    key.hash = (fold(low ^ SEED_LOW, high ^ state) * 0x9E3779B97F4A7C15ULL) >> 32
+    state = fold(tail[0] ^ SEED_LOW, tail[1] ^ state)
+    key.hash = fold(tail[2] ^ SEED_HIGH, tail[3] ^ state) * 0x9E3779B97F4A7C15ULL >> 32
+    key.tail = tail
+    key.tag, key.start = 8 * size + width, start
 
 
 cdef inline bint matches(const Table* table, const Entry* entry, const Key* key) noexcept nogil:
-    cdef uint64_t difference = 0
+    cdef uint64_t difference = entry.tag ^ key.tag
+    cdef int i
     cdef size_t at = 0
     cdef const char* text
-    if unlikely(((entry.low ^ key.low) | (entry.high ^ key.high) | (entry.tag ^ key.tag)) != 0):
+    for i in range(TAIL_WORDS):
+        difference |= entry.tail[i] ^ key.tail[i]
+    if unlikely(difference != 0):
         return False
-    while at + 16 < key.tag // 8:
+    while at + TAIL < key.tag // 8:
         text = table.text + entry.start + at
         difference |= word(text) ^ word(key.start + at)
         difference |= word(text + 8) ^ word(key.start + at + 8)
@@ -131,6 +141,7 @@ cdef bint resize(Table* table, size_t size) noexcept nogil:
 cdef int32_t insert(Table* table, Slot* slot, const Key* key) noexcept nogil:
     """Put a new key in its free slot. Returns its code, or UNKNOWN when memory runs out."""
     cdef size_t size = key.tag // 8, count = table.count + 1, slots = table.mask + 1
+    cdef Entry* entry
     if not (
         count < 0x7FFFFFFF
         and reserve(<void**>&table.entries, &table.entry_room, count * sizeof(Entry))
@@ -138,7 +149,9 @@ cdef int32_t insert(Table* table, Slot* slot, const Key* key) noexcept nogil:
     ):
         return UNKNOWN
     memcpy(table.text + table.text_size, key.start, size)
-    table.entries[table.count] = Entry(key.low, key.high, key.tag, table.text_size)
+    entry = &table.entries[table.count]
+    memcpy(entry.tail, key.tail, TAIL)
+    entry.tag, entry.start = key.tag, table.text_size
     table.text_size += size
     table.count = count
     slot.hash, slot.entry = key.hash, count

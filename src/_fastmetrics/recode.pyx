@@ -34,7 +34,7 @@ cdef bint take(
     cdef Py_ssize_t i
     cdef Code code
     for i in range(count):
-        code = codes[i]
+        code = codes[i]  # read once: another thread may change it after the check
         if code >= limit:
             return False
         out[i] = mapping[code]

@@ -112,12 +112,12 @@ cdef Py_ssize_t load_objects(
         if unlikely(not item or not PyUnicode_Check(item) or not PyUnicode_KIND(item)):
             return i
         width = PyUnicode_KIND(item)
-        # A compact string's characters follow its header.
+        # A compact string's characters follow its header, which is longer than a tail.
         make_key(
             &keys[i],
             <const char*>PyUnicode_DATA(item),
             PyUnicode_GET_LENGTH(item) * width,
             width,
-            16 * PyUnicode_IS_COMPACT(item),
+            TAIL * PyUnicode_IS_COMPACT(item),
         )
     return count
