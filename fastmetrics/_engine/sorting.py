@@ -33,13 +33,17 @@ class ThresholdTable(NamedTuple):
     def summarize(self, max_fpr: float = 1.0) -> Summary:
         return dispatch.kernels.summarize_table(self.positive, self.negative, max_fpr)
 
+    def accumulate_rows(self, keep: Keep) -> tuple[Array, Array, Array | None]:
+        """Like `accumulate`, but with the numbers of the rows kept, or None for all."""
+        return dispatch.kernels.accumulate_table(self.positive, self.negative, keep)
+
     def accumulate(self, keep: Keep = Keep.ALL) -> tuple[Array, Array, Array]:
-        """Return (tp, fp, thresholds), where tp and fp start with an extra 0 for flagging nothing."""
-        tp, fp, kept = dispatch.kernels.accumulate_table(self.positive, self.negative, keep)
+        """Return (tp, fp, thresholds); tp and fp start with an extra 0 for flagging nothing."""
+        tp, fp, kept = self.accumulate_rows(keep)
         return tp, fp, self.thresholds if kept is None else self.thresholds.take(kept)
 
     def count_unflagged(self) -> tuple[Array, Array]:
-        """Return (fn, tn) beside `accumulate()`, summed from below so that small weights survive."""
+        """Return (fn, tn) beside `accumulate()`, summed from below to keep small weights."""
         fn, tn, _ = dispatch.kernels.accumulate_table(
             self.positive[::-1].copy(), self.negative[::-1].copy(), Keep.ALL
         )

@@ -4,7 +4,8 @@ import numpy as np
 
 from fastmetrics._engine.dispatch import kernels
 from fastmetrics._engine.sorting import Keep, ThresholdTable
-from fastmetrics._formulas.counts import Counts
+from fastmetrics._formulas import counts as formulas
+from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.columns import Array
 
 
@@ -72,3 +73,28 @@ def counts_at_thresholds(table: ThresholdTable, weighted: bool) -> Counts:
 def cache_sized_parts(points: int) -> list[slice]:
     """NumPy formulas run several times faster on parts whose temporaries stay in cache."""
     return [slice(start, start + 8000) for start in range(0, points, 8000)]
+
+
+def to_draw(table: ThresholdTable, kind: str) -> tuple[Array, Array]:
+    """The x and y of a curve, without points that add nothing to its picture."""
+    if kind == "precision_recall":
+        precision, recall, _ = precision_recall(table, True)
+        return recall, precision
+    if kind in ("roc", "det"):
+        fpr, tpr, _ = roc(table, True)
+        return fpr, tpr if kind == "roc" else 1 - tpr
+    flagged, found, _ = gain(table)
+    return (flagged, found) if kind == "gain" else (flagged[1:], ratio(found[1:], flagged[1:]))
+
+
+def place_of(c: Counts, kind: str) -> tuple[float, float]:
+    """Where one threshold's counts lie on a curve."""
+    flagged, found = ratio(c.tp + c.fp, sum(c)), formulas.recall(c)
+    x, y = {
+        "roc": (formulas.false_positive_rate(c), found),
+        "precision_recall": (found, formulas.precision(c) if flagged else 1),
+        "det": (formulas.false_positive_rate(c), 1 - found),
+        "gain": (flagged, found),
+        "lift": (flagged, ratio(found, flagged)),
+    }[kind]
+    return float(x), float(y)

@@ -75,17 +75,18 @@ def find_metric(name: str, *, table: str | None = None, beta: float | None = Non
     )
 
 
-def average_counts(metric: Metric, counts: Counts, average: str | None) -> Array:
+def average_counts(metric: Metric, counts: Counts, average: str | None, keep_absent: bool = False) -> Array:
     """Apply a count metric as the tables do. "binary" takes the last class as positive.
 
     In a macro or weighted average, an undefined value counts as 0 (1 for an error rate), and a
-    class absent from both truth and prediction is left out.
+    class absent from both truth and prediction is left out, except a multilabel column, for
+    which `keep_absent` is set.
     """
     if not metric.per_class or average is None:
         return metric.formula(counts)
     if average == "binary":
         return metric.formula(counts.of_class(-1))
-    present = counts.tp + counts.fn + counts.fp > 0
+    present = (counts.tp + counts.fn + counts.fp > 0) | keep_absent
     if average == "micro":
         values = metric.formula(Counts(*(cell * present for cell in counts)).pooled())
         return np.where(present.any(axis=-1), fill_undefined(metric, values), np.nan)

@@ -14,6 +14,7 @@ from fastmetrics._inputs.errors import bad_option, check_choice, warn
 from fastmetrics._inputs.options import Data, read_label, show_classes, unknown_pos_label
 
 _AVERAGES = ("binary", "micro", "macro", "weighted", "samples", None)
+_WHERE: dict[str | None, str] = {"samples": " for some rows", "binary": "", "micro": ""}
 _CAUSES = {
     "precision": "nothing is predicted positive",
     "recall": "nothing is truly positive",
@@ -46,10 +47,10 @@ class Chosen:
         total = values if not values.ndim else np.add.reduce(values, axis=None)
         if total != total:
             if warns and zero_division == "warn":
-                where = {"samples": " for some rows", "binary": "", "micro": ""}
+                where = _WHERE.get(self.how, " for some classes")
                 warn(
-                    f"{name.capitalize()} is undefined{where.get(self.how or '', ' for some classes')}"
-                    f", as {_CAUSES[name]}; using 0. Pass zero_division to choose the value."
+                    f"{name.capitalize()} is undefined{where}, as {_CAUSES[name]}; using 0. "
+                    "Pass zero_division to choose the value."
                 )
             values = np.where(values == values, values, stand_in)
         elif self.how == "macro" and values.ndim == 1:

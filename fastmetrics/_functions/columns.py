@@ -20,9 +20,9 @@ def encode_for_scores(truth: Labels, scores: Array, labels: Data, name: str) -> 
                 "names the columns in any order."
             )
         wanted = np.sort(wanted)
-    if columns == 2 and (split := split_two_classes(truth)) and len(split[1]) == 2:
-        if wanted is None or wanted.tolist() == split[1]:
-            return split[0]
+    split = split_two_classes(truth) if columns == 2 else None
+    if split and len(split[1]) == 2 and (wanted is None or wanted.tolist() == split[1]):
+        return split[0]
     codes, classes = encode(truth, wanted)
     if len(classes) != columns:
         has = "one score per row, for 2 classes" if scores.ndim == 1 else f"{columns} columns"

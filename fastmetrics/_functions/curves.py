@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._engine import dispatch
+from fastmetrics._engine.checks import check_batch_weights
 from fastmetrics._engine.sorting import ThresholdTable, tabulate
 from fastmetrics._engine.truth import find_classes, mask_positives, split_two_classes
 from fastmetrics._formulas import curves
@@ -49,11 +50,8 @@ def _read(y_true: Data, y_score: Data, sample_weight: Data) -> tuple[Labels, Arr
 
 
 def _table(is_positive: Array, scores: Array, weights: Array | None) -> ThresholdTable:
-    table = tabulate(is_positive, scores, weights)
-    if weights is not None:
-        with np.errstate(over="ignore"):
-            check_weight_total(np.add.reduce(weights, dtype=np.float64))
-    return table
+    check_batch_weights(weights, allow_zero=False)
+    return tabulate(is_positive, scores, weights)
 
 
 def _read_table(
@@ -160,8 +158,8 @@ def metric_at_thresholds(
     classes, options = np.array(present), dict(metric_params or {})
 
     function, fixed = metric_func, options
-    if isinstance(function, partial) and not function.args:
-        function, fixed = function.func, function.keywords | options
+    if isinstance(metric_func, partial) and not metric_func.args:
+        function, fixed = metric_func.func, metric_func.keywords | options
     if function in _SWEEPABLE and "sample_weight" not in fixed and split and len(split[1]) == 2:
         cells = curves.counts_at_thresholds(table, weights is not None)
 

@@ -92,9 +92,6 @@ class _Probabilities:
 
     def skill(self, loss: Loss) -> float:
         """One minus the loss over that of always predicting the classes' shares."""
-        if len(self.scores) < 2:
-            warn("A D-squared score is undefined on a single row; using NaN.")
-            return math.nan
         found = self.sum(loss)
         if self.truth.ndim == 2:
             shares = np.average(self.truth, axis=0, weights=self.weights)
@@ -108,12 +105,20 @@ class _Probabilities:
         return float(1 - found.loss / found.weight / chance)
 
 
+def _single_row(y_true: Data, y_proba: Data) -> bool:
+    rows = len(read_labels(y_true, "y_true")[0])
+    if rows == 1:
+        read_scores(y_proba, "y_proba", rows)
+        warn("A D-squared score is undefined on a single row; using NaN.")
+    return rows == 1
+
+
 def _positives(truth: Labels, pos_label: object) -> Array:
     """Without `pos_label`, the greater of two numbers is positive; strings need it."""
     split = split_two_classes(truth)
     if split is None:
         raise ValueError(
-            f"y_proba has one score per row, for 2 classes, but y_true has {len(find_classes(truth))}."
+            f"y_proba has one value per row, for 2 classes, not {len(find_classes(truth))}."
         )
     mask, classes = split
     if pos_label is None and not is_conventional(classes) and not isinstance(classes[0], str):
@@ -166,6 +171,8 @@ def d2_log_loss_score(
     y_true: Data, y_proba: Data, *, sample_weight: Data = None, labels: Data = None
 ) -> float:
     """The share of log loss saved over always predicting the classes' shares. See `log_loss`."""
+    if _single_row(y_true, y_proba):
+        return math.nan
     return _Probabilities(y_true, y_proba, sample_weight, labels).skill(Loss.LOG)
 
 
@@ -178,6 +185,8 @@ def d2_brier_score(
     labels: Data = None,
 ) -> float:
     """The share of Brier score saved over always predicting the classes' shares."""
+    if _single_row(y_true, y_proba):
+        return math.nan
     data = _Probabilities(y_true, y_proba, sample_weight, labels, pos_label, orients=True)
     return data.skill(Loss.BRIER)
 

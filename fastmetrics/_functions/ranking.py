@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 
+from fastmetrics._engine.checks import check_batch_weights
 from fastmetrics._engine.losses import Loss, sum_loss, sum_tolerance
 from fastmetrics._engine.multilabel import read_indicators
 from fastmetrics._engine.sorting import columns_of, summarize, summarize_segments
@@ -64,9 +65,7 @@ def _summarize_matrix(
 ) -> tuple[Array, Array | None]:
     """Return the summaries to average and their weights. `truth` is a mask or column numbers."""
     columns = scores.shape[1]
-    if weights is not None:
-        check_weights(weights)
-        check_weight_total(weights.sum(dtype=np.float64))
+    check_batch_weights(weights, allow_zero=False)
     try:
         if average in ("micro", "samples"):
             mask = (truth if truth.ndim == 2 else truth[:, None] == np.arange(columns)).ravel()

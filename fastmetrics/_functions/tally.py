@@ -137,4 +137,4 @@ def optional_classes(labels: Data) -> Array | None:
 
 def plain(values: Any) -> float:
     """A float; only a batch from `metric_at_thresholds` stays an array."""
-    return values if values.ndim else float(values)  # type: ignore[no-any-return]
+    return values if values.ndim else float(values)

@@ -37,6 +37,14 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
         raise bad_option(name, value, "one of " + ", ".join(map(repr, choices)))
 
 
+class RowError(ValueError):
+    """Bad data, with the argument's name, the row and the cause as its `args`."""
+
+    def __str__(self) -> str:
+        name, row, cause = self.args
+        return f"{name} has {cause} at row {row}."
+
+
 def bad_row(name: str, row: int, cause: str) -> ValueError:
     """For example `bad_row("y_true", 3, "a missing value")`."""
-    return ValueError(f"{name} has {cause} at row {row}.")
+    return RowError(name, row, cause)

@@ -6,12 +6,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastmetrics._inputs.columns import Array, factorize, read_labels
+from fastmetrics._inputs.columns import Array, factorize, read_labels, round_to
 from fastmetrics._inputs.errors import bad_option
 
 # Lists, arrays, series, tensors and sparse matrices share no protocol that a checker could verify.
 Data: TypeAlias = Any
 Label: TypeAlias = int | float | str | np.generic
+
+
+_NUMBERS: tuple[Any, ...] = (float, int, Real)  # the first two spare most calls a slow check
 
 
 def check_flag(name: str, value: object) -> None:
@@ -29,7 +32,7 @@ def check_number(
     open_high: bool = False,
 ) -> float:
     if not (
-        isinstance(value, (float, int, Real))
+        isinstance(value, _NUMBERS)
         and (low < value if open_low else low <= value)
         and (value < high if open_high else value <= high)
     ):
@@ -98,3 +101,10 @@ def ask_for_pos_label(classes: Sequence[object]) -> ValueError:
 
 def unknown_pos_label(pos_label: object, classes: Sequence[object]) -> ValueError:
     return ValueError(f"pos_label={pos_label!r} is not among the classes {show_classes(classes)}.")
+
+
+def read_threshold(threshold: Any, dtype: np.dtype[Any]) -> Any:
+    """Round a threshold to the scores' dtype, as a Python number that compares exactly."""
+    check_number("threshold", threshold, -np.inf, np.inf)
+    value = threshold.item() if isinstance(threshold, np.generic) else threshold
+    return value if dtype.itemsize > 8 else round_to(value, dtype)

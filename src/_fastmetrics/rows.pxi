@@ -198,7 +198,8 @@ def sum_losses(
     run_tasks(loss_task, &job, job.pieces, rows * job.classes, 0)
     if job.bad:
         return None
-    return sum_of(job.loss_sums, job.pieces), sum_of(job.weight_sums, job.pieces), not job.unnormalised
+    total = sum_of(job.loss_sums, job.pieces)
+    return total, sum_of(job.weight_sums, job.pieces), not job.unnormalised
 
 
 cdef struct TopJob:

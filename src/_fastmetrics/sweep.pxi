@@ -3,7 +3,7 @@
 cdef struct Sweep:
     double tp, fp  # weight above the next score
     double area, precision_sum
-    double tp_scale  # a power of two near 1 / positives, so that products neither vanish nor overflow
+    double tp_scale  # a power of two near 1 / positives, which keeps products in range
     double fp_limit  # the area ends here
     bint with_precision
 

@@ -1,0 +1,24 @@
+"""The rows behind each cell of a confusion matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._engine.counting import NAMES
+from fastmetrics._functions.tally import read_columns
+from fastmetrics._inputs.columns import Array, factorize, share_classes
+from fastmetrics._inputs.options import Data, check_integer
+
+
+def examples(y_true: Data, y_pred: Data, *, per_cell: int = 6) -> dict[tuple[Any, Any], Array]:
+    """Return {(true label, predicted label): positions of its first rows} for each cell with rows."""
+    per_cell = check_integer("per_cell", per_cell, 1)
+    truth, predicted, classes = share_classes(*read_columns(y_true, y_pred), NAMES)
+    codes, cells = factorize(truth.astype(np.int64) * len(classes) + predicted, "y_true")
+    order = codes.astype(np.min_scalar_type(len(cells)), copy=False).argsort(kind="stable")
+    sizes = np.bincount(codes)
+    starts, labels = (sizes.cumsum() - sizes).tolist(), classes.tolist()
+    return {
+        (labels[cell // len(labels)], labels[cell % len(labels)]): order[start : start + min(size, per_cell)].copy()
+        for cell, start, size in zip(cells.tolist(), starts, sizes.tolist(), strict=True)
+    }

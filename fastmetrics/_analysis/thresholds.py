@@ -1,0 +1,87 @@
+"""Choose a threshold in one call."""
+
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._engine.checks import check_scores
+from fastmetrics._engine.sorting import tabulate_with_order
+from fastmetrics._inputs.batches import find_ignored, read_batch
+from fastmetrics._inputs.columns import Array, read_numbers
+from fastmetrics._inputs.options import Data
+from fastmetrics._inputs.rows import as_column, check_rows
+from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
+from fastmetrics._tables.search import Search, check_cost
+from fastmetrics._tables.sides import split_sides
+
+
+def best_threshold(
+    y_true: Data,
+    y_score: Data,
+    metric: str | Callable[..., Any] | None = None,
+    *,
+    beta: float | None = None,
+    cost: Mapping[str, Any] | None = None,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+    max_fpr: float | None = None,
+    max_flagged: float | None = None,
+    confidence: float | None = None,
+    pos_label: object = None,
+    sample_weight: Data = None,
+    ignore_label: object = None,
+) -> OperatingPoint:
+    """`ThresholdCurve(...).best_threshold(...)` in one call.
+
+    Here a `cost` may also have one value per row, such as {"fp": 5, "fn": amounts}. Costs never
+    reweight the constraints or the matrix; `sample_weight` reweights everything.
+    """
+    if cost is not None:
+        check_cost(cost)
+    per_row = cost is not None and not all(isinstance(price, Real) for price in cost.values())
+    plain_cost = {"fp": 0.0} if per_row else cost
+    search = Search(metric, beta, plain_cost, min_precision, min_recall, max_fpr, max_flagged, confidence)
+    curve = ThresholdCurve(
+        y_true, y_score, pos_label=pos_label, sample_weight=sample_weight, ignore_label=ignore_label
+    )
+    if cost is None or not per_row:
+        return curve._best(search)
+    return curve._best(search, _total_costs(y_true, y_score, sample_weight, cost, curve._settings))
+
+
+def _total_costs(
+    y_true: Data, y_score: Data, sample_weight: Data, cost: Mapping[str, Any], settings: dict[str, Any]
+) -> Array:
+    """The cost of flagging nothing, then of each distinct score that has weight."""
+    batch = read_batch(y_true, None, y_score, sample_weight, 1)
+    rows = len(batch.truth[0])
+    prices = {cell: _read_price(cost.get(cell, 0), cell, rows) for cell in ("tn", "fp", "fn", "tp")}
+    ignored = find_ignored(batch.truth, settings["ignore_label"])
+    counted = np.ones(rows, bool) if ignored is None else ~ignored
+    counted &= True if batch.weights is None else batch.weights != 0
+    if not counted.any():
+        return np.zeros(1)
+    if not counted.all():
+        batch, prices = batch.take(counted), {cell: price[counted] for cell, price in prices.items()}
+    is_positive = split_sides(batch.truth, settings["pos_label"])[0]
+    table, order = tabulate_with_order(is_positive, batch.score_rows())
+    ends = np.append(0, np.cumsum(table.positive + table.negative, dtype=np.int64))
+
+    def in_order(if_positive: str, if_negative: str) -> Array:
+        price = np.where(is_positive, prices[if_positive], prices[if_negative])
+        return np.take(price if batch.weights is None else price * batch.weights, order)
+
+    flagged = np.append(0, in_order("tp", "fp").cumsum())
+    unflagged = np.append(in_order("fn", "tn")[::-1].cumsum()[::-1], 0)
+    return np.take(flagged + unflagged, ends)
+
+
+def _read_price(price: Any, cell: str, rows: int) -> Array:
+    name = f"cost[{cell!r}]"
+    values = as_column(read_numbers([price] if isinstance(price, Real) else price, name), name)
+    if not isinstance(price, Real):
+        check_rows(rows, len(values), ("y_true", name))
+    check_scores(values, name)
+    return np.broadcast_to(values.astype(np.float64, copy=False), rows)

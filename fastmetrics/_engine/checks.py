@@ -1,0 +1,32 @@
+"""Check rows that are stored now and sorted later."""
+
+import numpy as np
+
+from fastmetrics._engine import dispatch
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.rows import FINITE, probability_range, refusal, check_weight_total, check_weights
+
+
+def _is_within(values: Array, bounds: tuple[float, float]) -> bool:
+    return dispatch.kernels.is_within(values if values.ndim == 1 else values.ravel("K"), *bounds)
+
+
+def check_scores(scores: Array, name: str = "y_score") -> None:
+    if not _is_within(scores, FINITE):
+        raise refusal(scores, name, None)
+
+
+def check_probabilities(scores: Array, name: str) -> None:
+    if not _is_within(scores, probability_range(scores)):
+        raise refusal(scores, name, None, probability_range(scores))
+
+
+def check_batch_weights(weights: Array | None, allow_zero: bool = True) -> None:
+    if weights is None:
+        return
+    if not dispatch.kernels.is_within(weights, 0, 1e280):  # then no sum can overflow
+        check_weights(weights)
+        with np.errstate(over="ignore"):
+            check_weight_total(weights.sum(dtype=np.float64))
+    if not allow_zero:
+        check_weight_total(float(not dispatch.kernels.is_within(weights, 0, 0)))

@@ -1,0 +1,31 @@
+"""From logits to probabilities, by way of log-odds, which never saturate."""
+
+import numpy as np
+
+from fastmetrics._inputs.columns import Array
+
+
+def softplus(x: Array) -> Array:
+    """log(1 + e**x), which is the log loss of a class with log-odds -x."""
+    result: Array = np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    return result
+
+
+def sigmoid(log_odds: Array) -> Array:
+    result: Array = 1 / (1 + np.exp(np.minimum(-log_odds, 709)))
+    return result
+
+
+def class_log_odds(logits: Array, top: Array) -> Array:
+    """Each class against the rest, given each row's best class: they rank as the softmax does."""
+    # With the classes first, every step runs along the rows.
+    others = np.maximum(logits.T, np.float64(-1e300), dtype=np.float64, order="C")
+    best_place = top, np.arange(len(top))
+    best = others[best_place]
+    others[best_place] = -np.inf
+    second = others.max(axis=0)
+    shares = np.exp(others - second)
+    rest = shares.cumsum(axis=0)[-1]  # sum() would round a lone row differently
+    log_odds: Array = others - best - np.log1p((rest - shares) * np.exp(second - best))
+    log_odds[best_place] = best - second - np.log(rest)
+    return log_odds.T

@@ -1,0 +1,172 @@
+"""Flatten what a table's `update` is given into rows, without the ignored ones."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastmetrics._inputs.columns import Array, Labels, is_sparse, kind_of, read_labels, read_numbers
+from fastmetrics._inputs.errors import RowError, bad_option, bad_row
+from fastmetrics._inputs.options import Data
+
+Result = TypeVar("Result")
+
+
+@dataclass(slots=True)
+class Batch:
+    """Flat rows. A multilabel batch has a column per label in truth, prediction and scores."""
+
+    truth: Labels
+    predicted: Labels | None
+    # (rows,) or (rows, classes); (outer, classes, inner) where flattening would need a copy.
+    scores: Array | None
+    weights: Array | None
+    # The best column of each row and the number of columns, where they stand in for the scores.
+    top: tuple[Array, int] | None = None
+
+    def score_rows(self) -> Array:
+        assert self.scores is not None
+        if self.scores.ndim < 3:
+            return self.scores
+        return self.scores.transpose(1, 0, 2).reshape(self.scores.shape[1], -1).T
+
+    def take(self, rows: Array) -> "Batch":
+        return Batch(
+            (self.truth[0][rows], self.truth[1]),
+            self.predicted and (self.predicted[0][rows], self.predicted[1]),
+            None if self.scores is None else self.score_rows()[rows],
+            None if self.weights is None else self.weights[rows],
+            self.top and (self.top[0][rows], self.top[1]),
+        )
+
+
+def _same_but_for_ones(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
+    return a == b or [n for n in a if n != 1] == [n for n in b if n != 1]
+
+
+def _mismatch(name: str, shape: tuple[int, ...], truth: tuple[int, ...], more: str = "") -> ValueError:
+    return ValueError(f"y_true has shape {truth} but {name} has shape {shape}{more}.")
+
+
+def _check_axis(class_axis: Any, ndim: int) -> int:
+    if not isinstance(class_axis, (int, np.integer)) or not -ndim <= class_axis < ndim:
+        raise bad_option("class_axis", class_axis, f"one of the {ndim} axes")
+    return int(class_axis) % ndim
+
+
+def flatten_scores(scores: Array, shape: tuple[int, ...], class_axis: int) -> Array:
+    """Scores of the truth's shape become 1-D; others must have one more axis, the classes'."""
+    if _same_but_for_ones(scores.shape, shape) or not (scores.size or math.prod(shape)):
+        return scores if scores.ndim == 1 else scores.reshape(-1)
+    axis = _check_axis(class_axis, scores.ndim) if scores.ndim > 1 else 0
+    before, classes, after = scores.shape[:axis], scores.shape[axis], scores.shape[axis + 1 :]
+    if scores.ndim == 1 or not classes or not _same_but_for_ones(before + after, shape):
+        more = f", which does not match without class_axis={class_axis}" if scores.ndim > 1 else ""
+        raise _mismatch("y_score", scores.shape, shape, more)
+    inner = math.prod(after)
+    if inner == 1:
+        return scores if scores.ndim == 2 else scores.reshape(-1, classes)
+    return scores.reshape(-1, classes, inner)
+
+
+def _flatten_weights(sample_weight: Data, shape: tuple[int, ...]) -> Array:
+    weights = read_numbers(sample_weight, "sample_weight")
+    if _same_but_for_ones(weights.shape, shape):
+        return weights.reshape(-1)
+    if weights.shape != shape[:1]:
+        raise _mismatch("sample_weight", weights.shape, shape)
+    return weights.repeat(math.prod(shape[1:]))  # one weight per image or sequence
+
+
+def read_batch(
+    y_true: Data, y_pred: Data, y_score: Data, sample_weight: Data, class_axis: int
+) -> Batch:
+    values, classes = read_labels(y_true, "y_true")
+    shape = values.shape
+    batch = Batch((values if len(shape) == 1 else values.reshape(-1), classes), None, None, None)
+    if y_pred is not None:
+        values, classes = read_labels(y_pred, "y_pred")
+        if not _same_but_for_ones(values.shape, shape):
+            hint = "; pass scores as y_score=" if values.ndim > len(shape) else ""
+            raise _mismatch("y_pred", values.shape, shape, hint)
+        batch.predicted = values if values.ndim == 1 else values.reshape(-1), classes
+    if y_score is not None:
+        scores = read_numbers(y_score, "y_score")
+        is_flat = len(shape) == 1 and scores.shape == shape
+        batch.scores = scores if is_flat else flatten_scores(scores, shape, class_axis)
+    if sample_weight is not None:
+        batch.weights = _flatten_weights(sample_weight, shape)
+    return batch
+
+
+def read_multilabel_batch(
+    y_true: Data, y_pred: Data, y_score: Data, sample_weight: Data, class_axis: int
+) -> Batch:
+    truth = read_numbers(y_true.toarray() if is_sparse(y_true) else y_true, "y_true")
+    if truth.ndim < 2 and truth.size:
+        raise ValueError(f"y_true needs a column per label, but its shape is {truth.shape}.")
+    axis = _check_axis(class_axis, truth.ndim) if truth.size else truth.ndim - 1
+    row_shape = truth.shape[:axis] + truth.shape[axis + 1 :] if truth.ndim > 1 else (0,)
+
+    def flatten(data: Data, name: str) -> Array:
+        values = read_numbers(data.toarray() if is_sparse(data) else data, name)
+        if values.shape != truth.shape:
+            raise _mismatch(name, values.shape, truth.shape)
+        return np.moveaxis(values, axis, -1).reshape(math.prod(row_shape), truth.shape[axis])
+
+    return Batch(
+        (flatten(truth, "y_true"), None),
+        None if y_pred is None else (flatten(y_pred, "y_pred"), None),
+        None if y_score is None else flatten(y_score, "y_score"),
+        None if sample_weight is None else _flatten_weights(sample_weight, row_shape),
+    )
+
+
+def find_ignored(truth: Labels, ignore_label: Any) -> Array | None:
+    """The mask of the ignored values, or None if there are none."""
+    if ignore_label is None:
+        return None
+    values, classes = truth
+    kind = "numbers" if classes is None else kind_of(classes)
+    if values.size and isinstance(ignore_label, str) != (kind == "strings"):
+        raise ValueError(f"ignore_label={ignore_label!r} cannot occur in y_true, which holds {kind}.")
+    if classes is not None:
+        listed = classes.tolist()
+        ignore_label = listed.index(ignore_label) if ignore_label in listed else -1
+    ignored: Array = values == ignore_label
+    return ignored if ignored.any() else None
+
+
+def without_ignored(
+    batch: Batch, ignore_label: Any, use: Callable[[Batch], Result]
+) -> Result | None:
+    """Call `use` on the rows that count, if any. Its errors name rows of the whole batch."""
+    ignored = find_ignored(batch.truth, ignore_label)
+    if ignored is None:
+        return use(batch) if len(batch.truth[0]) else None
+    rows = np.flatnonzero(~ignored if ignored.ndim == 1 else ~ignored.all(axis=1))
+    try:
+        return use(batch.take(rows)) if len(rows) else None
+    except RowError as error:
+        name, row, cause = error.args
+        raise bad_row(name, int(rows[row]), cause) from None
+
+
+def mask_indicators(values: Array, ignored: Array | None, name: str) -> Array:
+    """The positive cells. Only 1 is positive, as a batch may not show both values."""
+    positive: Array = values == 1
+    if values.dtype.kind != "b":
+        known = positive | (values == 0)
+        known = known if ignored is None else known | ignored
+        if not known.all():
+            known |= values == -1
+            refused = np.argwhere(~known)
+            if len(refused):
+                cause = (
+                    f"{values[tuple(refused[0])]}, which is no multilabel indicator (for masks or "
+                    "token sequences, pass multilabel=False),"
+                )
+                raise bad_row(name, int(refused[0][0]), cause)
+    return positive if ignored is None else positive & ~ignored

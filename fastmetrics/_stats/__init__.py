@@ -1,0 +1,1 @@
+"""Threshold search, DeLong and resampling, on plain arrays."""

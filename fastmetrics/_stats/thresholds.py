@@ -1,0 +1,135 @@
+"""Search a threshold table for its best point under constraints."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics._formulas.counts import Counts, ratio
+from fastmetrics._formulas.curves import cache_sized_parts
+from fastmetrics._inputs.columns import Array
+
+
+class Constraint(NamedTuple):
+    """A floor or a ceiling on the share that `part` is of `whole`."""
+
+    name: str
+    limit: float
+    part: Callable[[Counts], Array]
+    whole: Callable[[Counts], Array]
+    in_rows: bool = False  # the limit is on `part` itself
+
+    @property
+    def is_floor(self) -> bool:
+        return self.name.startswith("min")
+
+    def reached(self, counts: Counts, z: float) -> Array:
+        """The value at each point, or with z > 0 its confidence bound on the unfavourable side."""
+        part, whole = self.part(counts), self.whole(counts)
+        if not z:
+            return part if self.in_rows else ratio(part, whole)
+        if self.is_floor:
+            return _lower_bound(part, whole, z)
+        bound = 1 - _lower_bound(whole - part, whole, z)
+        bound[0] = 0  # flagging nothing is certain to flag nothing
+        return bound * whole if self.in_rows else bound
+
+    def holds(self, values: Array) -> Array:
+        return values >= self.limit if self.is_floor else values <= self.limit
+
+
+def _lower_bound(hits: Array, rows: Array, z: float) -> Array:
+    """Wilson's one-sided bound with a continuity correction, which keeps it near the exact one."""
+    hits = np.maximum(hits - 0.5, 0)
+    spread = z * np.sqrt(ratio(hits * (rows - hits), rows) + z * z / 4)
+    bound: Array = (hits + z * z / 2 - spread) / (rows + z * z)
+    return bound
+
+
+def _z(risk: float) -> float:
+    from statistics import NormalDist  # slow to import
+
+    return -NormalDist().inv_cdf(risk)
+
+
+def _confident_run(constraint: Constraint, counts: Counts, risk: float) -> tuple[Array, Array]:
+    """Return (values, where they hold) for precision, which can pass by luck at any threshold.
+
+    The search starts at the safest point, which must pass a test corrected for that choice, and
+    stops on each side at the first threshold that fails. Going too far then needs a false pass at
+    the true boundary, whose chance is the stated risk.
+    """
+    looks = 2 * math.log2(2 + counts.tp[-1])
+    strict = np.nan_to_num(constraint.reached(counts, _z(risk / looks)))
+    start = int(strict.argmax())
+    passes = constraint.holds(constraint.reached(counts, _z(risk)))
+    failures = np.cumsum(~passes)
+    return strict, passes & (failures == failures[start]) & (strict[start] >= constraint.limit)
+
+
+def feasible_points(counts: Counts, constraints: list[Constraint], confidence: float | None) -> Array:
+    """The mask of the points that meet every constraint. Raises if there is none."""
+    risk = (1 - confidence) / len(constraints) if confidence else 0
+    feasible = np.ones(len(counts.tp), bool)
+    met: list[str] = []
+    for constraint in constraints:
+        if risk and constraint.name == "min_precision":
+            values, holds = _confident_run(constraint, counts, risk)
+        else:
+            values = constraint.reached(counts, _z(risk) if risk else 0)
+            holds = constraint.holds(values)
+        holds &= feasible
+        if not holds.any():
+            raise _unreachable(constraint, values[feasible], met, confidence)
+        feasible = holds
+        met.append(f"{constraint.name}={constraint.limit:g}")
+    return feasible
+
+
+def _unreachable(
+    constraint: Constraint, values: Array, met: list[str], confidence: float | None
+) -> ValueError:
+    best = (np.fmax if constraint.is_floor else np.fmin).reduce(values)
+    beside = f" together with {' and '.join(met)}" if met else ""
+    beside += f" at confidence {confidence:g}" if confidence else ""
+    found = f"the best reachable value is {best:.6g}" if best == best else "it is undefined here"
+    return ValueError(f"No threshold meets {constraint.name}={constraint.limit:g}{beside}; {found}.")
+
+
+def constraints_of(
+    min_precision: float | None,
+    min_recall: float | None,
+    max_fpr: float | None,
+    max_flagged: float | None,
+) -> list[Constraint]:
+    """Ceilings come first: flagging nothing meets them, so an error is always about a floor."""
+    in_rows = max_flagged is not None and (isinstance(max_flagged, int) or max_flagged > 1)
+    candidates: list[tuple[str, float | None, Callable[[Counts], Array], Callable[[Counts], Array]]]
+    candidates = [
+        ("max_flagged", max_flagged, lambda c: c.tp + c.fp, lambda c: c.tp + c.fp + c.fn + c.tn),
+        ("max_fpr", max_fpr, lambda c: c.fp, lambda c: c.fp + c.tn),
+        ("min_recall", min_recall, lambda c: c.tp, lambda c: c.tp + c.fn),
+        ("min_precision", min_precision, lambda c: c.tp, lambda c: c.tp + c.fp),
+    ]
+    return [
+        Constraint(name, limit, part, whole, name == "max_flagged" and in_rows)
+        for name, limit, part, whole in candidates
+        if limit is not None
+    ]
+
+
+def evaluate(objective: Callable[[Counts], Array], counts: Counts) -> Array:
+    """Apply one of our formulas to every point."""
+    parts = cache_sized_parts(len(counts.tp))
+    return np.concatenate([objective(Counts(*(cell[part] for cell in counts))) for part in parts])
+
+
+def best_point(values: Array, higher_is_better: bool, feasible: Array | None) -> int:
+    """The first best point, so the highest of equally good thresholds. NaN never wins."""
+    if feasible is not None:
+        values = np.where(feasible, values, np.nan)
+    best = (np.fmax if higher_is_better else np.fmin).reduce(values)
+    if best != best:
+        raise ValueError("The metric is undefined at every threshold that meets the constraints.")
+    return int((values == best).argmax())

@@ -1,0 +1,1 @@
+"""ConfusionMatrix, ThresholdCurve and Report, and their byte format."""

@@ -1,0 +1,143 @@
+"""What the three tables share: merging, copying and storing."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.errors import bad_option
+from fastmetrics._inputs.options import Data, read_classes, read_label, show_classes
+from fastmetrics._tables import byte_format
+
+
+class Table(ABC):
+    """A summary of rows that grows by `update` and by adding other tables of its kind."""
+
+    _kinds: ClassVar[dict[str, type["Table"]]] = {}
+    __array_ufunc__ = None  # so that NumPy leaves `0 + table` to __radd__
+
+    def __init_subclass__(cls) -> None:
+        Table._kinds.setdefault(cls.__name__, cls)
+
+    def __init__(self, **settings: Any) -> None:
+        self._settings = settings  # the constructor's options, checked
+        self._lock = threading.RLock()
+        self._clear()
+
+    @abstractmethod
+    def _clear(self) -> None: ...
+
+    @abstractmethod
+    def _absorb(self, other: Self) -> None:
+        """Add the rows of a table that nobody else holds, or raise and change nothing."""
+
+    @abstractmethod
+    def _dump(self) -> dict[str, Any]:
+        """The contents as JSON values and arrays, none of which will be changed later."""
+
+    @abstractmethod
+    def _load(self, state: dict[str, Any]) -> None:
+        """Take over what `_dump` gave, raising if it could not have come from there."""
+
+    def empty_copy(self) -> Self:
+        """Return a table with the same options and no rows."""
+        return type(self)(**self._settings)
+
+    def copy(self) -> Self:
+        """Return a table with the same options and rows, which changes independently."""
+        twin = self.empty_copy()
+        with self._lock:
+            twin._load(self._dump())
+        return twin
+
+    __copy__ = copy
+
+    def reset(self) -> None:
+        """Forget every row, and keep the options."""
+        with self._lock:
+            self._clear()
+
+    def __iadd__(self, other: Self) -> Self:
+        if not isinstance(other, Table):
+            return NotImplemented
+        self._check_match(other)
+        rows = other.copy()  # one lock at a time, so `a += b` beside `b += a` cannot deadlock
+        with self._lock:
+            self._absorb(rows)
+        return self
+
+    def __add__(self, other: Self) -> Self:
+        return self.copy().__iadd__(other)
+
+    def __radd__(self, other: int) -> Self:
+        return self.copy() if isinstance(other, int) and other == 0 else NotImplemented  # for sum()
+
+    def _check_match(self, other: "Table") -> None:
+        if type(other) is not type(self):
+            raise TypeError(f"A {type(other).__name__} cannot be added to a {type(self).__name__}.")
+        for name, value in self._settings.items():
+            pair = [x.tolist() if isinstance(x, np.ndarray) else x for x in (value, other._settings[name])]
+            if pair[0] != pair[1]:
+                a, b = (show_classes(x) if isinstance(x, list) else repr(x) for x in pair)
+                raise ValueError(f"The tables cannot be merged: {name} is {a} in one and {b} in the other.")
+
+    def to_bytes(self) -> bytes:
+        """Return the table in a versioned format that `from_bytes` reads without running code."""
+        settings = dict(self._settings)
+        if settings.get("names") is not None:  # JSON keys can only be strings
+            settings["names"] = list(settings["names"].items())
+        with self._lock:
+            state = self._dump()
+        return byte_format.pack({"kind": type(self).__name__, "settings": settings, "state": state})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_bytes, (self.to_bytes(),)
+
+
+def from_bytes(data: bytes | bytearray | memoryview) -> Any:
+    """Return the table that `to_bytes` stored. Damaged or newer bytes raise `ValueError`."""
+    if not isinstance(data, (bytes, bytearray, memoryview)):
+        raise TypeError(f"data must be bytes, not {type(data).__name__}.")
+    with byte_format.unpacked(bytes(data)) as stored:
+        settings = stored["settings"]
+        if settings.get("names") is not None:
+            settings["names"] = dict(settings["names"])
+        table = Table._kinds[stored["kind"]](**settings)
+        table._load(stored["state"])
+    return table
+
+
+from_bytes.__module__ = "fastmetrics"  # pickles name it, and must outlive any move of this file
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise ValueError("its contents contradict each other")
+
+
+def require_amounts(values: Array, *shape: int) -> Array:
+    require(values.dtype in (np.int64, np.float64) and values.shape == shape)
+    require(not values.size or (values.min() >= 0 and values.max() < np.inf))
+    return values
+
+
+def read_class_options(labels: Data, names: Any, pos_label: object, ignore_label: object) -> dict[str, Any]:
+    """Check the options that name classes. A sequence of names fixes the classes it names."""
+    classes = None if labels is None else read_classes(labels)
+    if isinstance(names, Mapping):
+        names = {read_label("A key of names", label): str(name) for label, name in names.items()}
+    elif names is not None:
+        if isinstance(names, (str, set)) or not hasattr(names, "__len__") or not len(names):
+            raise bad_option("names", names, "a mapping or a sequence of names")
+        classes = np.arange(len(names)) if classes is None else classes
+        if len(names) != len(classes):
+            raise ValueError(f"names has {len(names)} names for {len(classes)} labels.")
+        names = dict(zip(classes.tolist(), map(str, names), strict=True))
+    pos_label = read_label("pos_label", pos_label)
+    if classes is not None and pos_label is not None and pos_label not in classes.tolist():
+        raise ValueError(f"pos_label={pos_label!r} is not in labels {show_classes(classes)}.")
+    ignore_label = read_label("ignore_label", ignore_label)
+    return {"labels": classes, "names": names, "pos_label": pos_label, "ignore_label": ignore_label}

@@ -1,0 +1,72 @@
+"""The stored form of a table. docs/architecture.md specifies it; tests keep a file per version."""
+
+import json
+import math
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._inputs.classes import integer_array, text_array
+
+MAGIC = b"FASTMTRX"
+VERSION = 1
+_PREFIX = struct.Struct("<8sIQ")  # magic, version, bytes of JSON
+_CHECKSUM = struct.Struct("<I")
+_RAW_DTYPE = re.compile(r"[<|][biufMm]\d{1,2}(\[\w+\])?")
+
+
+def pack(document: dict[str, Any]) -> bytes:
+    """Store JSON values, with arrays anywhere among them."""
+    blocks: list[bytes] = []
+    offset = 0
+
+    def describe(array: Any) -> dict[str, Any]:
+        nonlocal offset
+        if array.dtype.kind in "OU":
+            return {"$items": array.tolist()}
+        array = array.astype(array.dtype.newbyteorder("<"), copy=False)
+        blocks.append(array.tobytes())
+        offset += array.nbytes
+        return {"$dtype": array.dtype.str, "shape": array.shape, "offset": offset - array.nbytes}
+
+    text = json.dumps(document, default=describe, separators=(",", ":")).encode()
+    body = b"".join([_PREFIX.pack(MAGIC, VERSION, len(text)), text, *blocks])
+    return body + _CHECKSUM.pack(zlib.crc32(body))
+
+
+@contextmanager
+def unpacked(data: bytes) -> Iterator[Any]:
+    """Give the stored document. Whatever goes wrong in using it is reported as damage."""
+    if len(data) < _PREFIX.size + _CHECKSUM.size or not data.startswith(MAGIC):
+        raise ValueError("data is not a table stored by fastmetrics, or is cut short.")
+    _, version, length = _PREFIX.unpack_from(data)
+    if version > VERSION:
+        raise ValueError(
+            f"data has format version {version}, newer than the version {VERSION} that this "
+            "fastmetrics reads. Upgrade fastmetrics; if that is current, the data is damaged."
+        )
+    body = memoryview(data)[: -_CHECKSUM.size]
+    if not version or _CHECKSUM.pack(zlib.crc32(body)) != data[-_CHECKSUM.size :]:
+        raise ValueError("data is damaged or cut short: its checksum does not match.")
+    blocks = body[_PREFIX.size + length :]
+
+    def restore(item: dict[str, Any]) -> Any:
+        if "$items" in item:
+            items = item["$items"]
+            return text_array(items) if isinstance(items[0], str) else integer_array(items)
+        if "$dtype" not in item:
+            return item
+        if not _RAW_DTYPE.fullmatch(item["$dtype"]):
+            raise ValueError("an array has an unknown dtype")
+        array = np.frombuffer(blocks, item["$dtype"], math.prod(item["shape"]), item["offset"])
+        return array.astype(array.dtype.newbyteorder("=")).reshape(item["shape"])
+
+    try:
+        yield json.loads(bytes(body[_PREFIX.size : _PREFIX.size + length]), object_hook=restore)
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise ValueError(f"data is damaged: {error}") from error

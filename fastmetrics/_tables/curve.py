@@ -1,0 +1,281 @@
+"""The threshold table of a binary task, and everything that is read from it."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from fastmetrics._engine.sorting import Keep, Summary, ThresholdTable
+from fastmetrics._formulas import curves
+from fastmetrics._formulas.counts import Counts, ratio
+from fastmetrics._inputs.batches import Batch, read_batch, without_ignored
+from fastmetrics._inputs.columns import Array, round_to
+from fastmetrics._inputs.errors import check_choice, warn
+from fastmetrics._inputs.options import Data, check_integer, check_number, read_label, read_threshold, unknown_pos_label
+from fastmetrics._engine.checks import check_scores, check_batch_weights
+from fastmetrics._render import plots
+from fastmetrics._render.text import format_number, format_table
+from fastmetrics._tables.base import Table, require
+from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.scores import ScoreStore
+from fastmetrics._tables.search import Search
+from fastmetrics._tables.sides import binary_matrix, join_classes, split_sides
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Kind = Literal["roc", "precision_recall", "det", "gain", "lift"]
+_WIDE_BOUNDS = 0.01
+
+
+class OperatingPoint(NamedTuple):
+    """A chosen threshold, the metric's value or the cost there, and the matrix there."""
+
+    threshold: float
+    value: float
+    matrix: ConfusionMatrix
+
+    def __repr__(self) -> str:
+        return f"Threshold {self.threshold!r}, value {format_number(self.value)}\n{self.matrix}"
+
+
+def read_max_bins(max_bins: int | None) -> int | None:
+    return None if max_bins is None else check_integer("max_bins", max_bins, 2)
+
+
+def warn_if_wide(store: ScoreStore) -> None:
+    if 2 * store.auc_slack() > _WIDE_BOUNDS:
+        warn(
+            f"With max_bins={store.max_bins}, ROC AUC is only known to within "
+            f"{store.auc_slack():.2g}. Raise max_bins, or leave it out for the exact value.",
+            UserWarning,
+        )
+
+
+class ThresholdCurve(Table):
+    """The positive and negative weight at every distinct score of a binary task.
+
+    Build it from data, or empty and grow it with `update`, `+=` and `+`. A row is flagged when
+    `score >= threshold`. `pos_label` is the class that high scores stand for, needed unless the
+    classes are bool, 0/1 or -1/+1; all others are negative. Rows whose truth is `ignore_label` are
+    dropped. It is exact, in memory that grows with the distinct scores, unless `max_bins` bounds it.
+    Undefined values are NaN.
+    """
+
+    def __init__(
+        self,
+        y_true: Data = None,
+        y_score: Data = None,
+        *,
+        pos_label: object = None,
+        sample_weight: Data = None,
+        ignore_label: object = None,
+        max_bins: int | None = None,
+    ) -> None:
+        super().__init__(
+            pos_label=read_label("pos_label", pos_label),
+            ignore_label=read_label("ignore_label", ignore_label),
+            max_bins=read_max_bins(max_bins),
+        )
+        if not (y_true is None and y_score is None and sample_weight is None):
+            self._update(y_true, y_score, sample_weight, at_once=True)
+            pos_label = self._settings["pos_label"]
+            if pos_label is not None and len(self._classes) > 1 and pos_label not in self._classes:
+                raise unknown_pos_label(pos_label, self._classes)
+
+    def update(self, y_true: Data, y_score: Data, *, sample_weight: Data = None) -> None:
+        """Add a batch of any shape with one score per label, or raise and change nothing."""
+        self._update(y_true, y_score, sample_weight, False)
+
+    def _update(self, y_true: Data, y_score: Data, sample_weight: Data, at_once: bool) -> None:
+        if y_score is None:
+            raise ValueError("Pass y_score, one score per row of y_true.")
+        batch = read_batch(y_true, None, y_score, sample_weight, 1)
+        without_ignored(batch, self._settings["ignore_label"], lambda rows: self._add(rows, at_once))
+
+    def _add(self, batch: Batch, at_once: bool) -> None:
+        scores, pos_label = batch.scores, self._settings["pos_label"]
+        if scores is None or scores.ndim > 1:
+            raise ValueError(
+                "y_score has a column per class, but a curve takes one score per row. Pass the "
+                "positive class's column, or use a Report."
+            )
+        is_positive, classes = split_sides(batch.truth, pos_label)
+        check_scores(scores)
+        check_batch_weights(batch.weights)
+        with self._lock:
+            known = self._classes
+            if classes != known:
+                known = join_classes(known, classes, pos_label)
+            self._store.add(is_positive, scores, batch.weights, at_once)
+            self._classes = known
+
+    def _clear(self) -> None:
+        self._store = ScoreStore(self._settings["max_bins"])
+        self._classes: list[Any] = []
+
+    def _absorb(self, other: Self) -> None:
+        self._classes = join_classes(self._classes, other._classes, self._settings["pos_label"])
+        self._store.absorb(other._store)
+
+    def _dump(self) -> dict[str, Any]:
+        return {"classes": self._classes, "scores": self._store.dump()}
+
+    def _load(self, state: dict[str, Any]) -> None:
+        classes = [read_label("A class", label) for label in state["classes"]]
+        self._classes = join_classes([], classes, self._settings["pos_label"])
+        self._store.load(state["scores"])
+
+    def _table(self) -> ThresholdTable:
+        with self._lock:
+            return self._store.table()
+
+    def _summary(self) -> Summary:
+        with self._lock:
+            return self._store.summary()
+
+    @property
+    def thresholds(self) -> Array:
+        """The distinct scores from high to low; with `max_bins`, the least score of each bin."""
+        return self._table().thresholds.copy()
+
+    @property
+    def prevalence(self) -> float:
+        """The share of positive rows, which is the average precision of random scores."""
+        _, _, positives, negatives = self._summary()
+        return float(ratio(positives, positives + negatives))
+
+    def roc_auc(self, *, max_fpr: float | None = None) -> float:
+        """The area under the ROC curve, or with `max_fpr` the standardised area up to that rate.
+
+        With `max_bins` this is the middle of `roc_auc_bounds`, and warns if they are over 0.01 apart.
+        """
+        with self._lock:
+            warn_if_wide(self._store)
+            if max_fpr is None:
+                return self._summary()[0]
+        limit = check_number("max_fpr", max_fpr, 0, 1, open_low=True)
+        return float(curves.standardize_partial_area(self._table().summarize(limit)[0], limit))
+
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        """The least and greatest that the exact AUC can be; equal without `max_bins`."""
+        with self._lock:
+            area, slack = self._summary()[0], self._store.auc_slack()
+        return max(area - slack, 0.0), min(area + slack, 1.0)
+
+    def average_precision(self) -> float:
+        """The mean, over positive rows, of the precision at that row's score."""
+        return self._summary()[1]
+
+    def ks(self) -> float:
+        """The Kolmogorov-Smirnov statistic: the widest gap between the two classes' distributions."""
+        fpr, tpr, _ = curves.roc(self._table(), True)
+        return float(np.abs(tpr - fpr).max())
+
+    def roc(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
+        """False positive rates, true positive rates and thresholds, falling from infinity."""
+        return curves.roc(self._table(), drop_intermediate)
+
+    def precision_recall(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
+        """Precision, recall and rising thresholds; a last point (1, 0) has no threshold."""
+        precision, recall, thresholds = curves.precision_recall(self._table(), drop_intermediate)
+        return precision, recall, thresholds.copy()
+
+    def det(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
+        """False positive rates, false negative rates and rising thresholds."""
+        return curves.det(self._table(), drop_intermediate)
+
+    def gain(self) -> tuple[Array, Array, Array]:
+        """The share of rows flagged, the share of positives found, and thresholds from infinity."""
+        return curves.gain(self._table())
+
+    def lift(self) -> tuple[Array, Array, Array]:
+        """The share of rows flagged, their precision over the prevalence, and the thresholds."""
+        flagged, found, thresholds = (column[1:] for column in self.gain())
+        return flagged, ratio(found, flagged), thresholds
+
+    def at(self, threshold: float) -> ConfusionMatrix:
+        """The matrix of `score >= threshold`, with the threshold rounded to the scores' dtype.
+
+        The negative class comes first. With `max_bins`, a threshold inside a bin warns and is raised
+        to the next edge.
+        """
+        with self._lock:
+            (lows, _, _), highs = self._store.bins()
+            cut = read_threshold(threshold, self._store.dtype())
+            flagged = bisect_left(range(len(lows)), True, key=lambda i: lows[i].item() < cut)
+            if flagged < len(lows) and highs[flagged].item() >= cut:
+                edge = lows[flagged - 1].item() if flagged else math.inf
+                warn(f"{threshold} is inside a bin; these are the counts at {edge}.", UserWarning)
+            return self._matrix_after(flagged)
+
+    def _matrix_after(self, flagged: int) -> ConfusionMatrix:
+        _, positive, negative = self._store.table()
+        counts = np.array([[side[flagged:].sum(), side[:flagged].sum()] for side in (negative, positive)])
+        counts = counts if self._store.weighted else counts.astype(np.int64)
+        return binary_matrix(counts, self._classes, self._settings["pos_label"])
+
+    def best_threshold(
+        self,
+        metric: str | Callable[..., Any] | None = None,
+        *,
+        beta: float | None = None,
+        cost: Mapping[str, float] | None = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+        max_flagged: float | None = None,
+        confidence: float | None = None,
+    ) -> OperatingPoint:
+        """The best of every distinct score and flagging nothing (inf); of equals, the highest.
+
+        `metric` is a count metric's name, by default "f1", or a function to maximise that takes the
+        arrays `tn`, `fp`, `fn` and `tp` by keyword. Instead, `cost` such as {"fp": 5, "fn": 100}
+        is minimised. `max_flagged` is a number of rows, or a share if it is a float up to 1.
+        With `confidence`, the constraints hold for the population that the rows were drawn from.
+        """
+        search = Search(metric, beta, cost, min_precision, min_recall, max_fpr, max_flagged, confidence)
+        return self._best(search)
+
+    def _best(self, search: Search, values: Array | None = None) -> OperatingPoint:
+        with self._lock:
+            table = self._store.table()
+            flagged, value = search.run(table, self._store.weighted, values)
+            threshold = table.thresholds[flagged - 1].item() if flagged else math.inf
+            return OperatingPoint(threshold, value, self._matrix_after(flagged))
+
+    def plot(
+        self,
+        kind: Kind = "roc",
+        *,
+        threshold: float | OperatingPoint | None = None,
+        label: str | None = None,
+        ax: "Axes | None" = None,
+        **line_style: Any,
+    ) -> "Axes":
+        """Draw a curve beside chance, and mark `threshold`: a number or a `best_threshold` result."""
+        check_choice("kind", kind, ("roc", "precision_recall", "det", "gain", "lift"))
+        x, y = curves.to_draw(self._table(), kind)
+        point = None
+        if threshold is not None:
+            cut = threshold.threshold if isinstance(threshold, OperatingPoint) else threshold
+            counts = Counts(*self.at(cut).counts.ravel().astype(float))
+            point = (*curves.place_of(counts, kind), f"threshold {cut:.4g}")
+        summary = {"roc": ("AUC", 0), "precision_recall": ("AP", 1)}.get(kind)
+        if summary:
+            score = f"{summary[0]} {format_number(self._summary()[summary[1]], 3)}"
+            label = score if label is None else f"{label} ({score})"
+        options = {"label": label, "prevalence": self.prevalence, "point": point, **line_style}
+        return plots.draw_curve(kind, x, y, ax=ax, **options).ax
+
+    def __repr__(self) -> str:
+        area, precision, positives, negatives = self._summary()
+        weights = [format_number(w if self._store.weighted else int(w)) for w in (positives, negatives)]
+        rows = [
+            ["ROC AUC", format_number(area), format_number(0.5)],
+            ["Average precision", format_number(precision), format_number(self.prevalence)],
+        ]
+        title = f"ThresholdCurve: {weights[0]} positive, {weights[1]} negative"
+        return f"{title}\n{format_table(['', 'Value', 'Chance'], rows)}"

@@ -1,0 +1,253 @@
+"""Everything about a classifier in one table."""
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+
+from fastmetrics._formulas.calibration import calibration_points
+from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
+from fastmetrics._inputs.columns import is_sparse, read_labels, read_numbers
+from fastmetrics._inputs.errors import check_choice
+from fastmetrics._inputs.options import Data, check_flag, read_threshold, show_classes
+from fastmetrics._render import html, plots, text
+from fastmetrics._render import report as layout
+from fastmetrics._tables.base import Table, read_class_options
+from fastmetrics._tables.curve import ThresholdCurve, read_max_bins
+from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.report_state import Form, ReportState
+from fastmetrics._tables.report_values import matrix_of, measure, positive_place, to_json
+from fastmetrics._tables.scoring import SCORE_TYPES
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Kind = Literal["matrix", "roc", "precision_recall", "calibration"]
+_FIGURES = {
+    "matrix": "Confusion matrix",
+    "roc": "ROC curve",
+    "precision_recall": "Precision and recall",
+    "calibration": "Calibration",
+}
+_MOST_CURVES = 10
+
+
+class Report(Table):
+    """The matrix, per-class metrics, AUC, average precision and losses, each beside chance.
+
+    Give `y_pred`, `y_score` or both. `y_score` has one value per row for the positive class, cut at
+    `threshold`, or a column for each of `labels`, by default 0..k-1. `score_type` says what it
+    holds: "probability", "logit", or "raw", which has no losses. `threshold` is on the scores' own
+    scale; its default is probability 0.5, so logit 0.
+
+    A 2-D `y_true` is multilabel unless `y_score` adds a class axis; `multilabel` overrides that.
+    See `ConfusionMatrix` and `ThresholdCurve` for the other options.
+    """
+
+    def __init__(
+        self,
+        y_true: Data = None,
+        y_pred: Data = None,
+        y_score: Data = None,
+        *,
+        score_type: Literal["probability", "logit", "raw"] = "probability",
+        threshold: float | None = None,
+        labels: Data = None,
+        names: Mapping[Any, str] | Sequence[str] | None = None,
+        pos_label: object = None,
+        sample_weight: Data = None,
+        ignore_label: object = None,
+        class_axis: int = 1,
+        multilabel: bool | None = None,
+        max_bins: int | None = None,
+    ) -> None:
+        check_choice("score_type", score_type, SCORE_TYPES)
+        if multilabel is not None:
+            check_flag("multilabel", multilabel)
+        super().__init__(
+            **read_class_options(labels, names, pos_label, ignore_label),
+            score_type=score_type,
+            threshold=None if threshold is None else read_threshold(threshold, np.dtype(np.int64)),
+            multilabel=None if multilabel is None else bool(multilabel),
+            max_bins=read_max_bins(max_bins),
+        )
+        if not (y_true is None and y_pred is None and y_score is None and sample_weight is None):
+            self._update(y_true, y_pred, y_score, sample_weight, class_axis, at_once=True)
+
+    def update(
+        self,
+        y_true: Data,
+        y_pred: Data = None,
+        y_score: Data = None,
+        *,
+        sample_weight: Data = None,
+        class_axis: int = 1,
+    ) -> None:
+        """Add a batch with the same arguments as the others, or raise and change nothing."""
+        self._update(y_true, y_pred, y_score, sample_weight, class_axis, at_once=False)
+
+    def _update(
+        self, y_true: Data, y_pred: Data, y_score: Data, sample_weight: Data, class_axis: int, at_once: bool
+    ) -> None:
+        if y_pred is None and y_score is None:
+            raise ValueError("Pass y_pred, y_score or both.")
+        y_score = None if y_score is None else read_numbers(y_score, "y_score")
+        multilabel = self._settings["multilabel"]
+        if multilabel is None:
+            shape = y_true.shape if hasattr(y_true, "shape") else read_labels(y_true, "y_true")[0].shape
+            multilabel = len(shape) == 2 and shape[1] > 1 and (y_score is None or y_score.ndim == 2)
+        read = read_multilabel_batch if multilabel else read_batch
+        batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
+        without_ignored(batch, self._settings["ignore_label"], partial(self._add, at_once=at_once))
+
+    def _state_of(self, form: Form, other: str) -> ReportState:
+        if self._state and self._state.form != form:
+            raise ValueError(f"The report holds {self._state.form}, but {other} has {form}.")
+        return self._state or ReportState(form, self._settings)
+
+    def _add(self, batch: Batch, at_once: bool) -> None:
+        with self._lock:
+            state = self._state_of(Form.of(batch), "this batch")
+            state.add(batch, at_once)
+            self._state: ReportState | None = state
+
+    def _clear(self) -> None:
+        self._state = None
+
+    def _absorb(self, other: Self) -> None:
+        if other._state:
+            state = self._state_of(other._state.form, "the other")
+            state.absorb(other._state)
+            self._state = state
+
+    def _dump(self) -> dict[str, Any]:
+        return self._state.dump() if self._state else {}
+
+    def _load(self, state: dict[str, Any]) -> None:
+        self._state = ReportState.load(state, self._settings) if state else None
+
+    def _filled(self) -> ReportState:
+        if self._state is None:
+            raise ValueError("The report has no rows yet.")
+        return self._state
+
+    @property
+    def matrix(self) -> ConfusionMatrix:
+        """A copy of the confusion matrix."""
+        with self._lock:
+            if not self._filled().has_matrix:
+                raise ValueError("Raw scores have no default cut; pass threshold for a matrix.")
+            return matrix_of(self._filled())
+
+    def curve(self, label: object = None) -> ThresholdCurve:
+        """A copy of the positive class's curve, or of the curve of `label` against the rest."""
+        with self._lock:
+            state = self._filled()
+            if not state.stores:
+                raise ValueError("The report has no curves, as it was given no y_score.")
+            matrix = matrix_of(state)
+            classes, positive = matrix.labels.tolist(), positive_place(state, matrix)
+            have = classes if positive is None or not state.form.is_binary else [classes[positive]]
+            label = classes[positive] if label is None and positive is not None else label
+            if label not in have:
+                raise ValueError(f"label must be one of {show_classes(have)}, not {label!r}.")
+            settings = self._settings["pos_label"] if state.form.is_binary else label
+            curve = ThresholdCurve(pos_label=settings, max_bins=self._settings["max_bins"])
+            seen = state.classes if state.form.is_binary else [] if state.form.multilabel else classes
+            curve._load({"classes": seen, "scores": state.stores[have.index(label)].dump()})
+        return curve
+
+    def _values(self) -> dict[str, Any]:
+        with self._lock:
+            return measure(self._filled())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every number, ready for JSON, in which an undefined value is None.
+
+        Metrics are under their names. `"average"` says how the averaged ones were taken, `"chance"`
+        has their chance levels, and `"per_class"` has lists in the order of `"labels"`.
+        """
+        with self._lock:
+            return dict(to_json(self._values())) if self._state else {"total": 0}
+
+    def to_text(self) -> str:
+        """What `print` shows."""
+        with self._lock:
+            if self._state is None:
+                return "Empty report"
+            values, matrix = self._values(), matrix_of(self._state)
+        parts = [text.printable(layout.headline(values)), text.format_table(*layout.summary_grid(values))]
+        if values["per_class"]:
+            grid, note = layout.class_grid(values)
+            parts += [text.format_table(*grid), note]
+        if "confusion_matrix" in values and values["task"] != "multilabel":
+            parts.append(repr(matrix))
+        return "\n\n".join(filter(None, [*parts, *map(text.printable, values["notes"])]))
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _sections(self, values: dict[str, Any]) -> list[tuple[str, str]]:
+        notes = "".join(map(html.html_note, [layout.CHANCE_NOTE, *values["notes"]]))
+        summary = html.html_table(*layout.summary_grid(values))
+        sections = [("", html.html_note(layout.headline(values)) + summary + notes)]
+        if values["per_class"]:
+            grid, note = layout.class_grid(values)
+            sections.append(("Per class", html.html_table(*grid) + (note and html.html_note(note))))
+        if "confusion_matrix" in values and values["task"] != "multilabel":
+            sections.append(("Counts", self.matrix._repr_html_()))
+        return sections
+
+    def _repr_html_(self) -> str:
+        with self._lock:
+            if self._state is None:
+                return html.html_note("Empty report")
+            return "".join(body for _, body in self._sections(self._values()))
+
+    def to_html(self, path: str | os.PathLike[str] | None = None, *, title: str = "Classification report") -> str:
+        """Return one self-contained page with the plots, and write it to `path`. Needs matplotlib."""
+        report = self.copy()
+        sections = report._sections(report._values())
+        for kind in report._plot_kinds():
+            draw = partial(lambda kind, ax: report.plot(kind, ax=ax), kind)
+            sections.append((_FIGURES[kind], html.html_figure(draw, _FIGURES[kind])))
+        page = html.html_page(title, sections)
+        if path is not None:
+            Path(path).write_text(page, encoding="utf-8")
+        return page
+
+    def _plot_kinds(self) -> list[str]:
+        state = self._filled()
+        has_matrix = state.has_matrix and not state.form.multilabel
+        available = (has_matrix, state.stores, state.stores, state.sums)
+        return [kind for kind, exists in zip(_FIGURES, available, strict=True) if exists]
+
+    def plot(self, kind: Kind | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw one of the report's plots, by default the first that it has.
+
+        Of more than ten classes, the ten with the lowest AUC get a curve.
+        """
+        with self._lock:
+            state, kinds = self._filled(), self._plot_kinds()
+            chosen: Any = kind or next(iter(kinds), "matrix")
+            if chosen == "matrix":
+                return self.matrix.plot(ax=ax)
+            check_choice("kind", chosen, kinds)
+            if chosen == "calibration":
+                hits, probabilities = calibration_points(state.sums["calibration"])
+                return plots.draw_curve("calibration", probabilities, hits, ax=ax).ax
+            matrix = matrix_of(state)
+            if positive_place(state, matrix) is not None:
+                marked = state.threshold if self._settings["max_bins"] is None else None
+                return self.curve().plot(chosen, threshold=marked, ax=ax)
+            areas = np.array([store.summary()[0] for store in state.stores])
+            for place in np.sort(areas.argsort()[:_MOST_CURVES]).tolist():
+                curve = self.curve(matrix.labels.tolist()[place])
+                # Each class has its own prevalence, and ten such lines would hide the curves.
+                ax = curve.plot(chosen, label=matrix.names[place], ax=ax, chance=chosen == "roc")
+            assert ax is not None
+            return ax

@@ -1,0 +1,183 @@
+"""How a Report takes in batches, merges and is stored."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fastmetrics._engine.checks import check_batch_weights
+from fastmetrics._engine.sorting import columns_of
+from fastmetrics._engine.truth import encode
+from fastmetrics._inputs.batches import Batch, find_ignored, mask_indicators
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.errors import RowError, bad_row, check_choice
+from fastmetrics._inputs.options import read_label, read_threshold, show_classes, unknown_pos_label
+from fastmetrics._tables.base import require, require_amounts
+from fastmetrics._tables.cells import check_columns
+from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.scores import ScoreStore
+from fastmetrics._tables.scoring import CALIBRATION_EDGES, LOSS_EDGES, score_rows, sum_rows
+from fastmetrics._tables.sides import join_classes, split_sides
+
+_BINS = {"log_loss": len(LOSS_EDGES) + 1, "brier_score": len(LOSS_EDGES) + 1, "calibration": len(CALIBRATION_EDGES) + 1}
+
+
+class Form(NamedTuple):
+    """What every batch of a Report must have in common."""
+
+    multilabel: bool
+    has_predictions: bool
+    columns: int  # of the scores: 0 without any, 1 for one score per row
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Form":
+        scores = batch.scores
+        columns = 0 if scores is None else 1 if scores.ndim == 1 else scores.shape[1]
+        return cls(batch.truth[0].ndim == 2, batch.predicted is not None, columns)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.columns == 1 and not self.multilabel
+
+    def __str__(self) -> str:
+        parts = ["y_pred"] * self.has_predictions
+        parts += [f"y_score with {self.columns} per row"] * bool(self.columns)
+        return "multilabel " * self.multilabel + " and ".join(parts)
+
+
+class ReportState:
+    """The parts of a Report of one form. Each `add` checks everything before it changes anything."""
+
+    def __init__(self, form: Form, settings: dict[str, Any]) -> None:
+        self.form, self.settings = form, settings
+        labels, threshold = settings["labels"], settings["threshold"]
+        cuts = bool(form.columns) and (form.is_binary or form.multilabel) and not form.has_predictions
+        if threshold is not None and not cuts:
+            raise ValueError("threshold applies to binary or multilabel scores without y_pred.")
+        default = {"probability": 0.5, "logit": 0.0, "raw": None}[settings["score_type"]]
+        self.threshold = (default if threshold is None else threshold) if cuts else None
+        self.has_matrix = not cuts or self.threshold is not None
+
+        options = {name: settings[name] for name in ("labels", "names", "pos_label", "ignore_label")}
+        # A binary task counts masks, as its negative label may not have been seen yet.
+        self.classes: list[Any] = []
+        if form.is_binary:
+            options = {"labels": [0, 1]}
+            self.classes = self._join([] if labels is None else labels.tolist())
+        elif form.columns:
+            check_columns(form.columns, labels)
+            options["labels"] = np.arange(form.columns) if labels is None else labels
+        self.matrix = ConfusionMatrix(**options, multilabel=form.multilabel)
+        self.stores = [ScoreStore(settings["max_bins"]) for _ in range(form.columns)]
+        self.sums: dict[str, Array] = {}
+
+    def _join(self, classes: list[Any]) -> list[Any]:
+        pos_label = self.settings["pos_label"]
+        every = list(dict.fromkeys(self.classes + classes))
+        if len(every) > 2:
+            raise ValueError(
+                f"y_score has one score per row, but there are the classes {show_classes(every)}. "
+                "Pass a column of scores per class."
+            )
+        if pos_label is not None and len(every) == 2 and pos_label not in every:
+            raise unknown_pos_label(pos_label, every)
+        return join_classes([], every, pos_label)
+
+    def _cut(self, scores: Array) -> Array:
+        flagged: Array = scores >= read_threshold(self.threshold, scores.dtype)
+        return flagged
+
+    def add(self, batch: Batch, at_once: bool) -> None:
+        check_batch_weights(batch.weights)
+        if not self.form.columns:
+            self.matrix._add_batch(batch)
+        elif self.form.multilabel:
+            self._add_multilabel(batch, at_once)
+        elif self.form.is_binary:
+            self._add_binary(batch, at_once)
+        else:
+            self._add_multiclass(batch, at_once)
+
+    def _add_sums(self, sums: dict[str, Array]) -> None:
+        self.sums = {name: self.sums.get(name, 0) + sums.get(name, 0) for name in self.sums | sums}
+
+    def _add_binary(self, batch: Batch, at_once: bool) -> None:
+        scores, pos_label = batch.score_rows(), self.settings["pos_label"]
+        is_positive, classes = split_sides(batch.truth, pos_label)
+        rows = score_rows(is_positive, scores, self.settings["score_type"])
+        flagged = self._cut(scores) if self.threshold is not None else None
+        if batch.predicted is not None:
+            flagged, predicted_classes = split_sides(batch.predicted, pos_label, "y_pred")
+            classes = classes + predicted_classes
+        classes, sums = self._join(classes), sum_rows(rows, is_positive, batch.weights)
+        if flagged is not None:
+            self.matrix._add_batch(Batch((is_positive, None), (flagged, None), None, batch.weights))
+        self.classes = classes
+        self.stores[0].add(is_positive, scores, batch.weights, at_once)
+        self._add_sums(sums)
+
+    def _add_multiclass(self, batch: Batch, at_once: bool) -> None:
+        codes = encode(batch.truth, self.matrix.labels)[0]
+        rows = score_rows(codes, batch.score_rows(), self.settings["score_type"])
+        assert rows.top is not None
+        sums, top = sum_rows(rows, codes, batch.weights), (rows.top, self.form.columns)
+        self.matrix._add_batch(Batch(batch.truth, batch.predicted, None, batch.weights, top))
+        codes = codes.astype(np.min_scalar_type(self.form.columns))
+        for index, column in enumerate(columns_of(rows.ranking)):
+            self.stores[index].add(codes == index, column, batch.weights, at_once)
+        self._add_sums(sums)
+
+    def _add_multilabel(self, batch: Batch, at_once: bool) -> None:
+        scores, weights, columns = batch.score_rows(), batch.weights, self.form.columns
+        ignored = find_ignored(batch.truth, self.settings["ignore_label"])
+        truth = mask_indicators(batch.truth[0], ignored, "y_true")
+        cell_weights = None if weights is None else weights.repeat(columns)
+        if ignored is not None:
+            scores = np.where(ignored, 0, scores).astype(scores.dtype)
+            cell_weights = ~ignored.ravel() * (1 if cell_weights is None else cell_weights)
+        try:  # the losses are means over cells, each a binary task
+            rows = score_rows(truth.ravel(), scores.ravel(), self.settings["score_type"])
+        except RowError as error:
+            raise bad_row("y_score", error.args[1] // columns, error.args[2]) from None
+        sums = sum_rows(rows, truth.ravel(), cell_weights)
+        if self.has_matrix:
+            predicted = batch.predicted or (self._cut(scores), None)
+            self.matrix._add_batch(Batch(batch.truth, predicted, None, weights))
+        for index, column in enumerate(columns_of(scores)):
+            kept = slice(None) if ignored is None else ~ignored[:, index]
+            kept_weights = None if weights is None else weights[kept]
+            self.stores[index].add(truth[kept, index].copy(), column[kept], kept_weights, at_once)
+        self._add_sums(sums)
+
+    def absorb(self, other: Self) -> None:
+        classes = self._join(other.classes)
+        self.matrix._absorb(other.matrix)
+        self.classes = classes
+        for store, more in zip(self.stores, other.stores, strict=True):
+            store.absorb(more)
+        self._add_sums(other.sums)
+
+    def dump(self) -> dict[str, Any]:
+        return {
+            "form": self.form._asdict(),
+            "classes": self.classes,
+            "matrix": self.matrix._dump(),
+            "scores": [store.dump() for store in self.stores],
+            "sums": self.sums,
+        }
+
+    @classmethod
+    def load(cls, state: dict[str, Any], settings: dict[str, Any]) -> Self:
+        form = Form(**state["form"])
+        require([type(field) for field in form] == [bool, bool, int])
+        require(form.columns == len(state["scores"]))
+        loaded = cls(form, settings)
+        loaded.classes = loaded._join([read_label("A class", label) for label in state["classes"]])
+        loaded.matrix._load(state["matrix"])
+        for store, scores in zip(loaded.stores, state["scores"], strict=True):
+            store.load(scores)
+        require(not state["sums"] or state["sums"].keys() == _BINS.keys())
+        for name, sums in state["sums"].items():
+            require(sums.dtype == np.float64 and sums.shape == (_BINS[name], 4))
+            require_amounts(sums[:, 0], _BINS[name])
+        loaded.sums = state["sums"]
+        return loaded

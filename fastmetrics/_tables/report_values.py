@@ -1,0 +1,141 @@
+"""The numbers of a Report, as a JSON-ready dict."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._formulas.calibration import calibration_gap
+from fastmetrics._formulas.counts import mean_of_defined, ratio
+from fastmetrics._formulas.losses import chance_brier, chance_log_loss
+from fastmetrics._formulas.registry import METRICS, average_summaries
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.options import is_conventional, show_classes, unknown_pos_label
+from fastmetrics._tables.curve import warn_if_wide
+from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.report_state import ReportState
+from fastmetrics._tables.sides import binary_matrix
+
+_PER_CLASS = ("precision", "recall", "f1")
+_OF_CURVES = ("roc_auc", "average_precision")
+
+
+def matrix_of(state: ReportState) -> ConfusionMatrix:
+    """A copy of the matrix, under the classes' own labels."""
+    if not state.form.is_binary:
+        return state.matrix.copy()
+    settings = state.settings
+    return binary_matrix(
+        state.matrix.counts, state.classes, settings["pos_label"], settings["names"], settings["labels"]
+    )
+
+
+def positive_place(state: ReportState, matrix: ConfusionMatrix) -> int | None:
+    """The positive one of two classes, if that is known."""
+    classes, pos_label = matrix.labels.tolist(), matrix._settings["pos_label"]
+    if state.form.multilabel or len(classes) != 2:
+        return None
+    if pos_label is None:
+        return classes.index(1) if is_conventional(classes) else None
+    if pos_label not in classes:
+        raise unknown_pos_label(pos_label, classes)
+    return int(classes.index(pos_label))
+
+
+def to_json(value: Any) -> Any:
+    """JSON has no NaN, so an undefined value is None."""
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.tolist() if value.dtype.kind in "iub" else to_json(value.tolist())
+    if isinstance(value, list):
+        return list(map(to_json, value))
+    if isinstance(value, float):
+        return value if np.isfinite(value) else None
+    return value if value is None or isinstance(value, (int, str)) else str(value)
+
+
+def measure(state: ReportState) -> dict[str, Any]:
+    """Everything that the Report shows. Undefined values are still NaN here."""
+    matrix, multilabel = matrix_of(state), state.form.multilabel
+    positive = positive_place(state, matrix)
+    task = "multilabel" if multilabel else "binary" if len(matrix.labels) <= 2 else "multiclass"
+    values: dict[str, Any] = {"task": task, "labels": matrix.labels, "names": matrix.names}
+    values["pos_label"] = None if positive is None else matrix.labels.tolist()[positive]
+    values["average"] = "macro" if positive is None else "binary"
+    values["threshold"] = state.threshold
+    values["per_class"], values["chance"], values["notes"] = {}, {}, []
+    if state.has_matrix:
+        _measure_counts(values, matrix, multilabel, positive)
+    else:
+        values["notes"].append("Raw scores have no default cut; pass threshold for count metrics.")
+    if state.stores:
+        _measure_scores(values, state, positive)
+    return values
+
+
+def _headline(per_class: Array, positive: int | None) -> Array:
+    return mean_of_defined(per_class) if positive is None else per_class[positive]
+
+
+def _measure_counts(values: dict[str, Any], matrix: ConfusionMatrix, multilabel: bool, positive: int | None) -> None:
+    counts, chance = matrix._cells.class_counts(), values["chance"]
+    support = counts.tp + counts.fn
+    shares = ratio(support, sum(counts))
+    values["total"], values["confusion_matrix"] = matrix.total, matrix.counts
+    values["accuracy"] = matrix.accuracy()
+    if multilabel:
+        values["hamming_loss"] = ratio((counts.fp + counts.fn).sum(), sum(counts).sum())
+        chance["hamming_loss"] = mean_of_defined(np.minimum(shares, 1 - shares))
+    else:
+        for name in ("balanced_accuracy", "mcc", "cohen_kappa"):
+            values[name] = matrix.metric(name)
+        chance["accuracy"] = shares.max(initial=0)
+        chance["balanced_accuracy"] = ratio(1, np.count_nonzero(support))
+        chance["mcc"] = chance["cohen_kappa"] = 0.0
+    for name in _PER_CLASS:
+        per_class = values["per_class"][name] = matrix.metric(name, average=None)
+        values[name] = matrix.metric(name, average="macro") if positive is None else per_class[positive]
+    for average in ("macro", "weighted", "micro"):
+        values[average] = {name: matrix.metric(name, average=average) for name in _PER_CLASS}  # type: ignore[arg-type]
+    present = multilabel | (support + counts.fp > 0)
+    chance["precision"] = _headline(np.where(present, shares, np.nan), positive)
+    values["per_class"]["support"] = support.astype(matrix._cells.counts.dtype)
+
+
+def _measure_scores(values: dict[str, Any], state: ReportState, positive: int | None) -> None:
+    summaries = np.array([store.summary() for store in state.stores])
+    warn_if_wide(max(state.stores, key=lambda store: store.auc_slack()))
+    positives, totals = summaries[:, 2], summaries[:, 2:].sum(axis=1)
+    shares, chance = ratio(positives, totals), values["chance"]
+    place = 0 if state.form.is_binary else positive
+    values.setdefault("total", totals.max() if state.stores[0].weighted else int(totals.max()))
+    for name in _OF_CURVES:
+        per_class = average_summaries(METRICS[name], summaries, None)
+        values[name] = _headline(per_class, place)
+        if state.form.is_binary:
+            continue
+        values["per_class"][name] = per_class
+        for average in ("macro", "weighted"):
+            values.setdefault(average, {})[name] = average_summaries(METRICS[name], summaries, average)
+    chance["roc_auc"] = 0.5
+    chance["average_precision"] = _headline(np.where(positives > 0, shares, np.nan), place)
+    undefined = np.flatnonzero(np.isnan(summaries[:, 0])).tolist()
+    if undefined and place is None:
+        left_out = show_classes([values["names"][index] for index in undefined])
+        values["notes"].append(
+            f"ROC AUC is undefined for {left_out}, without both positive and negative rows; its "
+            f"averages cover {len(summaries) - len(undefined)} of the {len(summaries)} classes. "
+            "Average precision likewise leaves out classes without rows."
+        )
+    if not state.sums:
+        return
+    for name in ("log_loss", "brier_score"):
+        values[name] = ratio(state.sums[name][:, 1].sum(), state.sums[name][:, 0].sum())
+    values["calibration_error"] = calibration_gap(state.sums["calibration"])
+    if state.form.is_binary or state.form.multilabel:
+        sides = np.column_stack([shares, 1 - shares])
+        chance["log_loss"] = mean_of_defined(chance_log_loss(sides), totals)
+        chance["brier_score"] = mean_of_defined(chance_brier(sides) / 2, totals)
+    else:
+        chance["log_loss"] = chance_log_loss(shares)
+        chance["brier_score"] = chance_brier(shares) / (2 if len(shares) == 2 else 1)

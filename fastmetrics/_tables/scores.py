@@ -1,0 +1,134 @@
+"""The growing threshold table of one binary task."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from fastmetrics._engine.binning import Bins, merge_bins
+from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
+from fastmetrics._inputs.columns import BFLOAT16, Array, is_bfloat16
+from fastmetrics._tables.base import require, require_amounts
+
+_EMPTY = ThresholdTable(np.empty(0, bool), np.empty(0), np.empty(0))  # bool promotes to any dtype
+_BATCH_COST = 32  # a waiting batch takes the memory of this many more rows
+
+
+class ScoreStore:
+    """Rows wait in copies until they are read or as many as the table, and are then sorted in."""
+
+    def __init__(self, max_bins: int | None) -> None:
+        self.max_bins = max_bins
+        self.weighted = False
+        self._bins = Bins(_EMPTY, _EMPTY.thresholds)
+        self._summary: Summary | None = None
+        self._only_bfloat16 = True
+        self._forget_waiting()
+
+    def _forget_waiting(self) -> None:
+        self._batches: list[tuple[Array, Array, Array | None]] = []
+        self._tables: list[Bins] = []
+        size = len(self._bins.highs)
+        self._room = max(1 << 20, size) if self.max_bins is None else max(1 << 14, 2 * self.max_bins)
+
+    def add(self, is_positive: Array, scores: Array, weights: Array | None, at_once: bool = False) -> None:
+        """Take checked rows and the ownership of `is_positive`. `at_once` sorts instead of copying."""
+        if self._only_bfloat16:
+            self._only_bfloat16 = is_bfloat16(scores.dtype)
+        if weights is not None:
+            self.weighted = True
+        if at_once or len(scores) >= self._room:
+            table = tabulate(is_positive, scores, weights)
+            self._add_bins(Bins(table, table.thresholds))
+            return
+        self._batches.append((is_positive, scores.copy(), None if weights is None else weights.copy()))
+        self._room -= len(scores) + _BATCH_COST
+        if self._room <= 0:
+            self.bins()
+
+    def _add_bins(self, bins: Bins) -> None:
+        self._tables.append(bins)
+        self._room -= len(bins.highs) + _BATCH_COST
+        if self._room <= 0:
+            self.bins()
+
+    def bins(self) -> Bins:
+        """The table with every row in it. Its arrays are never changed."""
+        if self._batches or self._tables:
+            parts = [part for part in (self._bins, *self._tables) if len(part.highs)]
+            if self._batches:
+                table = _tabulate_batches(self._batches)
+                parts.append(Bins(table, table.thresholds))
+            self._bins, self._summary = self._merge(parts or [self._bins]), None
+            self._forget_waiting()
+        return self._bins
+
+    def _merge(self, parts: list[Bins]) -> Bins:
+        if self.max_bins is not None:
+            return merge_bins(parts, self.max_bins)
+        if len(parts) == 1:
+            return parts[0]
+        table = _tabulate_batches([rows for part in parts for rows in _as_rows(part.table)])
+        return Bins(table, table.thresholds)
+
+    def table(self) -> ThresholdTable:
+        table = self.bins().table
+        return table if len(table.thresholds) else table._replace(thresholds=np.empty(0))
+
+    def summary(self) -> Summary:
+        table = self.table()
+        self._summary = self._summary or table.summarize()
+        return self._summary
+
+    def dtype(self) -> np.dtype[Any]:
+        thresholds = self.bins().table.thresholds
+        return BFLOAT16 if self._only_bfloat16 else np.dtype(thresholds.dtype.str)
+
+    def auc_slack(self) -> float:
+        """How far the exact AUC can be from the table's: the order within a bin is lost."""
+        (lows, positive, negative), highs = self.bins()
+        _, _, positives, negatives = self.summary()
+        if self.max_bins is None or not (positives and negatives):
+            return 0.0
+        slack = float(np.sum(positive / positives * (negative / negatives), where=lows < highs)) / 2
+        return slack + 1e-12 if slack or self.weighted else 0.0  # room for rounding
+
+    def absorb(self, other: Self) -> None:
+        self.weighted |= other.weighted
+        self._only_bfloat16 &= other._only_bfloat16
+        self._add_bins(other.bins())
+
+    def dump(self) -> dict[str, Any]:
+        table, highs = self.bins()
+        state = {**table._asdict(), "weighted": self.weighted, "bfloat16": self._only_bfloat16}
+        return state if self.max_bins is None else {**state, "highs": highs}
+
+    def load(self, state: dict[str, Any]) -> None:
+        lows = state["thresholds"]
+        highs = lows if self.max_bins is None else state["highs"]
+        require(lows.dtype.kind in "biuf" and lows.ndim == 1)
+        require(highs.dtype == lows.dtype and highs.shape == lows.shape)
+        require(np.isfinite(highs[:1]).all() and np.isfinite(lows[-1:]).all())
+        require((highs[1:] < lows[:-1]).all() and (highs is lows or (lows <= highs).all()))
+        sums = (require_amounts(state[name], len(lows)) for name in ("positive", "negative"))
+        self._bins = Bins(ThresholdTable(lows, *(s.astype(float, copy=False) for s in sums)), highs)
+        self.weighted, self._only_bfloat16 = bool(state["weighted"]), bool(state["bfloat16"])
+        self._forget_waiting()
+
+
+def _as_rows(table: ThresholdTable) -> list[tuple[Array, Array, Array | None]]:
+    """A table as weighted rows, so that merging is just the one sort again."""
+    is_positive = table.positive > 0
+    both = np.flatnonzero(is_positive & (table.negative > 0))
+    return [
+        (is_positive, table.thresholds, table.positive + table.negative * ~is_positive),
+        (np.zeros(len(both), bool), table.thresholds[both], table.negative[both]),
+    ]
+
+
+def _tabulate_batches(batches: list[tuple[Array, Array, Array | None]]) -> ThresholdTable:
+    masks, scores, weights = zip(*batches, strict=True)
+    joined = None
+    if any(part is not None for part in weights):
+        filled = [np.ones(len(m)) if w is None else w for m, w in zip(masks, weights, strict=True)]
+        joined = np.concatenate(filled, dtype=np.float64)
+    return tabulate(np.concatenate(masks), np.concatenate(scores), joined)

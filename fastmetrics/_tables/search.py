@@ -1,0 +1,101 @@
+"""Read the options of `best_threshold`, and run the search that they describe."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._engine.sorting import Keep, ThresholdTable
+from fastmetrics._formulas.counts import Counts
+from fastmetrics._formulas.curves import counts_at_thresholds
+from fastmetrics._formulas.registry import Metric, find_metric
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.errors import bad_option
+from fastmetrics._inputs.options import check_number
+from fastmetrics._stats.thresholds import best_point, constraints_of, evaluate, feasible_points
+
+
+def check_cost(cost: object) -> None:
+    if not isinstance(cost, Mapping) or not cost or not set(cost) <= set(Counts._fields):
+        shown = list(cost) if isinstance(cost, Mapping) else cost
+        raise bad_option("cost", shown, 'a mapping with keys among "fp", "fn", "tp" and "tn"')
+
+
+class Search:
+    def __init__(
+        self,
+        metric: str | Callable[..., Any] | None,
+        beta: float | None,
+        cost: Mapping[str, float] | None,
+        min_precision: float | None,
+        min_recall: float | None,
+        max_fpr: float | None,
+        max_flagged: float | None,
+        confidence: float | None,
+    ) -> None:
+        if cost is not None and not (metric is None and beta is None):
+            raise ValueError("Pass either a metric or a cost.")
+        self.metric: Metric | None = None
+        self.function = metric if callable(metric) else None
+        self.higher_is_better = cost is None
+        if cost is not None:
+            check_cost(cost)
+            prices = {
+                cell: check_number(f"cost[{cell!r}]", price, -math.inf, math.inf, open_low=True, open_high=True)
+                for cell, price in cost.items()
+            }
+            self.function = lambda **cells: sum(cells[cell] * prices[cell] for cell in prices)
+        elif not callable(metric):
+            default = "f1" if beta is None else "fbeta"
+            self.metric = find_metric(default if metric is None else metric, table="matrix", beta=beta)
+            self.higher_is_better = self.metric.higher_is_better
+
+        shares = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
+        for name, share in shares.items():
+            if share is not None:
+                check_number(name, share, 0, 1)
+        if max_flagged is not None:
+            limit = check_number("max_flagged", max_flagged, 0, math.inf)
+            max_flagged = int(limit) if isinstance(max_flagged, Integral) else limit
+        self.constraints = constraints_of(min_precision, min_recall, max_fpr, max_flagged)
+        self.confidence = confidence
+        if confidence is not None:
+            check_number("confidence", confidence, 0.5, 1, open_low=True, open_high=True)
+            if not self.constraints:
+                raise ValueError("confidence needs a constraint to hold, such as min_precision.")
+
+    def run(self, table: ThresholdTable, weighted: bool, values: Array | None) -> tuple[int, float]:
+        """Return how many rows of the table to flag, and the value. `values` replace the metric's."""
+        if not len(table.thresholds):
+            raise ValueError("The curve has no rows to choose a threshold from.")
+        if self.confidence and weighted and any((side % 1).any() for side in table[1:]):
+            raise ValueError("confidence needs counts of rows, but sample_weight has fractions.")
+        kept = None
+        if self.metric and self.metric.monotone and not self.confidence and not weighted:
+            # The inside of a run of negatives is never better than its start.
+            tp, fp, kept = table.accumulate_rows(Keep.RECALL_CHANGES)
+            counts = Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)
+        else:
+            counts = counts_at_thresholds(table, weighted)
+        feasible = feasible_points(counts, self.constraints, self.confidence) if self.constraints else None
+        values = self._values(counts) if values is None else values
+        best = best_point(values, self.higher_is_better, feasible)
+        return best if kept is None or not best else int(kept[best - 1]) + 1, float(values[best])
+
+    def _values(self, counts: Counts) -> Array:
+        if self.metric and self.metric.per_class:
+            return evaluate(self.metric.formula, counts)
+        if self.metric:
+            formula = self.metric.formula
+            return evaluate(lambda part: formula(part.with_negative_class()), counts)
+        assert self.function
+        with np.errstate(divide="ignore", invalid="ignore"):  # 0 / 0 is usual at the ends
+            values = np.asarray(self.function(**counts._asdict()), np.float64)
+        if values.shape != counts.tp.shape:
+            raise ValueError(
+                f"metric must return one value for each of the {len(counts.tp)} thresholds, but it "
+                f"returned shape {values.shape}."
+            )
+        return values

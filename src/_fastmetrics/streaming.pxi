@@ -1,0 +1,158 @@
+# What the tables need to take in a batch: small in-place updates, checks and histograms.
+
+
+def add_pairs(
+    cnp.ndarray matrix not None, cnp.ndarray truth not None, cnp.ndarray predicted not None,
+    cnp.ndarray weights,
+):
+    """Add rows whose labels index `matrix`. Returns False, with nothing added, for any other."""
+    cdef Column a, b, w
+    cdef Py_ssize_t rows = cnp.PyArray_SIZE(truth), classes = len(matrix), start, size, i
+    cdef bint weighted = weights is not None or cnp.PyArray_TYPE(matrix) == cnp.NPY_DOUBLE
+    cdef char* table = <char*>buffer_of(
+        matrix, cnp.NPY_DOUBLE if weighted else cnp.NPY_INT64, classes * classes
+    )
+    # Everything is read into this copy first, so a bad row leaves the matrix as it was.
+    cdef cnp.ndarray staged = empty(2 * rows, cnp.NPY_DOUBLE)
+    cdef double* amounts = <double*>staged.data
+    cdef uint32_t* cells = <uint32_t*>(amounts + rows)
+    cdef int64_t[BLOCK] true_codes, predicted_codes
+    cdef const double* loaded
+    open_column(&a, truth, rows)
+    open_column(&b, predicted, rows)
+    open_column(&w, weights, rows)
+    for start in range(0, rows, BLOCK):
+        size = min(BLOCK, rows - start)
+        if not (
+            load_codes(&a, start, size, classes, true_codes)
+            and load_codes(&b, start, size, classes, predicted_codes)
+        ):
+            return False
+        for i in range(size):
+            cells[start + i] = <uint32_t>true_codes[i] * <uint32_t>classes + predicted_codes[i]
+        if w.data:
+            loaded = load_weights(&w, start, size, amounts + start)
+            if not loaded:
+                return False
+            memmove(amounts + start, loaded, 8 * size)
+        elif weighted:
+            for i in range(size):
+                amounts[start + i] = 1
+    if weighted and not sum_of(amounts, rows) < 1e300:
+        return False
+    if not weighted:
+        amounts = NULL
+    add_cells(table, cells, amounts, rows)
+    return True
+
+
+def is_within(cnp.ndarray values not None, double low, double high):
+    """Whether every value of a column lies from `low` to `high`; NaN does not."""
+    cdef Column column
+    cdef double[BLOCK] spare
+    cdef Py_ssize_t start, size
+    open_column(&column, values, cnp.PyArray_SIZE(values))
+    for start in range(0, column.size, BLOCK):
+        size = min(BLOCK, column.size - start)
+        if not all_within(load_doubles(&column, start, size, spare), size, low, high):
+            return False
+    return True
+
+
+cdef struct BinJob:
+    Column values, others, weights
+    const double* edges
+    int levels
+    Py_ssize_t pieces
+    double* sums  # [piece][bin][4]
+
+
+cdef void bin_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef BinJob* job = <BinJob*>context
+    cdef Py_ssize_t start = piece_start(job.values.size, job.pieces, piece), size, i
+    cdef Py_ssize_t stop = piece_start(job.values.size, job.pieces, piece + 1)
+    cdef double* sums = job.sums + (4 * piece << job.levels)
+    cdef double[BLOCK] spare_values, spare_others, spare_weights
+    cdef int64_t[BLOCK] bins
+    cdef const double* values
+    cdef const double* others
+    cdef const double* weights = spare_weights
+    cdef const double* edges
+    cdef double* cell
+    cdef double weight, value, other
+    cdef int level
+    for i in range(BLOCK):
+        spare_weights[i] = 1
+    while start < stop:
+        size = min(BLOCK, stop - start)
+        values = load_doubles(&job.values, start, size, spare_values)
+        others = load_doubles(&job.others, start, size, spare_others)
+        if job.weights.data:
+            weights = load_doubles(&job.weights, start, size, spare_weights)
+        memset(bins, 0, 8 * size)
+        for level in range(job.levels - 1, -1, -1):
+            edges = job.edges + (1 << level) - 1
+            for i in range(size):
+                bins[i] += <int64_t>(edges[bins[i]] < values[i]) << level
+        for i in range(size):
+            cell, weight, value, other = sums + 4 * bins[i], weights[i], values[i], others[i]
+            cell[0] += weight
+            cell[1] += weight * value
+            cell[2] += weight * other
+            cell[3] += weight * value * other
+        start += size
+
+
+def sum_bins(
+    cnp.ndarray values not None, cnp.ndarray others not None, cnp.ndarray weights,
+    cnp.ndarray edges not None,
+):
+    """Bin checked rows by value; return per bin the weighted sums of 1, value, other and both.
+
+    Bins are closed on the right. `edges` are the inner ones, padded with inf to a power of two.
+    """
+    cdef BinJob job
+    cdef Py_ssize_t rows = cnp.PyArray_SIZE(values)
+    job.levels = bit_length(len(edges)) - 1
+    job.edges = <double*>buffer_of(edges, cnp.NPY_DOUBLE, 1 << max(job.levels, 0))
+    open_column(&job.values, values, rows)
+    open_column(&job.others, others, rows)
+    open_column(&job.weights, weights, rows)
+    job.pieces = count_pieces(rows, max(PIECE_ROWS, 4 * len(edges)))
+    cdef cnp.ndarray sums = zeros(job.pieces, 4 * len(edges), cnp.NPY_DOUBLE)
+    job.sums = <double*>sums.data
+    run_tasks(bin_task, &job, job.pieces, rows, 0)
+    return sums.sum(axis=0).reshape(-1, 4)
+
+
+def weigh_boundaries(cnp.ndarray lows not None, cnp.ndarray highs not None, cnp.ndarray above):
+    """For the boundary after each bin, return the weight of all bins that share its key prefix.
+
+    The bins of a prefix form a subtree of the binary trie of keys. Erasing the lightest boundaries
+    therefore merges whole subtrees, which nest with those of any other table. `above` is the
+    running weight, starting with 0.
+    """
+    cdef Py_ssize_t i, start, size, depth = 0, bins = cnp.PyArray_SIZE(lows)
+    cdef const double* running = <double*>buffer_of(above, cnp.NPY_DOUBLE, bins + 1)
+    cdef cnp.ndarray result = empty(bins - 1, cnp.NPY_DOUBLE)
+    cdef double* weights = <double*>result.data
+    cdef int64_t[BLOCK] upper, lower
+    cdef Py_ssize_t[67] waiting  # boundaries of falling level, whose subtree has not ended yet
+    cdef int[67] levels
+    cdef int level
+    cdef Column low, high
+    open_column(&low, lows, bins)
+    open_column(&high, highs, bins)
+    waiting[0], levels[0] = -1, 66
+    for start in range(0, bins, BLOCK):
+        size = min(BLOCK, bins - 1 - start)
+        load_keys(&low, start, size, NULL, upper)
+        load_keys(&high, start + 1, size, NULL, lower)
+        for i in range(start, min(start + BLOCK, bins)):
+            level = bit_length(upper[i - start] ^ lower[i - start]) if i < bins - 1 else 65
+            while levels[depth] <= level:
+                weights[waiting[depth]] = running[i + 1] - running[waiting[depth - 1] + 1]
+                depth -= 1
+            depth += 1
+            waiting[depth], levels[depth] = i, level
+    return result
