@@ -1,5 +1,8 @@
 """Fast classification metrics with scikit-learn's API."""
 
+from fastmetrics._analysis.calibration import calibration_curve, calibration_error
+from fastmetrics._analysis.examples import examples
+from fastmetrics._analysis.thresholds import best_threshold
 from fastmetrics._engine.dispatch import get_num_threads, set_num_threads
 from fastmetrics._functions.averaged import (
     f1_score,
@@ -39,14 +42,25 @@ from fastmetrics._functions.losses import (
 from fastmetrics._functions.ranking import average_precision_score, roc_auc_score
 from fastmetrics._functions.report import classification_report
 from fastmetrics._inputs.errors import UndefinedMetricWarning
+from fastmetrics._tables.base import from_bytes
+from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
+from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.report import Report
 
 __all__ = [
+    "ConfusionMatrix",
+    "OperatingPoint",
+    "Report",
+    "ThresholdCurve",
     "UndefinedMetricWarning",
     "accuracy_score",
     "auc",
     "average_precision_score",
     "balanced_accuracy_score",
+    "best_threshold",
     "brier_score_loss",
+    "calibration_curve",
+    "calibration_error",
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
@@ -55,8 +69,10 @@ __all__ = [
     "d2_brier_score",
     "d2_log_loss_score",
     "det_curve",
+    "examples",
     "f1_score",
     "fbeta_score",
+    "from_bytes",
     "get_num_threads",
     "hamming_loss",
     "hinge_loss",

@@ -20,16 +20,24 @@ from fastmetrics._tables.cells import check_columns
 Strategy = Literal["uniform", "quantile"]
 
 
-def _equal_mass_edges(hits: Array, probabilities: Array, weights: Array | None, n_bins: int) -> Array:
+def _equal_mass_edges(
+    hits: Array, probabilities: Array, weights: Array | None, n_bins: int
+) -> Array:
     table = tabulate(hits, probabilities, weights)
     running = np.cumsum((table.positive + table.negative)[::-1])
     row = 1 if weights is None else min(1, weights[weights > 0].min())
     places = np.arange(1, n_bins) * (running[-1] - row) / n_bins
-    return table.thresholds[::-1].take(running.searchsorted(places, "right"), mode="clip")
+    return np.take(table.thresholds[::-1], running.searchsorted(places, "right"), mode="clip")
 
 
 def _bin(
-    y_true: Data, y_prob: Data, n_bins: int, strategy: str, pos_label: object, labels: Data, sample_weight: Data
+    y_true: Data,
+    y_prob: Data,
+    n_bins: int,
+    strategy: str,
+    pos_label: object,
+    labels: Data,
+    sample_weight: Data,
 ) -> Array:
     n_bins = check_integer("n_bins", n_bins, 1)
     check_choice("strategy", strategy, ("uniform", "quantile"))
@@ -50,7 +58,11 @@ def _bin(
             f"y_true has {len(find_classes(truth))} classes, so y_prob needs a column for each."
         )
     scores = scores if dispatch.kernels.is_within(scores, 0, 1) else scores.clip(0, 1)
-    edges = even_edges(n_bins) if strategy == "uniform" else _equal_mass_edges(hits, scores, weights, n_bins)
+    edges = (
+        even_edges(n_bins)
+        if strategy == "uniform"
+        else _equal_mass_edges(hits, scores, weights, n_bins)
+    )
     return sum_bins(scores, hits, weights, edges)
 
 
@@ -69,7 +81,9 @@ def calibration_curve(
     Bins are closed on the right, and of equal width ("uniform") or equal mass ("quantile"). For a
     matrix, whose columns are `labels` or 0..k-1, the top probability is set against being right.
     """
-    return calibration_points(_bin(y_true, y_prob, n_bins, strategy, pos_label, labels, sample_weight))
+    return calibration_points(
+        _bin(y_true, y_prob, n_bins, strategy, pos_label, labels, sample_weight)
+    )
 
 
 def calibration_error(

@@ -11,7 +11,7 @@ from fastmetrics._inputs.options import Data, check_integer
 
 
 def examples(y_true: Data, y_pred: Data, *, per_cell: int = 6) -> dict[tuple[Any, Any], Array]:
-    """Return {(true label, predicted label): positions of its first rows} for each cell with rows."""
+    """Return {(true label, predicted label): positions of its first rows} for each used cell."""
     per_cell = check_integer("per_cell", per_cell, 1)
     truth, predicted, classes = share_classes(*read_columns(y_true, y_pred), NAMES)
     codes, cells = factorize(truth.astype(np.int64) * len(classes) + predicted, "y_true")
@@ -19,6 +19,8 @@ def examples(y_true: Data, y_pred: Data, *, per_cell: int = 6) -> dict[tuple[Any
     sizes = np.bincount(codes)
     starts, labels = (sizes.cumsum() - sizes).tolist(), classes.tolist()
     return {
-        (labels[cell // len(labels)], labels[cell % len(labels)]): order[start : start + min(size, per_cell)].copy()
+        (labels[cell // len(labels)], labels[cell % len(labels)]): order[
+            start : start + min(size, per_cell)
+        ].copy()
         for cell, start, size in zip(cells.tolist(), starts, sizes.tolist(), strict=True)
     }

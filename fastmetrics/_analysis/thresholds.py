@@ -42,7 +42,9 @@ def best_threshold(
         check_cost(cost)
     per_row = cost is not None and not all(isinstance(price, Real) for price in cost.values())
     plain_cost = {"fp": 0.0} if per_row else cost
-    search = Search(metric, beta, plain_cost, min_precision, min_recall, max_fpr, max_flagged, confidence)
+    search = Search(
+        metric, beta, plain_cost, min_precision, min_recall, max_fpr, max_flagged, confidence
+    )
     curve = ThresholdCurve(
         y_true, y_score, pos_label=pos_label, sample_weight=sample_weight, ignore_label=ignore_label
     )
@@ -52,7 +54,11 @@ def best_threshold(
 
 
 def _total_costs(
-    y_true: Data, y_score: Data, sample_weight: Data, cost: Mapping[str, Any], settings: dict[str, Any]
+    y_true: Data,
+    y_score: Data,
+    sample_weight: Data,
+    cost: Mapping[str, Any],
+    settings: dict[str, Any],
 ) -> Array:
     """The cost of flagging nothing, then of each distinct score that has weight."""
     batch = read_batch(y_true, None, y_score, sample_weight, 1)
@@ -64,7 +70,10 @@ def _total_costs(
     if not counted.any():
         return np.zeros(1)
     if not counted.all():
-        batch, prices = batch.take(counted), {cell: price[counted] for cell, price in prices.items()}
+        batch, prices = (
+            batch.take(counted),
+            {cell: price[counted] for cell, price in prices.items()},
+        )
     is_positive = split_sides(batch.truth, settings["pos_label"])[0]
     table, order = tabulate_with_order(is_positive, batch.score_rows())
     ends = np.append(0, np.cumsum(table.positive + table.negative, dtype=np.int64))

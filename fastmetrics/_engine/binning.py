@@ -31,9 +31,10 @@ def _join(lows: Array, highs: Array, positive: Array, negative: Array, starts: A
 
 
 def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
-    """Join the bins that overlap, then the lightest neighbours until at most `max_bins` are left."""
+    """Join the bins that overlap, then the lightest neighbours, down to at most `max_bins`."""
     lows, positive, negative, highs = (
-        np.concatenate(columns) for columns in zip(*((*p.table, p.highs) for p in parts), strict=True)
+        np.concatenate(columns)
+        for columns in zip(*((*p.table, p.highs) for p in parts), strict=True)
     )
     if not len(lows):
         return Bins(ThresholdTable(lows, positive, negative), highs)

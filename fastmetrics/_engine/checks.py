@@ -4,7 +4,13 @@ import numpy as np
 
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.rows import FINITE, probability_range, refusal, check_weight_total, check_weights
+from fastmetrics._inputs.rows import (
+    FINITE,
+    check_weight_total,
+    check_weights,
+    probability_range,
+    refusal,
+)
 
 
 def _is_within(values: Array, bounds: tuple[float, float]) -> bool:

@@ -81,7 +81,9 @@ def read_indicator_pair(y_true: Any, y_pred: Any, names: tuple[str, str]) -> tup
 def _for_kernel(matrix: Any) -> Any:
     if isinstance(matrix, np.ndarray):
         return np.ascontiguousarray(matrix)
-    return np.require(matrix.indptr, np.int64, ["C", "A"]), np.require(matrix.indices, np.int32, ["C", "A"])
+    return np.require(matrix.indptr, np.int64, ["C", "A"]), np.require(
+        matrix.indices, np.int32, ["C", "A"]
+    )
 
 
 def count_indicators(

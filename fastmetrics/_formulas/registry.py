@@ -75,7 +75,9 @@ def find_metric(name: str, *, table: str | None = None, beta: float | None = Non
     )
 
 
-def average_counts(metric: Metric, counts: Counts, average: str | None, keep_absent: bool = False) -> Array:
+def average_counts(
+    metric: Metric, counts: Counts, average: str | None, keep_absent: bool = False
+) -> Array:
     """Apply a count metric as the tables do. "binary" takes the last class as positive.
 
     In a macro or weighted average, an undefined value counts as 0 (1 for an error rate), and a

@@ -20,7 +20,6 @@ from fastmetrics._inputs.options import Data, check_flag, is_conventional, read_
 from fastmetrics._inputs.rows import (
     as_column,
     check_rows,
-    check_weight_total,
     read_label_column,
     read_scores,
     read_weights,

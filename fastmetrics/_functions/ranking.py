@@ -21,7 +21,6 @@ from fastmetrics._inputs.rows import (
     as_column,
     check_range,
     check_weight_total,
-    check_weights,
     is_matrix,
     read_scores,
     read_weights,

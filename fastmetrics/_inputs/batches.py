@@ -46,7 +46,9 @@ def _same_but_for_ones(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     return a == b or [n for n in a if n != 1] == [n for n in b if n != 1]
 
 
-def _mismatch(name: str, shape: tuple[int, ...], truth: tuple[int, ...], more: str = "") -> ValueError:
+def _mismatch(
+    name: str, shape: tuple[int, ...], truth: tuple[int, ...], more: str = ""
+) -> ValueError:
     return ValueError(f"y_true has shape {truth} but {name} has shape {shape}{more}.")
 
 
@@ -131,7 +133,9 @@ def find_ignored(truth: Labels, ignore_label: Any) -> Array | None:
     values, classes = truth
     kind = "numbers" if classes is None else kind_of(classes)
     if values.size and isinstance(ignore_label, str) != (kind == "strings"):
-        raise ValueError(f"ignore_label={ignore_label!r} cannot occur in y_true, which holds {kind}.")
+        raise ValueError(
+            f"ignore_label={ignore_label!r} cannot occur in y_true, which holds {kind}."
+        )
     if classes is not None:
         listed = classes.tolist()
         ignore_label = listed.index(ignore_label) if ignore_label in listed else -1

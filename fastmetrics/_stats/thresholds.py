@@ -68,7 +68,9 @@ def _confident_run(constraint: Constraint, counts: Counts, risk: float) -> tuple
     return strict, passes & (failures == failures[start]) & (strict[start] >= constraint.limit)
 
 
-def feasible_points(counts: Counts, constraints: list[Constraint], confidence: float | None) -> Array:
+def feasible_points(
+    counts: Counts, constraints: list[Constraint], confidence: float | None
+) -> Array:
     """The mask of the points that meet every constraint. Raises if there is none."""
     risk = (1 - confidence) / len(constraints) if confidence else 0
     feasible = np.ones(len(counts.tp), bool)
@@ -94,7 +96,9 @@ def _unreachable(
     beside = f" together with {' and '.join(met)}" if met else ""
     beside += f" at confidence {confidence:g}" if confidence else ""
     found = f"the best reachable value is {best:.6g}" if best == best else "it is undefined here"
-    return ValueError(f"No threshold meets {constraint.name}={constraint.limit:g}{beside}; {found}.")
+    return ValueError(
+        f"No threshold meets {constraint.name}={constraint.limit:g}{beside}; {found}."
+    )
 
 
 def constraints_of(

@@ -79,10 +79,15 @@ class Table(ABC):
         if type(other) is not type(self):
             raise TypeError(f"A {type(other).__name__} cannot be added to a {type(self).__name__}.")
         for name, value in self._settings.items():
-            pair = [x.tolist() if isinstance(x, np.ndarray) else x for x in (value, other._settings[name])]
+            pair = [
+                x.tolist() if isinstance(x, np.ndarray) else x
+                for x in (value, other._settings[name])
+            ]
             if pair[0] != pair[1]:
                 a, b = (show_classes(x) if isinstance(x, list) else repr(x) for x in pair)
-                raise ValueError(f"The tables cannot be merged: {name} is {a} in one and {b} in the other.")
+                raise ValueError(
+                    f"The tables cannot be merged: {name} is {a} in one and {b} in the other."
+                )
 
     def to_bytes(self) -> bytes:
         """Return the table in a versioned format that `from_bytes` reads without running code."""
@@ -124,7 +129,9 @@ def require_amounts(values: Array, *shape: int) -> Array:
     return values
 
 
-def read_class_options(labels: Data, names: Any, pos_label: object, ignore_label: object) -> dict[str, Any]:
+def read_class_options(
+    labels: Data, names: Any, pos_label: object, ignore_label: object
+) -> dict[str, Any]:
     """Check the options that name classes. A sequence of names fixes the classes it names."""
     classes = None if labels is None else read_classes(labels)
     if isinstance(names, Mapping):

@@ -68,5 +68,12 @@ def unpacked(data: bytes) -> Iterator[Any]:
 
     try:
         yield json.loads(bytes(body[_PREFIX.size : _PREFIX.size + length]), object_hook=restore)
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise ValueError(f"data is damaged: {error}") from error

@@ -15,7 +15,7 @@ from fastmetrics._inputs.batches import Batch, find_ignored, mask_indicators
 from fastmetrics._inputs.columns import Array, Labels, recode, share_classes, union_classes
 from fastmetrics._inputs.errors import RowError
 from fastmetrics._inputs.options import locate, read_classes
-from fastmetrics._inputs.rows import changed_input, check_weight_total, check_weights
+from fastmetrics._inputs.rows import changed_input, check_weight_total
 from fastmetrics._tables.base import require, require_amounts
 
 _FEW_ROWS = 8192  # up to here, adding rows in place beats counting them and adding the counts
@@ -23,7 +23,9 @@ _FEW_ROWS = 8192  # up to here, adding rows in place beats counting them and add
 
 def check_columns(columns: int, labels: Array | None, name: str = "y_score") -> None:
     if labels is not None and columns != len(labels):
-        raise ValueError(f"{name} has {columns} columns of classes, but the table has {len(labels)}.")
+        raise ValueError(
+            f"{name} has {columns} columns of classes, but the table has {len(labels)}."
+        )
 
 
 def predict_before_dropping(batch: Batch) -> Batch:
@@ -97,7 +99,9 @@ class SquareCells:
         else:
             self._add_places(encode(truth, self.fixed)[0], top, self.fixed, batch.weights)
 
-    def _add_rows(self, truth: Labels, predicted: Labels, weights: Array | None, columns: int | None) -> None:
+    def _add_rows(
+        self, truth: Labels, predicted: Labels, weights: Array | None, columns: int | None
+    ) -> None:
         (a, a_classes), (b, b_classes), size = truth, predicted, len(self.classes)
         if (
             self.labels_are_places

@@ -7,17 +7,24 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from fastmetrics._engine.sorting import Keep, Summary, ThresholdTable
+from fastmetrics._engine.checks import check_batch_weights, check_scores
+from fastmetrics._engine.sorting import Summary, ThresholdTable
 from fastmetrics._formulas import curves
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.batches import Batch, read_batch, without_ignored
-from fastmetrics._inputs.columns import Array, round_to
+from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import check_choice, warn
-from fastmetrics._inputs.options import Data, check_integer, check_number, read_label, read_threshold, unknown_pos_label
-from fastmetrics._engine.checks import check_scores, check_batch_weights
+from fastmetrics._inputs.options import (
+    Data,
+    check_integer,
+    check_number,
+    read_label,
+    read_threshold,
+    unknown_pos_label,
+)
 from fastmetrics._render import plots
 from fastmetrics._render.text import format_number, format_table
-from fastmetrics._tables.base import Table, require
+from fastmetrics._tables.base import Table
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.scores import ScoreStore
 from fastmetrics._tables.search import Search
@@ -60,9 +67,11 @@ class ThresholdCurve(Table):
     Build it from data, or empty and grow it with `update`, `+=` and `+`. A row is flagged when
     `score >= threshold`. `pos_label` is the class that high scores stand for, needed unless the
     classes are bool, 0/1 or -1/+1; all others are negative. Rows whose truth is `ignore_label` are
-    dropped. It is exact, in memory that grows with the distinct scores, unless `max_bins` bounds it.
-    Undefined values are NaN.
+    dropped. It is exact, in memory that grows with the distinct scores, unless `max_bins` bounds
+    it. Undefined values are NaN.
     """
+
+    _classes: list[Any]
 
     def __init__(
         self,
@@ -93,7 +102,9 @@ class ThresholdCurve(Table):
         if y_score is None:
             raise ValueError("Pass y_score, one score per row of y_true.")
         batch = read_batch(y_true, None, y_score, sample_weight, 1)
-        without_ignored(batch, self._settings["ignore_label"], lambda rows: self._add(rows, at_once))
+        without_ignored(
+            batch, self._settings["ignore_label"], lambda rows: self._add(rows, at_once)
+        )
 
     def _add(self, batch: Batch, at_once: bool) -> None:
         scores, pos_label = batch.scores, self._settings["pos_label"]
@@ -114,7 +125,7 @@ class ThresholdCurve(Table):
 
     def _clear(self) -> None:
         self._store = ScoreStore(self._settings["max_bins"])
-        self._classes: list[Any] = []
+        self._classes = []
 
     def _absorb(self, other: Self) -> None:
         self._classes = join_classes(self._classes, other._classes, self._settings["pos_label"])
@@ -150,7 +161,7 @@ class ThresholdCurve(Table):
     def roc_auc(self, *, max_fpr: float | None = None) -> float:
         """The area under the ROC curve, or with `max_fpr` the standardised area up to that rate.
 
-        With `max_bins` this is the middle of `roc_auc_bounds`, and warns if they are over 0.01 apart.
+        With `max_bins` this is the middle of `roc_auc_bounds`, and warns if they are far apart.
         """
         with self._lock:
             warn_if_wide(self._store)
@@ -170,7 +181,7 @@ class ThresholdCurve(Table):
         return self._summary()[1]
 
     def ks(self) -> float:
-        """The Kolmogorov-Smirnov statistic: the widest gap between the two classes' distributions."""
+        """The Kolmogorov-Smirnov statistic: the widest gap between the classes' distributions."""
         fpr, tpr, _ = curves.roc(self._table(), True)
         return float(np.abs(tpr - fpr).max())
 
@@ -199,8 +210,8 @@ class ThresholdCurve(Table):
     def at(self, threshold: float) -> ConfusionMatrix:
         """The matrix of `score >= threshold`, with the threshold rounded to the scores' dtype.
 
-        The negative class comes first. With `max_bins`, a threshold inside a bin warns and is raised
-        to the next edge.
+        The negative class comes first. With `max_bins`, a threshold inside a bin warns and is
+        raised to the next edge.
         """
         with self._lock:
             (lows, _, _), highs = self._store.bins()
@@ -213,7 +224,9 @@ class ThresholdCurve(Table):
 
     def _matrix_after(self, flagged: int) -> ConfusionMatrix:
         _, positive, negative = self._store.table()
-        counts = np.array([[side[flagged:].sum(), side[:flagged].sum()] for side in (negative, positive)])
+        counts = np.array(
+            [[side[flagged:].sum(), side[:flagged].sum()] for side in (negative, positive)]
+        )
         counts = counts if self._store.weighted else counts.astype(np.int64)
         return binary_matrix(counts, self._classes, self._settings["pos_label"])
 
@@ -236,7 +249,9 @@ class ThresholdCurve(Table):
         is minimised. `max_flagged` is a number of rows, or a share if it is a float up to 1.
         With `confidence`, the constraints hold for the population that the rows were drawn from.
         """
-        search = Search(metric, beta, cost, min_precision, min_recall, max_fpr, max_flagged, confidence)
+        search = Search(
+            metric, beta, cost, min_precision, min_recall, max_fpr, max_flagged, confidence
+        )
         return self._best(search)
 
     def _best(self, search: Search, values: Array | None = None) -> OperatingPoint:
@@ -255,7 +270,7 @@ class ThresholdCurve(Table):
         ax: "Axes | None" = None,
         **line_style: Any,
     ) -> "Axes":
-        """Draw a curve beside chance, and mark `threshold`: a number or a `best_threshold` result."""
+        """Draw a curve beside chance, and mark `threshold`: a number or an OperatingPoint."""
         check_choice("kind", kind, ("roc", "precision_recall", "det", "gain", "lift"))
         x, y = curves.to_draw(self._table(), kind)
         point = None
@@ -272,7 +287,9 @@ class ThresholdCurve(Table):
 
     def __repr__(self) -> str:
         area, precision, positives, negatives = self._summary()
-        weights = [format_number(w if self._store.weighted else int(w)) for w in (positives, negatives)]
+        weights = [
+            format_number(w if self._store.weighted else int(w)) for w in (positives, negatives)
+        ]
         rows = [
             ["ROC AUC", format_number(area), format_number(0.5)],
             ["Average precision", format_number(precision), format_number(self.prevalence)],

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from fastmetrics._formulas.counts import Counts, normalize_matrix, ratio
+from fastmetrics._formulas.counts import Counts, normalize_matrix
 from fastmetrics._formulas.registry import AVERAGES, Metric, average_counts
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
 from fastmetrics._inputs.columns import Array, read_numbers
@@ -19,7 +19,7 @@ from fastmetrics._inputs.options import (
     show_classes,
     unknown_pos_label,
 )
-from fastmetrics._inputs.rows import FINITE, check_range
+from fastmetrics._inputs.rows import check_range
 from fastmetrics._render import html, plots, text
 from fastmetrics._tables.base import Table, read_class_options
 from fastmetrics._tables.cells import MultilabelCells, SquareCells, predict_before_dropping
@@ -37,8 +37,8 @@ class ConfusionMatrix(CountMethods, Table):
     Build it from data, or empty and grow it with `update`, `+=` and `+`. Classes are sorted unless
     `labels` fixes and orders them; a value outside `labels` raises. `names` is a mapping from label
     to name, or a sequence matched to `labels`, else to 0..k-1. `pos_label` is the positive class,
-    needed unless the classes are bool, 0/1 or -1/+1. Rows whose truth is `ignore_label` are dropped.
-    With `multilabel=True`, inputs are indicators and `counts` has one 2 by 2 matrix per label.
+    needed unless the classes are bool, 0/1 or -1/+1. Rows whose truth is `ignore_label` are
+    dropped. With `multilabel=True`, inputs are indicators and `counts` is 2 by 2 per label.
     """
 
     def __init__(
@@ -59,7 +59,9 @@ class ConfusionMatrix(CountMethods, Table):
         options = read_class_options(labels, names, pos_label, ignore_label)
         super().__init__(**options, multilabel=bool(multilabel))
         if not (y_true is None and y_pred is None and y_score is None and sample_weight is None):
-            self.update(y_true, y_pred, y_score=y_score, sample_weight=sample_weight, class_axis=class_axis)
+            self.update(
+                y_true, y_pred, y_score=y_score, sample_weight=sample_weight, class_axis=class_axis
+            )
 
     @classmethod
     def from_counts(
@@ -70,7 +72,7 @@ class ConfusionMatrix(CountMethods, Table):
         names: Mapping[Any, str] | Sequence[str] | None = None,
         pos_label: object = None,
     ) -> Self:
-        """Wrap a square matrix whose rows are truth. Its classes are `labels`, by default 0..k-1."""
+        """Wrap a square matrix whose rows are truth. Its classes are `labels`, else 0..k-1."""
         values = read_numbers(counts, "counts")
         if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.size:
             raise ValueError(f"counts must be a square matrix, but its shape is {values.shape}.")
@@ -79,7 +81,9 @@ class ConfusionMatrix(CountMethods, Table):
         labels = np.arange(len(values)) if labels is None else labels
         matrix = cls(labels=labels, names=names, pos_label=pos_label)
         if len(matrix.labels) != len(values):
-            raise ValueError(f"labels has {len(matrix.labels)} classes, but counts has {len(values)}.")
+            raise ValueError(
+                f"labels has {len(matrix.labels)} classes, but counts has {len(values)}."
+            )
         matrix._cells.counts = values.astype(np.int64 if is_whole else np.float64, order="C")
         return matrix
 
@@ -258,8 +262,10 @@ class ConfusionMatrix(CountMethods, Table):
             counts = self._square(normalize)[0]
         return pd.DataFrame(counts, pd.Index(keys, name="true"), pd.Index(keys, name="predicted"))
 
-    def plot(self, *, normalize: Normalize | None = None, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw the matrix. `options` are `cmap`, `colorbar`, `include_values` and `values_format`."""
+    def plot(
+        self, *, normalize: Normalize | None = None, ax: "Axes | None" = None, **options: Any
+    ) -> "Axes":
+        """Draw the matrix. `options`: `cmap`, `colorbar`, `include_values`, `values_format`."""
         return plots.draw_matrix(*self._square(normalize), ax=ax, **options).ax
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -1,8 +1,7 @@
 """Everything about a classifier in one table."""
 
-import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -11,7 +10,7 @@ import numpy as np
 
 from fastmetrics._formulas.calibration import calibration_points
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
-from fastmetrics._inputs.columns import is_sparse, read_labels, read_numbers
+from fastmetrics._inputs.columns import read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import Data, check_flag, read_threshold, show_classes
 from fastmetrics._render import html, plots, text
@@ -91,14 +90,22 @@ class Report(Table):
         self._update(y_true, y_pred, y_score, sample_weight, class_axis, at_once=False)
 
     def _update(
-        self, y_true: Data, y_pred: Data, y_score: Data, sample_weight: Data, class_axis: int, at_once: bool
+        self,
+        y_true: Data,
+        y_pred: Data,
+        y_score: Data,
+        sample_weight: Data,
+        class_axis: int,
+        at_once: bool,
     ) -> None:
         if y_pred is None and y_score is None:
             raise ValueError("Pass y_pred, y_score or both.")
         y_score = None if y_score is None else read_numbers(y_score, "y_score")
         multilabel = self._settings["multilabel"]
         if multilabel is None:
-            shape = y_true.shape if hasattr(y_true, "shape") else read_labels(y_true, "y_true")[0].shape
+            shape = (
+                y_true.shape if hasattr(y_true, "shape") else read_labels(y_true, "y_true")[0].shape
+            )
             multilabel = len(shape) == 2 and shape[1] > 1 and (y_score is None or y_score.ndim == 2)
         read = read_multilabel_batch if multilabel else read_batch
         batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
@@ -157,7 +164,9 @@ class Report(Table):
                 raise ValueError(f"label must be one of {show_classes(have)}, not {label!r}.")
             settings = self._settings["pos_label"] if state.form.is_binary else label
             curve = ThresholdCurve(pos_label=settings, max_bins=self._settings["max_bins"])
-            seen = state.classes if state.form.is_binary else [] if state.form.multilabel else classes
+            seen = (
+                state.classes if state.form.is_binary else [] if state.form.multilabel else classes
+            )
             curve._load({"classes": seen, "scores": state.stores[have.index(label)].dump()})
         return curve
 
@@ -180,7 +189,10 @@ class Report(Table):
             if self._state is None:
                 return "Empty report"
             values, matrix = self._values(), matrix_of(self._state)
-        parts = [text.printable(layout.headline(values)), text.format_table(*layout.summary_grid(values))]
+        parts = [
+            text.printable(layout.headline(values)),
+            text.format_table(*layout.summary_grid(values)),
+        ]
         if values["per_class"]:
             grid, note = layout.class_grid(values)
             parts += [text.format_table(*grid), note]
@@ -208,8 +220,10 @@ class Report(Table):
                 return html.html_note("Empty report")
             return "".join(body for _, body in self._sections(self._values()))
 
-    def to_html(self, path: str | os.PathLike[str] | None = None, *, title: str = "Classification report") -> str:
-        """Return one self-contained page with the plots, and write it to `path`. Needs matplotlib."""
+    def to_html(
+        self, path: str | os.PathLike[str] | None = None, *, title: str = "Classification report"
+    ) -> str:
+        """Return a self-contained page with plots, and write it to `path`. Needs matplotlib."""
         report = self.copy()
         sections = report._sections(report._values())
         for kind in report._plot_kinds():

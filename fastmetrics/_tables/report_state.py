@@ -9,7 +9,7 @@ from fastmetrics._engine.sorting import columns_of
 from fastmetrics._engine.truth import encode
 from fastmetrics._inputs.batches import Batch, find_ignored, mask_indicators
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.errors import RowError, bad_row, check_choice
+from fastmetrics._inputs.errors import RowError, bad_row
 from fastmetrics._inputs.options import read_label, read_threshold, show_classes, unknown_pos_label
 from fastmetrics._tables.base import require, require_amounts
 from fastmetrics._tables.cells import check_columns
@@ -18,7 +18,11 @@ from fastmetrics._tables.scores import ScoreStore
 from fastmetrics._tables.scoring import CALIBRATION_EDGES, LOSS_EDGES, score_rows, sum_rows
 from fastmetrics._tables.sides import join_classes, split_sides
 
-_BINS = {"log_loss": len(LOSS_EDGES) + 1, "brier_score": len(LOSS_EDGES) + 1, "calibration": len(CALIBRATION_EDGES) + 1}
+_BINS = {
+    "log_loss": len(LOSS_EDGES) + 1,
+    "brier_score": len(LOSS_EDGES) + 1,
+    "calibration": len(CALIBRATION_EDGES) + 1,
+}
 
 
 class Form(NamedTuple):
@@ -45,19 +49,23 @@ class Form(NamedTuple):
 
 
 class ReportState:
-    """The parts of a Report of one form. Each `add` checks everything before it changes anything."""
+    """The parts of a Report of one form. `add` checks everything before it changes anything."""
 
     def __init__(self, form: Form, settings: dict[str, Any]) -> None:
         self.form, self.settings = form, settings
         labels, threshold = settings["labels"], settings["threshold"]
-        cuts = bool(form.columns) and (form.is_binary or form.multilabel) and not form.has_predictions
+        cuts = (
+            bool(form.columns) and (form.is_binary or form.multilabel) and not form.has_predictions
+        )
         if threshold is not None and not cuts:
             raise ValueError("threshold applies to binary or multilabel scores without y_pred.")
         default = {"probability": 0.5, "logit": 0.0, "raw": None}[settings["score_type"]]
         self.threshold = (default if threshold is None else threshold) if cuts else None
         self.has_matrix = not cuts or self.threshold is not None
 
-        options = {name: settings[name] for name in ("labels", "names", "pos_label", "ignore_label")}
+        options = {
+            name: settings[name] for name in ("labels", "names", "pos_label", "ignore_label")
+        }
         # A binary task counts masks, as its negative label may not have been seen yet.
         self.classes: list[Any] = []
         if form.is_binary:
@@ -98,7 +106,7 @@ class ReportState:
             self._add_multiclass(batch, at_once)
 
     def _add_sums(self, sums: dict[str, Array]) -> None:
-        self.sums = {name: self.sums.get(name, 0) + sums.get(name, 0) for name in self.sums | sums}
+        self.sums = self.sums | {name: more + self.sums.get(name, 0) for name, more in sums.items()}
 
     def _add_binary(self, batch: Batch, at_once: bool) -> None:
         scores, pos_label = batch.score_rows(), self.settings["pos_label"]

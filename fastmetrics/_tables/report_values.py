@@ -25,7 +25,11 @@ def matrix_of(state: ReportState) -> ConfusionMatrix:
         return state.matrix.copy()
     settings = state.settings
     return binary_matrix(
-        state.matrix.counts, state.classes, settings["pos_label"], settings["names"], settings["labels"]
+        state.matrix.counts,
+        state.classes,
+        settings["pos_label"],
+        settings["names"],
+        settings["labels"],
     )
 
 
@@ -77,26 +81,30 @@ def _headline(per_class: Array, positive: int | None) -> Array:
     return mean_of_defined(per_class) if positive is None else per_class[positive]
 
 
-def _measure_counts(values: dict[str, Any], matrix: ConfusionMatrix, multilabel: bool, positive: int | None) -> None:
+def _measure_counts(
+    values: dict[str, Any], matrix: ConfusionMatrix, multilabel: bool, positive: int | None
+) -> None:
     counts, chance = matrix._cells.class_counts(), values["chance"]
     support = counts.tp + counts.fn
     shares = ratio(support, sum(counts))
     values["total"], values["confusion_matrix"] = matrix.total, matrix.counts
     values["accuracy"] = matrix.accuracy()
     if multilabel:
-        values["hamming_loss"] = ratio((counts.fp + counts.fn).sum(), sum(counts).sum())
+        values["hamming_loss"] = ratio((counts.fp + counts.fn).sum(), np.sum(counts))
         chance["hamming_loss"] = mean_of_defined(np.minimum(shares, 1 - shares))
     else:
         for name in ("balanced_accuracy", "mcc", "cohen_kappa"):
             values[name] = matrix.metric(name)
         chance["accuracy"] = shares.max(initial=0)
-        chance["balanced_accuracy"] = ratio(1, np.count_nonzero(support))
+        chance["balanced_accuracy"] = ratio(1, int(np.count_nonzero(support)))
         chance["mcc"] = chance["cohen_kappa"] = 0.0
     for name in _PER_CLASS:
         per_class = values["per_class"][name] = matrix.metric(name, average=None)
-        values[name] = matrix.metric(name, average="macro") if positive is None else per_class[positive]
+        values[name] = (
+            matrix.metric(name, average="macro") if positive is None else per_class[positive]
+        )
     for average in ("macro", "weighted", "micro"):
-        values[average] = {name: matrix.metric(name, average=average) for name in _PER_CLASS}  # type: ignore[arg-type]
+        values[average] = {name: matrix.metric(name, average=average) for name in _PER_CLASS}
     present = multilabel | (support + counts.fp > 0)
     chance["precision"] = _headline(np.where(present, shares, np.nan), positive)
     values["per_class"]["support"] = support.astype(matrix._cells.counts.dtype)
@@ -116,7 +124,9 @@ def _measure_scores(values: dict[str, Any], state: ReportState, positive: int | 
             continue
         values["per_class"][name] = per_class
         for average in ("macro", "weighted"):
-            values.setdefault(average, {})[name] = average_summaries(METRICS[name], summaries, average)
+            values.setdefault(average, {})[name] = average_summaries(
+                METRICS[name], summaries, average
+            )
     chance["roc_auc"] = 0.5
     chance["average_precision"] = _headline(np.where(positives > 0, shares, np.nan), place)
     undefined = np.flatnonzero(np.isnan(summaries[:, 0])).tolist()

@@ -28,10 +28,14 @@ class ScoreStore:
         self._batches: list[tuple[Array, Array, Array | None]] = []
         self._tables: list[Bins] = []
         size = len(self._bins.highs)
-        self._room = max(1 << 20, size) if self.max_bins is None else max(1 << 14, 2 * self.max_bins)
+        self._room = (
+            max(1 << 20, size) if self.max_bins is None else max(1 << 14, 2 * self.max_bins)
+        )
 
-    def add(self, is_positive: Array, scores: Array, weights: Array | None, at_once: bool = False) -> None:
-        """Take checked rows and the ownership of `is_positive`. `at_once` sorts instead of copying."""
+    def add(
+        self, is_positive: Array, scores: Array, weights: Array | None, at_once: bool = False
+    ) -> None:
+        """Take checked rows, and keep `is_positive`. `at_once` sorts now, which spares a copy."""
         if self._only_bfloat16:
             self._only_bfloat16 = is_bfloat16(scores.dtype)
         if weights is not None:
@@ -40,7 +44,9 @@ class ScoreStore:
             table = tabulate(is_positive, scores, weights)
             self._add_bins(Bins(table, table.thresholds))
             return
-        self._batches.append((is_positive, scores.copy(), None if weights is None else weights.copy()))
+        self._batches.append(
+            (is_positive, scores.copy(), None if weights is None else weights.copy())
+        )
         self._room -= len(scores) + _BATCH_COST
         if self._room <= 0:
             self.bins()

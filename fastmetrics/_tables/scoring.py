@@ -54,7 +54,9 @@ def score_rows(codes: Array, scores: Array, score_type: str, name: str = "y_scor
     return RowScores(ranking, top, log_loss, brier, probabilities)
 
 
-def _from_logits(codes: Array, logits: Array, top: Array | None, log_loss: Array) -> tuple[Array, Array]:
+def _from_logits(
+    codes: Array, logits: Array, top: Array | None, log_loss: Array
+) -> tuple[Array, Array]:
     probabilities = np.empty(logits.shape, order="F")
     ranking = logits if top is None else np.empty_like(probabilities)
 

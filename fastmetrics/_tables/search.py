@@ -43,13 +43,17 @@ class Search:
         if cost is not None:
             check_cost(cost)
             prices = {
-                cell: check_number(f"cost[{cell!r}]", price, -math.inf, math.inf, open_low=True, open_high=True)
+                cell: check_number(
+                    f"cost[{cell!r}]", price, -math.inf, math.inf, open_low=True, open_high=True
+                )
                 for cell, price in cost.items()
             }
             self.function = lambda **cells: sum(cells[cell] * prices[cell] for cell in prices)
         elif not callable(metric):
             default = "f1" if beta is None else "fbeta"
-            self.metric = find_metric(default if metric is None else metric, table="matrix", beta=beta)
+            self.metric = find_metric(
+                default if metric is None else metric, table="matrix", beta=beta
+            )
             self.higher_is_better = self.metric.higher_is_better
 
         shares = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
@@ -67,7 +71,7 @@ class Search:
                 raise ValueError("confidence needs a constraint to hold, such as min_precision.")
 
     def run(self, table: ThresholdTable, weighted: bool, values: Array | None) -> tuple[int, float]:
-        """Return how many rows of the table to flag, and the value. `values` replace the metric's."""
+        """Return how many table rows to flag, and the value. `values` replace the metric's."""
         if not len(table.thresholds):
             raise ValueError("The curve has no rows to choose a threshold from.")
         if self.confidence and weighted and any((side % 1).any() for side in table[1:]):
@@ -79,7 +83,9 @@ class Search:
             counts = Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)
         else:
             counts = counts_at_thresholds(table, weighted)
-        feasible = feasible_points(counts, self.constraints, self.confidence) if self.constraints else None
+        feasible = (
+            feasible_points(counts, self.constraints, self.confidence) if self.constraints else None
+        )
         values = self._values(counts) if values is None else values
         best = best_point(values, self.higher_is_better, feasible)
         return best if kept is None or not best else int(kept[best - 1]) + 1, float(values[best])

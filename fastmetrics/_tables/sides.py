@@ -36,7 +36,9 @@ def join_classes(known: list[Any], more: list[Any], pos_label: Any) -> list[Any]
     return [c for c in classes if c != pos_label][:2] + [c for c in classes if c == pos_label]
 
 
-def binary_matrix(counts: Array, classes: list[Any], pos_label: Any, names: Any = None, order: Array | None = None) -> ConfusionMatrix:
+def binary_matrix(
+    counts: Array, classes: list[Any], pos_label: Any, names: Any = None, order: Array | None = None
+) -> ConfusionMatrix:
     """Wrap [[tn, fp], [fn, tp]], by the classes' own labels where there is one of each.
 
     The negative class comes first, unless `order` lists the positive first.
@@ -47,7 +49,9 @@ def binary_matrix(counts: Array, classes: list[Any], pos_label: Any, names: Any 
     if len(others) == 1:
         step = -1 if order is not None and order.tolist()[0] == positive else 1
         labels = [*others, positive][::step]
-        return ConfusionMatrix.from_counts(counts[::step, ::step], labels=labels, names=names, pos_label=pos_label)
+        return ConfusionMatrix.from_counts(
+            counts[::step, ::step], labels=labels, names=names, pos_label=pos_label
+        )
     if pos_label is None:
         return ConfusionMatrix.from_counts(counts, names=names)
     name = (names or {}).get(positive, str(positive))

@@ -44,7 +44,7 @@ cdef inline int open_axis(Column* column, cnp.ndarray array, int axis) except -1
 
 cdef inline int open_column(Column* column, cnp.ndarray array, Py_ssize_t size) except -1:
     if array is None:
-        column.data = NULL
+        memset(column, 0, sizeof(Column))
         return 0
     if array.ndim != 1 or array.shape[0] != size:
         raise TypeError("A kernel got columns of different shapes.")

@@ -1,13 +1,17 @@
 # What the tables need to take in a batch: small in-place updates, checks and histograms.
 
 
+cdef inline Py_ssize_t count_blocks(Py_ssize_t rows) noexcept nogil:
+    return (rows + BLOCK - 1) // BLOCK
+
+
 def add_pairs(
     cnp.ndarray matrix not None, cnp.ndarray truth not None, cnp.ndarray predicted not None,
     cnp.ndarray weights,
 ):
     """Add rows whose labels index `matrix`. Returns False, with nothing added, for any other."""
     cdef Column a, b, w
-    cdef Py_ssize_t rows = cnp.PyArray_SIZE(truth), classes = len(matrix), start, size, i
+    cdef Py_ssize_t rows = cnp.PyArray_SIZE(truth), classes = len(matrix), block, start, size, i
     cdef bint weighted = weights is not None or cnp.PyArray_TYPE(matrix) == cnp.NPY_DOUBLE
     cdef char* table = <char*>buffer_of(
         matrix, cnp.NPY_DOUBLE if weighted else cnp.NPY_INT64, classes * classes
@@ -21,7 +25,8 @@ def add_pairs(
     open_column(&a, truth, rows)
     open_column(&b, predicted, rows)
     open_column(&w, weights, rows)
-    for start in range(0, rows, BLOCK):
+    for block in range(count_blocks(rows)):
+        start = block * BLOCK
         size = min(BLOCK, rows - start)
         if not (
             load_codes(&a, start, size, classes, true_codes)
@@ -50,9 +55,10 @@ def is_within(cnp.ndarray values not None, double low, double high):
     """Whether every value of a column lies from `low` to `high`; NaN does not."""
     cdef Column column
     cdef double[BLOCK] spare
-    cdef Py_ssize_t start, size
+    cdef Py_ssize_t block, start, size
     open_column(&column, values, cnp.PyArray_SIZE(values))
-    for start in range(0, column.size, BLOCK):
+    for block in range(count_blocks(column.size)):
+        start = block * BLOCK
         size = min(BLOCK, column.size - start)
         if not all_within(load_doubles(&column, start, size, spare), size, low, high):
             return False
@@ -132,7 +138,7 @@ def weigh_boundaries(cnp.ndarray lows not None, cnp.ndarray highs not None, cnp.
     therefore merges whole subtrees, which nest with those of any other table. `above` is the
     running weight, starting with 0.
     """
-    cdef Py_ssize_t i, start, size, depth = 0, bins = cnp.PyArray_SIZE(lows)
+    cdef Py_ssize_t i, block, start, size, depth = 0, bins = cnp.PyArray_SIZE(lows)
     cdef const double* running = <double*>buffer_of(above, cnp.NPY_DOUBLE, bins + 1)
     cdef cnp.ndarray result = empty(bins - 1, cnp.NPY_DOUBLE)
     cdef double* weights = <double*>result.data
@@ -144,7 +150,8 @@ def weigh_boundaries(cnp.ndarray lows not None, cnp.ndarray highs not None, cnp.
     open_column(&low, lows, bins)
     open_column(&high, highs, bins)
     waiting[0], levels[0] = -1, 66
-    for start in range(0, bins, BLOCK):
+    for block in range(count_blocks(bins)):
+        start = block * BLOCK
         size = min(BLOCK, bins - 1 - start)
         load_keys(&low, start, size, NULL, upper)
         load_keys(&high, start + 1, size, NULL, lower)

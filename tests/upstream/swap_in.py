@@ -1,17 +1,17 @@
 """A pytest plugin that runs scikit-learn's own metric tests against fastmetrics.
 
-    PYTHONPATH=tests/upstream pytest -p swap_in
+PYTHONPATH=tests/upstream pytest -p swap_in
 """
 
 import functools
 import importlib
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
 import sklearn.exceptions
 import sklearn.metrics
-import tomllib
 
 import fastmetrics
 
