@@ -31,6 +31,12 @@ from fastmetrics._functions.curves import (
     precision_recall_curve,
     roc_curve,
 )
+from fastmetrics._functions.displays import (
+    ConfusionMatrixDisplay,
+    DetCurveDisplay,
+    PrecisionRecallDisplay,
+    RocCurveDisplay,
+)
 from fastmetrics._functions.losses import (
     brier_score_loss,
     d2_brier_score,
@@ -49,8 +55,12 @@ from fastmetrics._tables.report import Report
 
 __all__ = [
     "ConfusionMatrix",
+    "ConfusionMatrixDisplay",
+    "DetCurveDisplay",
     "OperatingPoint",
+    "PrecisionRecallDisplay",
     "Report",
+    "RocCurveDisplay",
     "ThresholdCurve",
     "UndefinedMetricWarning",
     "accuracy_score",
