@@ -157,6 +157,12 @@ def test_equal_views_in_two_chunks_point_to_different_strings():
     assert labels(pa.chunked_array(chunks)) == words[:1] * 9000 + words[1:] * 9000
 
 
+def test_separate_strings_with_the_same_bytes():
+    words = ["ab", "扡", "\0ab", "", "\0", "sixteen letters.", "?sixteen letters."]
+    items = [word.encode().decode() for word in words[:1] * 9000 + words * 300]
+    assert labels(items) == items
+
+
 def test_other_strings():
     pet = enum.StrEnum("Pet", ["cat", "dog"])
     assert labels([pet.dog, np.str_("cat"), "dog", "\ud800"]) == ["dog", "cat", "dog", "\ud800"]

@@ -16,6 +16,7 @@ Array: TypeAlias = NDArray[Any]
 Labels: TypeAlias = tuple[Array, Array | None]
 Coded: TypeAlias = tuple[Array, Array]
 
+_FEW_ROWS = 4096
 _MOST_PADDING = 1 << 16  # characters
 
 
@@ -83,6 +84,8 @@ def _renumber(codes: Array, positions: Array, classes: Array) -> Array:
 def sort_codes(codes: Array, values: Array) -> Coded:
     """Turn codes into values that may repeat, in any order, into codes into sorted classes."""
     positions, classes = rank(values)
+    if codes.size > _FEW_ROWS and (positions == np.arange(len(positions))).all():
+        return codes, classes
     return _renumber(codes, positions, classes), classes
 
 

@@ -2,7 +2,7 @@
 
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawRealloc
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 cdef extern from * nogil:
     """
@@ -18,6 +18,7 @@ cdef extern from * nogil:
 
 cdef enum:
     UNKNOWN = -1
+    SORTED_KEYS = 64
     TAIL_WORDS = 4
     TAIL = 8 * TAIL_WORDS
     # Slots per key while the table fits in cache: a collision costs a mispredicted branch.
@@ -159,6 +160,29 @@ cdef int32_t insert(Table* table, Slot* slot, const Key* key) noexcept nogil:
         if not resize(table, 4 * slots):
             return UNKNOWN
     return count - 1
+
+
+cdef bint precedes(const Table* table, const Entry* a, const Entry* b) noexcept nogil:
+    cdef int order = memcmp(table.text + a.start, table.text + b.start, min(a.tag, b.tag) // 8)
+    if order:
+        return order < 0
+    return a.tag < b.tag if a.tag != b.tag else a < b  # a changing input can leave equal keys
+
+
+cdef void sort_table(Table* table, uint32_t* moved) noexcept nogil:
+    """Renumber up to SORTED_KEYS keys in byte order. `moved` maps old Slot.entry to new."""
+    cdef Entry[SORTED_KEYS] old
+    cdef size_t i, j
+    moved[0] = 0
+    for i in range(table.count):
+        old[i] = table.entries[i]
+    for i in range(table.count):
+        moved[i + 1] = 1
+        for j in range(table.count):
+            moved[i + 1] += precedes(table, &old[j], &old[i])
+        table.entries[moved[i + 1] - 1] = old[i]
+    for i in range(table.mask + 1):
+        table.slots[i].entry = moved[table.slots[i].entry]
 
 
 cdef void free_table(Table* table) noexcept nogil:

@@ -1,5 +1,6 @@
 # A cache in front of the hash table, for rows of 8 or 16 bytes: an integer, the address of a str,
 # a short Arrow view. Equal rows are equal labels, so a hit never reads the label's own bytes.
+# A second memo knows short strings by their characters, for columns where each row is its own str.
 
 cdef enum:
     MEMO_BITS = 12
@@ -9,6 +10,7 @@ cdef enum:
 cdef struct Note:
     uint64_t low, high
     uint32_t entry  # the code plus one; zero marks a free note
+    uint32_t tag  # as in Key, where the 16 bytes are a string's own
 
 cdef struct Memo:
     size_t count
@@ -46,10 +48,9 @@ cdef inline Py_ssize_t recall(
 
 
 cdef inline void memorize(
-    Memo* memo, const char* row, Py_ssize_t width, int32_t code
+    Memo* memo, uint64_t low, uint64_t high, uint32_t tag, int32_t code
 ) noexcept nogil:
-    cdef uint64_t low = word(row), high = second_word(row, width)
     cdef Note* note = find_note(memo, low, high)
     if note and not note.entry:
-        note[0] = Note(low, high, code + 1)
+        note[0] = Note(low, high, code + 1, tag)
         memo.count += 1

@@ -13,11 +13,12 @@ cdef extern from * nogil:
     )
 
 cdef enum:
+    LOOK_AHEAD = 96
     UTF8 = 0  # in place of the bytes per character
 
 cdef struct Source:
     const char* rows
-    Py_ssize_t width
+    Py_ssize_t count, width
     const char* text  # what offsets point into
     size_t text_size
     const size_t* buffers  # what views point into: pairs of address and size
@@ -98,18 +99,26 @@ cdef Py_ssize_t load_packed(Source s, Py_ssize_t first, Py_ssize_t count, Key* k
     return count
 
 
+cdef inline PyObject* string_at(const Source* s, Py_ssize_t row) noexcept nogil:
+    """The row's object if it is a str, or else NULL."""
+    cdef PyObject** items = <PyObject**>s.rows
+    cdef PyObject* item = items[row]
+    if row + LOOK_AHEAD < s.count:  # each str is a cache miss or two of its own
+        __builtin_prefetch(<char*>(<size_t>items[row + LOOK_AHEAD] + 8))
+        __builtin_prefetch(<char*>(<size_t>items[row + LOOK_AHEAD] + 63))
+    if unlikely(not item or not PyUnicode_Check(item) or not PyUnicode_KIND(item)):
+        return NULL
+    return item
+
+
 cdef Py_ssize_t load_objects(
     Source s, Py_ssize_t first, Py_ssize_t count, Key* keys
 ) noexcept nogil:
     cdef Py_ssize_t i, width
-    cdef PyObject** items = <PyObject**>s.rows + first
     cdef PyObject* item
     for i in range(count):
-        __builtin_prefetch(items[i])
-        __builtin_prefetch(<char*>(<size_t>items[i] + 56))
-    for i in range(count):
-        item = items[i]
-        if unlikely(not item or not PyUnicode_Check(item) or not PyUnicode_KIND(item)):
+        item = string_at(&s, first + i)
+        if unlikely(not item):
             return i
         width = PyUnicode_KIND(item)
         # A compact string's characters follow its header, which is longer than a tail.
