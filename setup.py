@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("src/_fastmetrics")
 AVX2 = ["-mavx2", "-mbmi2", "-mpopcnt"]
@@ -16,6 +17,16 @@ X86_FLAGS = {"avx2": AVX2, "avx512": AVX512}
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 CHECKED = os.environ.get("FASTMETRICS_CHECKED") == "1"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+BUILD = "build/checked" if CHECKED else "build"
+# A macOS universal2 build also runs on x86, but has only the portable kernels.
+IS_X86 = sysconfig.get_platform().endswith("x86_64")
+
+
+class BuildKernels(build_ext):
+    def copy_extensions_to_source(self):
+        self.force = True  # a newer file in the source tree may come from the other kind of build
+        super().copy_extensions_to_source()
+
 
 extensions = [
     Extension(
@@ -25,6 +36,7 @@ extensions = [
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+            *([("HAS_X86_KERNELS", "1")] if IS_X86 and source.stem == "cpu" else []),
         ],
         depends=[str(header) for header in KERNELS.glob("*.h")],
         extra_compile_args=[
@@ -35,7 +47,7 @@ extensions = [
         extra_link_args=SANITIZERS,
     )
     for source in sorted(KERNELS.glob("*.pyx"))
-    if source.stem not in X86_FLAGS or sysconfig.get_platform().endswith("x86_64")
+    if IS_X86 or source.stem not in X86_FLAGS
 ]
 
 setup(
@@ -43,10 +55,11 @@ setup(
     package_dir={"_fastmetrics": str(KERNELS)},
     package_data={"": ["py.typed", "*.pyi"]},
     include_package_data=False,
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    cmdclass={"build_ext": BuildKernels},
+    options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
         extensions,
-        build_dir="build/checked" if CHECKED else "build/cython",
+        build_dir=f"{BUILD}/cython",
         include_path=["src"],
         compiler_directives={
             "language_level": 3,

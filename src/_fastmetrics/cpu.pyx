@@ -2,7 +2,7 @@
 
 cdef extern from *:
     """
-    #if defined(__x86_64__)
+    #ifdef HAS_X86_KERNELS
     #define HAS(feature) __builtin_cpu_supports(feature)
     #else
     #define HAS(feature) 0
