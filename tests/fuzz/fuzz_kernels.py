@@ -1,0 +1,41 @@
+"""Fuzz the vector kernels: `python tests/fuzz/fuzz_kernels.py SECONDS SEED`.
+
+Each case must match its twin, with the same bits on every instruction set and number of threads.
+Random bytes and changing inputs may give any answer but must not crash; FASTMETRICS_CHECKED=1
+builds see more.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from awkward import pick
+from kernel_cases import CASES, SWITCHES, changing_input, count_pairs, random_bytes, sort
+
+
+def run_case(seed, index):
+    rng = np.random.default_rng([seed, index])
+    switch = pick(rng, [4, 32, 32, 256, 256, 1000, 1000, *SWITCHES])
+    rows = switch + rng.integers(-2, 3) if rng.random() < 0.3 else rng.integers(2 * switch) + 1
+    case = pick(rng, [*CASES, *[sort] * 8, *[count_pairs, random_bytes, changing_input] * 2])
+    case(rng, int(rows))
+
+
+def main(seconds, seed):
+    deadline, index = time.monotonic() + seconds, 0
+    while time.monotonic() < deadline:
+        try:
+            run_case(seed, index)
+        except BaseException as error:
+            error.add_note(f"To repeat: run_case({seed}, {index})")
+            raise
+        index += 1
+    print(f"{index} cases passed")
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]), int(sys.argv[2]))

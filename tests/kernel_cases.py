@@ -1,0 +1,325 @@
+"""One random case per kernel, checked against its twin. The tests and the fuzzer share them."""
+
+import threading
+from importlib import import_module
+
+import numpy as np
+import twins
+from awkward import FLOATS, INTEGERS, SCORES, awkward, labels, mask, pick, weights
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastmetrics
+from _fastmetrics.cpu import instruction_sets
+from fastmetrics._engine.losses import Loss
+from fastmetrics._engine.sorting import Keep
+from fastmetrics._inputs.rows import FINITE
+
+BUILDS = [import_module(f"_fastmetrics.{name}") for name in instruction_sets()]
+# Both sides of BLOCK, GUESS_FROM_ROWS, RELEASE_GIL_ROWS and DIRECT_ROWS, LEAF_ROWS, two pieces.
+SWITCHES = [256, 4096, 16_384, 32_768, 131_072]
+
+
+def _bits(result):
+    parts = result if isinstance(result, tuple) else (result,)
+    return [None if part is None else np.asarray(part).tobytes() for part in parts]
+
+
+def run(name, *arguments):
+    """Call a kernel on each instruction set and on 1 and 3 threads; all must give the same bits."""
+    results = []
+    for build, threads in [(BUILDS[-1], 1), *((build, 3) for build in BUILDS)]:
+        fastmetrics.set_num_threads(threads)
+        results.append(getattr(build, name)(*arguments))
+    assert all(_bits(result) == _bits(results[0]) for result in results[1:])
+    return results[0]
+
+
+def close(found, expected, scale=0):
+    """`scale` is the size of the terms, where the result is a difference."""
+    expected = np.asarray(expected, np.float64)
+    assert np.shape(found) == expected.shape
+    assert_allclose(found, expected, rtol=1e-10, atol=float(scale) * 1e-11)
+
+
+def spoiled(rng, values, bad):
+    """A copy with one bad value, most often at an end."""
+    values = values.astype(np.float64)
+    values.flat[pick(rng, [0, -1, rng.integers(values.size)])] = pick(rng, bad)
+    return awkward(rng, values, recast=False)
+
+
+BAD_LABELS = [0.5, np.nan, np.inf, -1e300]
+BAD_SCORES = [np.nan, -np.nan, np.inf, -np.inf]
+BAD_WEIGHTS = [-1, -5e-324, np.nan, np.inf]
+
+
+def ratio(rng, rows):
+    a, b = rng.integers(-2, 3, (2, rows)) / 3
+    assert_array_equal(run("ratio", awkward(rng, a), awkward(rng, b)), twins.ratio(a, b))
+
+
+def mask_greater_label(rng, rows):
+    classes = pick(rng, [[0, 1], [-1, 1], [-3, -2], [1, 2], [0, 7], [0, 1, 2], [-5, 0, 9], [4]])
+    values = np.array(classes)[labels(rng, rows, len(classes))]
+    found, expected = (
+        run("mask_greater_label", awkward(rng, values)),
+        twins.mask_greater_label(values),
+    )
+    assert _bits(found) == _bits(expected)
+    ends = np.where(values > values.min(), 2**63 - 1, -(2**63))
+    assert _bits(run("mask_greater_label", ends)) == _bits(twins.mask_greater_label(ends))
+    assert run("mask_greater_label", spoiled(rng, values, BAD_LABELS)) is None
+
+
+def count_pairs(rng, rows):
+    dense, coded = rng.random(2) < [0.5, 0.3]
+    classes = pick(rng, [1, 2, 2, 2, 3, 10, 16, 17, 32, 33, 64, 83, 339, 700])
+    low = 0 if coded else pick(rng, [0, 0, 0, 1, -1, -31, -32, 1000, -(2**63), 2**63 - classes])
+    a, b = (labels(rng, rows, classes) + low for _ in range(2))
+    w, options = weights(rng, rows), (dense, classes if coded else 0)
+    recast = abs(low) < 1e15
+    found = run("count_pairs", *(awkward(rng, x, recast) for x in (a, b, w)), *options)
+    if found is None:  # too wide for a window on so few rows
+        assert dense and not coded and classes**2 > 4096 + 4 * rows
+        return
+    present, counts = twins.count_pairs(a, b, w, dense)
+    assert_array_equal(found[0], present)
+    assert found[1].dtype == (np.int64 if dense and w is None else np.float64)
+    assert not np.signbit(found[1]).any()
+    close(found[1], counts, 0 if dense else counts[:, 0].sum())
+    assert run("count_pairs", a, spoiled(rng, b, BAD_LABELS), w, *options) is None
+    assert run("count_pairs", a, b, spoiled(rng, np.ones(rows), BAD_WEIGHTS), *options) is None
+    if coded:
+        assert run("count_pairs", spoiled(rng, a, [-1, classes]), b, w, *options) is None
+
+
+def add_pairs(rng, rows):
+    classes, w = pick(rng, [1, 2, 10, 300]), weights(rng, rows)
+    a, b = (labels(rng, rows, classes) for _ in range(2))
+    present, counts = twins.count_pairs(a, b, w, True)
+    expected = np.zeros((classes, classes))
+    expected[np.ix_(present, present)] = 2 * counts
+    for build in BUILDS:
+        matrix = np.zeros((classes, classes), pick(rng, [int, float]) if w is None else float)
+        for _ in range(2):
+            assert build.add_pairs(matrix, *(awkward(rng, x) for x in (a, b, w)))
+        assert not build.add_pairs(matrix, a, spoiled(rng, b, [-1, classes, *BAD_LABELS]), w)
+        assert w is None or not build.add_pairs(matrix, a, b, spoiled(rng, w, BAD_WEIGHTS))
+        close(matrix, expected)
+
+
+def count_indicators(rng, rows):
+    columns = pick(rng, [1, 2, 7, 33, 300][: 3 if rows > 5000 else 5])
+    a, b = (mask(rng, rows * columns).reshape(rows, columns) for _ in range(2))
+    w = weights(rng, rows)
+    expected = twins.count_indicators(a, b, w)
+    sparse = [(np.append(0, m.sum(1).cumsum()), m.nonzero()[1].astype(np.int32)) for m in (a, b)]
+    for pair, first in ((a, b), 0), (sparse, 1):  # sparse counting leaves tn to the caller
+        found = run("count_indicators", *pair, awkward(rng, w), rows, columns, True)
+        close(found[0][first:], expected[0][first:])
+        close(found[1], expected[1])
+        close(found[2:], expected[2:])
+        bad = spoiled(rng, np.ones(rows), BAD_WEIGHTS)
+        assert run("count_indicators", *pair, bad, rows, columns, False) is None
+    if a.any():
+        sparse[0][1][-1] = pick(rng, [-1, columns])
+        assert run("count_indicators", *sparse, w, rows, columns, False) is None
+
+
+def _max_fpr(rng):
+    return pick(rng, [1.0, 1.0, 0.5, 1e-3, rng.random()])
+
+
+def sort(rng, rows, kind=None):
+    """`tabulate_scores` and `summarize_scores`, which share the sort."""
+    scores = SCORES[kind or pick(rng, list(SCORES))](rng, rows)
+    y, w, max_fpr = mask(rng, rows), weights(rng, rows), _max_fpr(rng)
+    arguments = y, awkward(rng, scores, recast=False), awkward(rng, w)
+    thresholds, *sums = twins.tabulate_scores(y, scores, w)
+    *table, order = run("tabulate_scores", *arguments, w is None and rng.random() < 0.5)
+    assert_array_equal(table[0], thresholds)
+    close(table[1:], sums)
+    if order is not None:
+        assert_array_equal(np.sort(order), np.arange(rows))
+        assert (scores[order[:-1]] >= scores[order[1:]]).all()
+    expected = twins.summarize_table(*sums, max_fpr)
+    for found in (
+        run("summarize_scores", *arguments, max_fpr, True),
+        run("summarize_table", *table[1:], max_fpr),
+    ):
+        close(found[:2], expected[:2], 1)
+        close(found[2:], expected[2:])
+    close(run("summarize_scores", *arguments, max_fpr, False)[0], expected[0], 1)
+
+
+def refuse_to_sort(rng, rows):
+    y, scores = mask(rng, rows), SCORES[pick(rng, list(SCORES))](rng, rows)
+    for pair in (
+        (spoiled(rng, scores, BAD_SCORES), weights(rng, rows)),
+        (scores, spoiled(rng, np.ones(rows), BAD_WEIGHTS)),
+    ):
+        assert run("summarize_scores", y, *pair, 1.0, True) is None
+        assert run("tabulate_scores", y, *pair, False) is None
+        assert run("summarize_segments", y, *pair, np.array([0, rows // 9, rows]), 1.0) is None
+
+
+def summarize_segments(rng, rows):
+    y, scores = mask(rng, rows), SCORES[pick(rng, list(SCORES))](rng, rows)
+    w, max_fpr = weights(rng, rows), _max_fpr(rng)
+    starts = np.sort([0, *rng.integers(rows + 1, size=pick(rng, [0, 1, 3, 40])), rows])
+    found = run(
+        "summarize_segments", y, awkward(rng, scores, False), awkward(rng, w), starts, max_fpr
+    )
+    for summary, part in zip(found, map(slice, starts, starts[1:]), strict=True):
+        expected = twins.summarize_scores(
+            y[part], scores[part], w if w is None else w[part], max_fpr
+        )
+        close(summary[:2], expected[:2], 1)
+        close(summary[2:], expected[2:])
+
+
+def accumulate_table(rng, rows):
+    positive, negative = (mask(rng, rows) * pick(rng, [1.0, 0.1]) for _ in range(2))
+    for keep in Keep:
+        found = run("accumulate_table", positive, negative, keep)
+        assert _bits(found) == _bits(twins.accumulate_table(positive, negative, keep))
+
+
+def sum_losses(rng, rows):
+    loss = pick(rng, [Loss.LOG, Loss.BRIER, Loss.HINGE, Loss.TOP_K])
+    classes = pick(rng, [2, 2, 3, 10, 70][: 3 if rows > 5000 else 5])
+    scores = rng.dirichlet(np.full(classes, pick(rng, [0.02, 1])), rows)
+    if loss in (Loss.HINGE, Loss.TOP_K):
+        scores = (scores * 8 - 2).round(pick(rng, [0, 9]))
+    if classes == 2 and loss != Loss.TOP_K and rng.random() < 0.7:
+        scores = scores[:, 1]
+    scores = scores.astype(pick(rng, ["f2", "f4", "f8", "f8"]))
+    codes, w, per_row = labels(rng, rows, classes), weights(rng, rows), np.empty(rows)
+    parameter = 2.0**-52 if loss == Loss.LOG else int(rng.integers(1, 4))
+    options = loss, parameter, *FINITE, 0.01
+    arguments = awkward(rng, codes), awkward(rng, scores), awkward(rng, w)
+    total, weight, normalized = run("sum_losses", *arguments, *options, per_row)
+    expected = twins.row_losses(codes, scores, loss, parameter)
+    close(per_row, expected, 1e-4)
+    close(weight, rows if w is None else w.sum())
+    close(total, expected.sum() if w is None else expected @ w.astype(float), weight * 1e-4)
+    assert normalized == (scores.ndim == 1 or np.allclose(scores.sum(1, float), 1, 0, 0.01))
+    for bad in (
+        (spoiled(rng, codes, [-1, classes, *BAD_LABELS]), scores, w),
+        (codes, spoiled(rng, scores, BAD_SCORES), w),
+        (codes, scores, spoiled(rng, np.ones(rows), BAD_WEIGHTS)),
+    ):
+        assert run("sum_losses", *bad, *options, None) is None
+
+
+def top_classes(rng, rows):
+    classes, outer = pick(rng, [1, 2, 5, 21, 300][: 3 if rows > 5000 else 5]), pick(rng, [1, 3])
+    scores = rng.normal(size=pick(rng, [(rows, classes), (outer, classes, rows)]))
+    scores = scores.round(pick(rng, [0, 9])).astype(pick(rng, ["f4", "f8"]))
+    scores[:, 1:][scores[:, 1:] < pick(rng, [-9, 0])] = -np.inf
+    assert_array_equal(run("top_classes", awkward(rng, scores)), scores.argmax(axis=1).ravel())
+    assert run("top_classes", spoiled(rng, scores, [np.nan, np.inf])) is None
+    scores[-1] = -np.inf
+    assert run("top_classes", scores) is None
+
+
+def trapezoids(rng, rows):
+    x, y = rng.integers(200, size=(2, rows))
+    x = pick(rng, [x, np.sort(x), np.sort(x)[::-1] / 3])
+    close(run("trapezoids", awkward(rng, x), awkward(rng, y)), twins.trapezoids(x, y), 1e4)
+
+
+def is_within(rng, rows):
+    values = rng.integers(3, size=rows)
+    assert run("is_within", awkward(rng, values), 0, 2)
+    assert not run("is_within", spoiled(rng, values, [-5e-324, 2.001, *BAD_SCORES]), 0, 2)
+
+
+def sum_bins(rng, rows):
+    values, others, w = rng.random(rows).round(2), mask(rng, rows), weights(rng, rows)
+    edges = np.append(np.sort(rng.random(pick(rng, [0, 1, 15, 255])).round(2)), np.inf)
+    found = run("sum_bins", *(awkward(rng, x) for x in (values, others, w)), edges)
+    close(found, twins.sum_bins(values, others, w, edges))
+
+
+def weigh_boundaries(rng, rows):
+    ends = np.unique(SCORES[pick(rng, ["logits", "all decades"])](rng, 2 * min(rows, 300)))[::-1]
+    highs, lows = ends[: len(ends) & ~1].reshape(-1, 2).T
+    above = np.append(0, rng.random(len(lows)).cumsum())
+    close(run("weigh_boundaries", lows, highs, above), twins.weigh_boundaries(lows, highs, above))
+
+
+def _call_unchecked(rng, y, codes, scores, w):
+    """Whatever the data, each kernel must return, and any table must fit its rows."""
+    build, rows = pick(rng, BUILDS), len(y)
+    fastmetrics.set_num_threads(3)
+    matrix = scores[: rows - rows % 3].reshape(-1, 3)
+    build.mask_greater_label(codes)
+    build.count_pairs(codes, codes[::-1], w, rng.random() < 0.5, pick(rng, [0, 3]))
+    build.add_pairs(np.zeros((3, 3)), codes, codes[::-1], w)
+    build.summarize_scores(y, scores, w, _max_fpr(rng), True)
+    build.summarize_segments(y, scores, w, np.array([0, rows // 7, rows]), 1.0)
+    build.top_classes(matrix)
+    with np.errstate(all="ignore"):
+        build.sum_bins(scores, codes, w, np.array([0.5, np.inf]))
+    if len(matrix):
+        loss = pick(rng, list(Loss))
+        build.sum_losses(codes[: len(matrix)], matrix, None, loss, 1e-9, *FINITE, 0.01, None)
+    table = build.tabulate_scores(y, scores, w, rng.random() < 0.3)
+    assert table is None or len(table[0]) == len(table[1]) <= rows
+
+
+def random_bytes(rng, rows):
+    dtypes = [np.dtype(pick(rng, ["?", *INTEGERS, *FLOATS])) for _ in range(3)]
+    codes, scores, w = (np.frombuffer(rng.bytes(rows * d.itemsize), d) for d in dtypes)
+    _call_unchecked(rng, np.frombuffer(rng.bytes(rows), bool), codes, scores, pick(rng, [w, None]))
+
+
+def changing_input(rng, rows):
+    """Another thread keeps replacing every input, by good data and by bad."""
+    good = [
+        mask(rng, rows),
+        labels(rng, rows, pick(rng, [2, 3])),
+        rng.random(rows),
+        rng.random(rows),
+    ]
+    other = [
+        ~good[0],
+        good[1] + pick(rng, [0, 1, 2**40, -(2**40)]),
+        SCORES[pick(rng, list(SCORES))](rng, rows) * pick(rng, [1.0, 1.0, np.nan]),
+        good[3] * pick(rng, [0, 1, -1, np.nan]),
+    ]
+    inputs, done = [column.copy() for column in good], threading.Event()
+
+    def change():
+        while not done.is_set():
+            for column, values in zip(inputs * 2, other + good, strict=True):
+                column[:] = values
+
+    thread = threading.Thread(target=change)
+    thread.start()
+    try:
+        _call_unchecked(rng, *inputs[:3], pick(rng, [inputs[3], None]))
+    finally:
+        done.set()
+        thread.join()
+
+
+CASES = [
+    ratio,
+    mask_greater_label,
+    count_pairs,
+    add_pairs,
+    count_indicators,
+    sort,
+    refuse_to_sort,
+    summarize_segments,
+    accumulate_table,
+    sum_losses,
+    top_classes,
+    trapezoids,
+    is_within,
+    sum_bins,
+    weigh_boundaries,
+    random_bytes,
+]

@@ -1,0 +1,124 @@
+"""Every kernel against its twin and scikit-learn, with the same bits on every path."""
+
+import inspect
+
+import kernel_cases
+import numpy as np
+import pytest
+import twins
+from awkward import FLOATS, INTEGERS, LAYOUTS, SCORES, laid_out
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from kernel_cases import CASES, SWITCHES, close, run
+from numpy.testing import assert_array_equal
+from sklearn import metrics
+
+import fastmetrics as fm
+from _fastmetrics import baseline
+
+every_case = pytest.mark.parametrize("case", CASES)
+
+
+def test_every_kernel_has_a_case():
+    source = inspect.getsource(kernel_cases)
+    names = [name for name, value in vars(baseline).items() if callable(value) and name[0] != "_"]
+    assert names
+    assert [name for name in names if f'run("{name}"' not in source] == ["add_pairs"]  # in place
+
+
+@every_case
+@given(seed=st.integers(0), rows=st.integers(1, 70) | st.integers(1, 1100))
+def test_short_columns(case, seed, rows):
+    case(np.random.default_rng(seed), rows)
+
+
+@every_case
+def test_both_sides_of_every_switch(case):
+    for switch in SWITCHES:
+        for rows in (switch - 1, switch, switch + 1):
+            case(np.random.default_rng(rows), rows)
+
+
+@pytest.mark.parametrize("case", [kernel_cases.count_pairs, kernel_cases.mask_greater_label])
+def test_labels_guessed_from_a_sample(case):
+    for seed in range(100):
+        case(np.random.default_rng(seed), 4096 + seed)
+
+
+@pytest.mark.parametrize("kind", SCORES)
+def test_sort_of_hard_scores(kind):
+    for seed, rows in enumerate([17, 1000, 1000, 16_384, 16_385, 20_000, 80_000]):
+        kernel_cases.sort(np.random.default_rng([seed, len(kind)]), rows, kind)
+
+
+def test_sort_with_more_than_1024_buckets():
+    rng = np.random.default_rng(0)
+    scores = rng.permutation(2_200_000)
+    is_positive = scores % 10 == 0
+    pairs_won = (scores[is_positive] // 10 * 9).sum()
+    area = run("summarize_scores", is_positive, scores / 7, None, 1.0, False)[0]
+    assert area == pairs_won / (220_000 * 1_980_000)
+
+
+@pytest.mark.parametrize("dtype", ["?", *INTEGERS, *FLOATS])
+def test_every_dtype_in_every_layout(dtype):
+    rng = np.random.default_rng(0)
+    a, b, w = rng.integers(2 if dtype == "?" else 100, size=(3, 600))
+    for layout in LAYOUTS:
+        odd = [laid_out(column.astype(dtype), layout) for column in (a, b, w)]
+        close(run("count_pairs", *odd, True, 100)[1], twins.count_pairs(a, b, w, True)[1])
+        found = run("summarize_scores", a % 2 == 0, *odd[1:], 1.0, True)
+        close(found, twins.summarize_scores(a % 2 == 0, b, w, 1.0))
+
+
+def test_every_float16_keeps_its_value():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = halves[np.isfinite(halves)]
+    thresholds = run("tabulate_scores", np.ones(len(finite), bool), finite, None, False)[0]
+    assert_array_equal(thresholds, np.unique(finite)[::-1])
+
+
+@given(st.data(), st.sampled_from(["f2", "f4", "f8", "i1", "i8", "u8"]), st.integers(2, 60))
+def test_ranking_of_any_values(kernels, data, dtype, rows):
+    finite = {"allow_nan": False, "allow_infinity": False}
+    scores = data.draw(arrays(dtype, rows, elements=finite))
+    y = np.append([False, True], data.draw(arrays(bool, rows - 2)))
+    w = data.draw(st.none() | arrays(float, rows, elements=st.floats(0.01, 100)))
+    ranks = np.unique(scores, return_inverse=True)[1]  # scikit-learn subtracts scores
+    for name in ("roc_auc_score", "average_precision_score"):
+        expected = getattr(metrics, name)(y, ranks, sample_weight=w)
+        close(getattr(fm, name)(y, scores, sample_weight=w), expected, 1)
+
+
+@given(st.data(), st.sampled_from(INTEGERS), st.integers(1, 60))
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_counting_of_any_labels(kernels, data, dtype, rows):
+    pair = data.draw(arrays(dtype, (2, rows)))
+    codes = np.unique(pair, return_inverse=True)[1].reshape(2, rows)
+    for name in ("confusion_matrix", "multilabel_confusion_matrix"):
+        assert_array_equal(getattr(fm, name)(*pair), getattr(metrics, name)(*codes))
+
+
+@given(arrays(float, 8, elements=st.floats(0, 1)))
+def test_log_loss_of_any_probability(kernels, p):
+    y = np.arange(8) % 2
+    close(fm.log_loss(y, p), metrics.log_loss(y, p), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("count_pairs", (np.zeros(3), np.zeros(4), None, True, 0)),
+        ("count_pairs", (np.zeros(3), np.zeros(3, object), None, True, 0)),
+        ("summarize_scores", (np.zeros(3), np.zeros(3), None, 1, True)),
+        ("summarize_scores", (np.zeros(6, bool)[::2], np.zeros(3), None, 1, True)),
+        ("summarize_segments", (np.zeros(3, bool), np.zeros(3), None, np.array([0, 4]), 1)),
+        ("summarize_table", (np.zeros(3), np.zeros(2), 1)),
+        ("add_pairs", (np.zeros((2, 3)), np.zeros(3), np.zeros(3), None)),
+        ("top_classes", (np.zeros(3),)),
+    ],
+)
+def test_kernels_refuse_arrays_that_they_would_misread(kernels, name, arguments):
+    with pytest.raises(TypeError, match="A kernel got"):
+        getattr(kernels, name)(*arguments)

@@ -1,0 +1,115 @@
+"""A slow and obvious twin of each kernel. Sums are in extended precision."""
+
+import numpy as np
+
+from fastmetrics._engine.losses import Loss
+from fastmetrics._engine.sorting import Keep
+
+
+def _weights(weights, rows):
+    return np.ones(rows, np.longdouble) if weights is None else weights.astype(np.longdouble)
+
+
+def _sum_by(index, weights, size):
+    sums = np.zeros(size, np.longdouble)
+    np.add.at(sums, index, weights)
+    return sums
+
+
+def ratio(numerator, denominator):
+    with np.errstate(all="ignore"):
+        return np.where(denominator == 0, np.nan, np.divide(numerator, denominator))
+
+
+def mask_greater_label(labels):
+    classes = np.unique(labels)
+    return None if len(classes) > 2 else (labels == classes[-1], classes[0], classes[-1])
+
+
+def count_pairs(truth, predicted, weights, dense):
+    classes, codes = np.unique([truth, predicted], return_inverse=True)
+    (a, b), size, weights = codes.reshape(2, -1), len(classes), _weights(weights, len(truth))
+    if dense:
+        return classes, _sum_by(a * size + b, weights, size * size).reshape(size, size)
+    tp = _sum_by(a, weights * (a == b), size)
+    fn, fp = (_sum_by(side, weights * (a != b), size) for side in (a, b))
+    return classes, np.array([weights.sum() - tp - fn - fp, fp, fn, tp])
+
+
+def count_indicators(truth, predicted, weights):
+    cells = np.array([a & b for a in (~truth, truth) for b in (~predicted, predicted)])
+    weights, exact = _weights(weights, len(truth)), (truth == predicted).all(axis=1)
+    return weights @ cells, cells.sum(axis=2), weights[exact].sum(), weights[~exact].sum()
+
+
+def tabulate_scores(is_positive, scores, weights):
+    distinct, index = np.unique(scores, return_inverse=True)
+    weights = _weights(weights, len(scores))
+    sums = [_sum_by(index, weights * side, len(distinct)) for side in (is_positive, ~is_positive)]
+    return [column[sums[0] + sums[1] > 0][::-1] for column in (distinct, *sums)]
+
+
+def summarize_table(positive, negative, max_fpr):
+    tp, fp = (np.append(0, column).cumsum(dtype=np.longdouble) for column in (positive, negative))
+    fpr, tpr = ratio(fp, fp[-1]), ratio(tp, tp[-1])
+    widths = np.diff(np.minimum(fpr, max_fpr))
+    rises = np.diff(tpr) * np.nan_to_num(ratio(widths, np.diff(fpr)))
+    area = (widths * (tpr[:-1] + rises / 2)).sum() if tp[-1] and fp[-1] else np.nan
+    precisions = np.nan_to_num(ratio(tp, tp + fp))[1:]
+    return area, (np.diff(tpr) * precisions).sum() if tp[-1] else np.nan, tp[-1], fp[-1]
+
+
+def summarize_scores(is_positive, scores, weights, max_fpr):
+    return summarize_table(*tabulate_scores(is_positive, scores, weights)[1:], max_fpr)
+
+
+def accumulate_table(positive, negative, keep):
+    tp, fp = positive.cumsum(), negative.cumsum()
+    kept = np.ones(len(tp), bool)
+    if keep == Keep.ROC_CORNERS:
+        kept[1:-1] = (np.diff(tp, 2) != 0) | (np.diff(fp, 2) != 0)
+    elif keep == Keep.RECALL_CHANGES:
+        kept[1:-1] = tp[2:] != tp[:-2]
+    return np.append(0, tp[kept]), np.append(0, fp[kept]), np.flatnonzero(kept) if keep else None
+
+
+def row_losses(codes, scores, loss, parameter):
+    scores = scores.astype(np.float64)
+    if scores.ndim == 1:
+        scores = np.column_stack([0 * scores if loss == Loss.HINGE else 1 - scores, scores])
+    is_own = codes[:, None] == np.arange(scores.shape[1])
+    if loss == Loss.LOG:
+        return -np.log(scores[is_own].clip(parameter, 1 - parameter))
+    if loss == Loss.BRIER:
+        return ((scores.clip(0, 1) - is_own) ** 2).sum(axis=1)
+    if loss == Loss.HINGE:
+        return (1 - (scores[is_own] - np.where(is_own, -np.inf, scores).max(axis=1))).clip(0)
+    best = scores.argsort(axis=1, kind="stable")[:, ::-1][:, :parameter]
+    return (best == codes[:, None]).any(axis=1)
+
+
+def trapezoids(x, y):
+    x, y = x.astype(np.longdouble), y.astype(np.longdouble)
+    return np.trapezoid(y, x), (np.diff(x) > 0).any(), (np.diff(x) < 0).any()
+
+
+def sum_bins(values, others, weights, edges):
+    index, weights = edges.searchsorted(values), _weights(weights, len(values))
+    terms = [weights, weights * values, weights * others, weights * values * others]
+    return np.column_stack([_sum_by(index, term, len(edges)) for term in terms])
+
+
+def weigh_boundaries(lows, highs, above):
+    def key(score):
+        bits = int(np.float64(abs(score)).view(np.int64))
+        return (bits if score < 0 else -bits) % 2**64
+
+    levels = [(key(a) ^ key(b)).bit_length() for a, b in zip(lows[:-1], highs[1:], strict=True)]
+    weights = []
+    for i, level in enumerate(levels):
+        first = max((j for j in range(i) if levels[j] > level), default=-1)
+        last = min(
+            (j for j in range(i + 1, len(levels)) if levels[j] >= level), default=len(levels)
+        )
+        weights.append(above[last + 1] - above[first + 1])
+    return weights
