@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from fastmetrics._engine import device
 from fastmetrics._formulas.counts import Counts, normalize_matrix
 from fastmetrics._formulas.registry import AVERAGES, Metric, average_counts
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
@@ -24,6 +25,7 @@ from fastmetrics._render import html, plots, text
 from fastmetrics._tables.base import Table, read_class_options
 from fastmetrics._tables.cells import MultilabelCells, SquareCells, predict_before_dropping
 from fastmetrics._tables.count_methods import CountMethods
+from fastmetrics._tables.waiting import WaitingBatches
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -100,9 +102,16 @@ class ConfusionMatrix(CountMethods, Table):
 
         Instead of `y_pred`, `y_score` may give a score per class along `class_axis`; the best wins.
         `sample_weight` has the truth's shape, or one weight per item of its first axis.
+
+        CUDA tensors are reduced on their device without waiting for it. Bad values in them raise
+        from a later read or update, and then only the bad batches are left out.
         """
         if (y_pred is None) == (y_score is None):
             raise ValueError("Pass either y_pred or y_score.")
+        if device.is_on_device(y_score if y_pred is None else y_pred):
+            with self._lock:
+                if self._waiting.offer((y_true, y_pred, y_score, sample_weight), class_axis):
+                    return
         read = read_multilabel_batch if self._settings["multilabel"] else read_batch
         batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
         ignore_label = self._settings["ignore_label"]
@@ -112,11 +121,20 @@ class ConfusionMatrix(CountMethods, Table):
 
     def _add_batch(self, batch: Batch) -> None:
         with self._lock:
-            self._cells.add_batch(batch, self._settings["ignore_label"])
+            self._host_cells.add_batch(batch, self._settings["ignore_label"])
 
     def _clear(self) -> None:
         kind = MultilabelCells if self._settings["multilabel"] else SquareCells
-        self._cells: Any = kind(self._settings["labels"])
+        self._host_cells: Any = kind(self._settings["labels"])
+        self._waiting = WaitingBatches(self._host_cells, self._settings)
+
+    @property
+    def _cells(self) -> Any:
+        """The cells, once the batches that waited on a device are in them."""
+        with self._lock:
+            if self._waiting.batches:
+                self._waiting.flush()
+            return self._host_cells
 
     def _absorb(self, other: Self) -> None:
         self._cells.absorb(other._cells)
