@@ -1,0 +1,1 @@
+"""Time fastmetrics beside its peers. Run `python -m benchmarks --help`."""

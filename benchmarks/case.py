@@ -1,0 +1,53 @@
+"""What a benchmark case is, and the list that the suites add to."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import sklearn.metrics
+
+import fastmetrics as fm
+
+OURS, SKLEARN = "fastmetrics", "scikit-learn"
+READING = "reading"  # summing the inputs: a limit, not a peer, so it has no answer to check
+MILLION = 10**6
+
+
+class Case(NamedTuple):
+    suite: str
+    name: str
+    rows: int
+    build: Callable[[], dict[str, Callable[[], object]]]  # the contenders, on fresh data
+    floors: dict[str, float]  # the least ratio to each peer
+
+    @property
+    def id(self):
+        size = f"{self.rows // MILLION}M" if self.rows % MILLION == 0 else f"{self.rows:,}"
+        return f"{self.name}, {size}"
+
+
+CASES = []
+
+
+def add(suite, name, rows, build, floors=None):
+    CASES.append(Case(suite, name, rows, partial(build, rows), floors or {}))
+
+
+def drop_in(name, *arguments, **options):
+    """The same call in both libraries."""
+    libraries = {OURS: fm, SKLEARN: sklearn.metrics}
+    return {
+        title: partial(getattr(library, name), *arguments, **options)
+        for title, library in libraries.items()
+    }
+
+
+def assert_same(ours, theirs, tolerance):
+    if isinstance(ours, str):
+        assert ours == theirs
+    elif isinstance(ours, (tuple, list)):
+        for part, other in zip(ours, theirs, strict=True):
+            assert_same(part, other, tolerance)
+    elif ours is not None:
+        np.testing.assert_allclose(ours, np.asarray(theirs), rtol=tolerance, atol=1e-9)
