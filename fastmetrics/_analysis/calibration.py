@@ -13,7 +13,7 @@ from fastmetrics._engine.truth import encode, find_classes, orient, split_two_cl
 from fastmetrics._formulas.calibration import calibration_gap, calibration_points, even_edges
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import Data, check_integer, read_classes, read_label
+from fastmetrics._inputs.options import Data, check_integer, check_number, read_classes, read_label
 from fastmetrics._inputs.rows import read_label_column, read_scores, read_weights
 from fastmetrics._tables.cells import check_columns
 
@@ -27,7 +27,8 @@ def _equal_mass_edges(
     running = np.cumsum((table.positive + table.negative)[::-1])
     row = 1 if weights is None else min(1, weights[weights > 0].min())
     places = np.arange(1, n_bins) * (running[-1] - row) / n_bins
-    return np.take(table.thresholds[::-1], running.searchsorted(places, "right"), mode="clip")
+    edges: Array = table.thresholds[::-1].take(running.searchsorted(places, "right"), mode="clip")
+    return edges
 
 
 def _bin(
@@ -40,12 +41,17 @@ def _bin(
     sample_weight: Data,
 ) -> Array:
     n_bins = check_integer("n_bins", n_bins, 1)
+    check_number("n_bins", n_bins, 1, 1e6)
     check_choice("strategy", strategy, ("uniform", "quantile"))
     truth = read_label_column(y_true)
     scores = read_scores(y_prob, "y_prob", len(truth[0]))
     weights = read_weights(sample_weight, len(scores))
     check_batch_weights(weights, allow_zero=False)
     check_probabilities(scores, "y_prob")
+    if scores.ndim == 2 and pos_label is not None:
+        raise ValueError("pos_label needs one probability per row; pass that class's column.")
+    if scores.ndim == 1 and labels is not None:
+        raise ValueError("labels names the columns of a matrix; for one column, pass pos_label.")
     if scores.ndim == 2:
         classes = np.arange(scores.shape[1]) if labels is None else read_classes(labels)
         check_columns(scores.shape[1], classes, "y_prob")

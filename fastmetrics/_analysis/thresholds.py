@@ -8,12 +8,12 @@ import numpy as np
 
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import tabulate_with_order
-from fastmetrics._inputs.batches import find_ignored, read_batch
-from fastmetrics._inputs.columns import Array, read_numbers
+from fastmetrics._formulas.counts import Counts
+from fastmetrics._inputs.batches import find_ignored, flatten_weights, read_batch
+from fastmetrics._inputs.columns import Array, read_labels
 from fastmetrics._inputs.options import Data
-from fastmetrics._inputs.rows import as_column, check_rows
 from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
-from fastmetrics._tables.search import Search, check_cost
+from fastmetrics._tables.search import Search, check_cost, read_price
 from fastmetrics._tables.sides import split_sides
 
 
@@ -62,18 +62,14 @@ def _total_costs(
 ) -> Array:
     """The cost of flagging nothing, then of each distinct score that has weight."""
     batch = read_batch(y_true, None, y_score, sample_weight, 1)
-    rows = len(batch.truth[0])
-    prices = {cell: _read_price(cost.get(cell, 0), cell, rows) for cell in ("tn", "fp", "fn", "tp")}
     ignored = find_ignored(batch.truth, settings["ignore_label"])
-    counted = np.ones(rows, bool) if ignored is None else ~ignored
+    counted = np.ones(len(batch.truth[0]), bool) if ignored is None else ~ignored
     counted &= True if batch.weights is None else batch.weights != 0
     if not counted.any():
         return np.zeros(1)
-    if not counted.all():
-        batch, prices = (
-            batch.take(counted),
-            {cell: price[counted] for cell, price in prices.items()},
-        )
+    shape = read_labels(y_true, "y_true")[0].shape
+    prices = {cell: _read_price(cost.get(cell, 0), cell, shape, counted) for cell in Counts._fields}
+    batch = batch if counted.all() else batch.take(counted)
     is_positive = split_sides(batch.truth, settings["pos_label"])[0]
     table, order = tabulate_with_order(is_positive, batch.score_rows())
     ends = np.append(0, np.cumsum(table.positive + table.negative, dtype=np.int64))
@@ -87,10 +83,12 @@ def _total_costs(
     return np.take(flagged + unflagged, ends)
 
 
-def _read_price(price: Any, cell: str, rows: int) -> Array:
+def _read_price(price: Any, cell: str, shape: tuple[int, ...], counted: Array) -> Array:
+    """One price, or those of the rows that count. The other rows may hold anything."""
     name = f"cost[{cell!r}]"
-    values = as_column(read_numbers([price] if isinstance(price, Real) else price, name), name)
-    if not isinstance(price, Real):
-        check_rows(rows, len(values), ("y_true", name))
-    check_scores(values, name)
-    return np.broadcast_to(values.astype(np.float64, copy=False), rows)
+    if isinstance(price, Real):
+        return np.array(read_price(cell, price))
+    values = flatten_weights(price, shape, name).astype(np.float64, copy=False)
+    is_all = counted.all()
+    check_scores(values if is_all else np.where(counted, values, 0), name)
+    return values if is_all else values[counted]

@@ -73,12 +73,12 @@ def flatten_scores(scores: Array, shape: tuple[int, ...], class_axis: int) -> Ar
     return scores.reshape(-1, classes, inner)
 
 
-def _flatten_weights(sample_weight: Data, shape: tuple[int, ...]) -> Array:
-    weights = read_numbers(sample_weight, "sample_weight")
+def flatten_weights(data: Data, shape: tuple[int, ...], name: str = "sample_weight") -> Array:
+    weights = read_numbers(data, name)
     if _same_but_for_ones(weights.shape, shape):
         return weights.reshape(-1)
     if weights.shape != shape[:1]:
-        raise _mismatch("sample_weight", weights.shape, shape)
+        raise _mismatch(name, weights.shape, shape)
     return weights.repeat(math.prod(shape[1:]))  # one weight per image or sequence
 
 
@@ -99,7 +99,7 @@ def read_batch(
         is_flat = len(shape) == 1 and scores.shape == shape
         batch.scores = scores if is_flat else flatten_scores(scores, shape, class_axis)
     if sample_weight is not None:
-        batch.weights = _flatten_weights(sample_weight, shape)
+        batch.weights = flatten_weights(sample_weight, shape)
     return batch
 
 
@@ -122,7 +122,7 @@ def read_multilabel_batch(
         (flatten(truth, "y_true"), None),
         None if y_pred is None else (flatten(y_pred, "y_pred"), None),
         None if y_score is None else flatten(y_score, "y_score"),
-        None if sample_weight is None else _flatten_weights(sample_weight, row_shape),
+        None if sample_weight is None else flatten_weights(sample_weight, row_shape),
     )
 
 
@@ -162,15 +162,14 @@ def mask_indicators(values: Array, ignored: Array | None, name: str) -> Array:
     """The positive cells. Only 1 is positive, as a batch may not show both values."""
     positive: Array = values == 1
     if values.dtype.kind != "b":
-        known = positive | (values == 0)
-        known = known if ignored is None else known | ignored
-        if not known.all():
-            known |= values == -1
-            refused = np.argwhere(~known)
-            if len(refused):
+        settled = positive if ignored is None else positive | ignored
+        if not (settled | (values == 0)).all():
+            # Beside 0, a -1 means something else, such as "unknown".
+            negative = 0 if (~settled & (values == 0)).any() else -1
+            for place in np.argwhere(~settled & (values != negative))[:1]:
                 cause = (
-                    f"{values[tuple(refused[0])]}, which is no multilabel indicator (for masks or "
-                    "token sequences, pass multilabel=False),"
+                    f"{values[tuple(place)]}, which is no multilabel indicator (use ignore_label "
+                    "to skip it, or multilabel=False for masks and token sequences),"
                 )
-                raise bad_row(name, int(refused[0][0]), cause)
+                raise bad_row(name, int(place[0]), cause)
     return positive if ignored is None else positive & ~ignored

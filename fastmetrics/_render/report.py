@@ -1,10 +1,11 @@
-"""Lay out the numbers of a Report as tables of text."""
+"""Lay out the numbers of a Report as text or HTML."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastmetrics._render.text import format_number
+from fastmetrics._render.html import html_matrix, html_note, html_table
+from fastmetrics._render.text import format_matrix, format_number, format_table, printable
 
 Grid: TypeAlias = tuple[list[str], list[list[str]]]  # the header and the rows
 
@@ -25,7 +26,8 @@ _TITLES = {
 }
 _AVERAGED = ("precision", "recall", "f1", "roc_auc", "average_precision")
 _MOST_CLASSES = 30
-CHANCE_NOTE = "Chance is the best that a model blind to the rows can expect."
+_EMPTY = "Empty report"
+_CHANCE_NOTE = "Chance is the best that a model blind to the rows can expect."
 
 
 def headline(values: dict[str, Any]) -> str:
@@ -80,4 +82,35 @@ def class_grid(values: dict[str, Any]) -> tuple[Grid, str]:
         if average in values:
             means = values[average]
             rows.append([f"({average})", *(_number(means[k]) if k in means else "" for k in keys)])
-    return (["Class", *(_TITLES.get(key, "Rows") for key in keys)], rows), note
+    stub = "Label" if values["task"] == "multilabel" else "Class"
+    return ([stub, *(_TITLES.get(key, "Support") for key in keys)], rows), note
+
+
+def _has_square_matrix(values: dict[str, Any]) -> bool:
+    return "confusion_matrix" in values and values["task"] != "multilabel"
+
+
+def format_report(values: dict[str, Any]) -> str:
+    if "task" not in values:
+        return _EMPTY
+    parts = [printable(headline(values)), format_table(*summary_grid(values))]
+    if values["per_class"]:
+        grid, note = class_grid(values)
+        parts += [format_table(*grid), note]
+    if _has_square_matrix(values):
+        parts.append(format_matrix(values["confusion_matrix"], values["names"]))
+    return "\n\n".join(filter(None, [*parts, *map(printable, values["notes"])]))
+
+
+def html_sections(values: dict[str, Any]) -> list[tuple[str, str]]:
+    """The (heading, HTML) pairs of everything but the plots."""
+    if "task" not in values:
+        return [("", html_note(_EMPTY))]
+    notes = "".join(map(html_note, [_CHANCE_NOTE, *values["notes"]]))
+    sections = [("", html_note(headline(values)) + html_table(*summary_grid(values)) + notes)]
+    if values["per_class"]:
+        grid, note = class_grid(values)
+        sections.append(("Per class", html_table(*grid) + (note and html_note(note))))
+    if _has_square_matrix(values):
+        sections.append(("Counts", html_matrix(values["confusion_matrix"], values["names"])))
+    return sections

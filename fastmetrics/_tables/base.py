@@ -12,6 +12,8 @@ from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import Data, read_classes, read_label, show_classes
 from fastmetrics._tables import byte_format
 
+CLASS_OPTIONS = ("labels", "names", "pos_label", "ignore_label")
+
 
 class Table(ABC):
     """A summary of rows that grows by `update` and by adding other tables of its kind."""
@@ -41,6 +43,13 @@ class Table(ABC):
     @abstractmethod
     def _load(self, state: dict[str, Any]) -> None:
         """Take over what `_dump` gave, raising if it could not have come from there."""
+
+    @classmethod
+    def _restore(cls, settings: dict[str, Any], state: dict[str, Any]) -> Self:
+        require(settings.keys() == cls()._settings.keys())  # options only, never rows
+        table = cls(**settings)
+        table._load(state)
+        return table
 
     def empty_copy(self) -> Self:
         """Return a table with the same options and no rows."""
@@ -110,9 +119,7 @@ def from_bytes(data: bytes | bytearray | memoryview) -> Any:
         settings = stored["settings"]
         if settings.get("names") is not None:
             settings["names"] = dict(settings["names"])
-        table = Table._kinds[stored["kind"]](**settings)
-        table._load(stored["state"])
-    return table
+        return Table._kinds[stored["kind"]]._restore(settings, stored["state"])
 
 
 from_bytes.__module__ = "fastmetrics"  # pickles name it, and must outlive any move of this file
@@ -125,7 +132,9 @@ def require(condition: object) -> None:
 
 def require_amounts(values: Array, *shape: int) -> Array:
     require(values.dtype in (np.int64, np.float64) and values.shape == shape)
-    require(not values.size or (values.min() >= 0 and values.max() < np.inf))
+    limit = 2.0**63 if values.dtype == np.int64 else np.inf
+    with np.errstate(over="ignore"):
+        require(values.min(initial=0) >= 0 and values.sum(dtype=np.float64) < limit)
     return values
 
 
@@ -142,7 +151,10 @@ def read_class_options(
         classes = np.arange(len(names)) if classes is None else classes
         if len(names) != len(classes):
             raise ValueError(f"names has {len(names)} names for {len(classes)} labels.")
-        names = dict(zip(classes.tolist(), map(str, names), strict=True))
+        names = {
+            read_label("A label with a name", label): str(name)
+            for label, name in zip(classes.tolist(), names, strict=True)
+        }
     pos_label = read_label("pos_label", pos_label)
     if classes is not None and pos_label is not None and pos_label not in classes.tolist():
         raise ValueError(f"pos_label={pos_label!r} is not in labels {show_classes(classes)}.")

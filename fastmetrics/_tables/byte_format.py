@@ -1,4 +1,4 @@
-"""The stored form of a table. docs/architecture.md specifies it; tests keep a file per version."""
+"""The stored form of a table. docs/byte-format.md specifies it; tests/data has examples."""
 
 import json
 import math
@@ -17,22 +17,19 @@ MAGIC = b"FASTMTRX"
 VERSION = 1
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, bytes of JSON
 _CHECKSUM = struct.Struct("<I")
-_RAW_DTYPE = re.compile(r"[<|][biufMm]\d{1,2}(\[\w+\])?")
+_RAW_DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|<f1[26]|<[Mm]8\[([1-9]\d{0,8})?[a-zA-Z]+\]")
 
 
 def pack(document: dict[str, Any]) -> bytes:
     """Store JSON values, with arrays anywhere among them."""
     blocks: list[bytes] = []
-    offset = 0
 
     def describe(array: Any) -> dict[str, Any]:
-        nonlocal offset
         if array.dtype.kind in "OU":
             return {"$items": array.tolist()}
         array = array.astype(array.dtype.newbyteorder("<"), copy=False)
         blocks.append(array.tobytes())
-        offset += array.nbytes
-        return {"$dtype": array.dtype.str, "shape": array.shape, "offset": offset - array.nbytes}
+        return {"$dtype": array.dtype.str, "shape": array.shape}
 
     text = json.dumps(document, default=describe, separators=(",", ":")).encode()
     body = b"".join([_PREFIX.pack(MAGIC, VERSION, len(text)), text, *blocks])
@@ -56,18 +53,29 @@ def unpacked(data: bytes) -> Iterator[Any]:
     blocks = body[_PREFIX.size + length :]
 
     def restore(item: dict[str, Any]) -> Any:
+        nonlocal blocks
         if "$items" in item:
             items = item["$items"]
+            if {type(value) for value in items} not in ({str}, {int}):
+                raise ValueError("a list of classes is neither strings nor integers")
             return text_array(items) if isinstance(items[0], str) else integer_array(items)
         if "$dtype" not in item:
             return item
         if not _RAW_DTYPE.fullmatch(item["$dtype"]):
             raise ValueError("an array has an unknown dtype")
-        array = np.frombuffer(blocks, item["$dtype"], math.prod(item["shape"]), item["offset"])
-        return array.astype(array.dtype.newbyteorder("=")).reshape(item["shape"])
+        shape = item["shape"]
+        if len(shape) > 3 or not all(type(size) is int and size >= 0 for size in shape):
+            raise ValueError("an array has an impossible shape")
+        array = np.frombuffer(blocks, item["$dtype"], math.prod(shape))
+        blocks = blocks[array.nbytes :]  # each byte is read once, which bounds the memory
+        return array.astype(array.dtype.newbyteorder("=")).reshape(shape)
 
     try:
-        yield json.loads(bytes(body[_PREFIX.size : _PREFIX.size + length]), object_hook=restore)
+        text = str(body[_PREFIX.size : _PREFIX.size + length], "ascii")
+        document = json.loads(text, object_hook=restore)
+        if len(blocks):
+            raise ValueError("some bytes belong to no array")
+        yield document
     except (
         ArithmeticError,
         AttributeError,

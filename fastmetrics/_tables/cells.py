@@ -39,6 +39,14 @@ def predict_before_dropping(batch: Batch) -> Batch:
     return Batch(batch.truth, None, None, batch.weights, top)
 
 
+def _code_by_used_classes(truth: Labels, predicted: Labels) -> tuple[Array, Array, Array]:
+    """Like `share_classes`, but without the categories that no row has."""
+    a, b, classes = share_classes(truth, predicted, NAMES)
+    used = count_labels((a, None), (b, None), None, False)[0]
+    places = np.searchsorted(used, np.arange(len(classes)))
+    return recode(a, places), recode(b, places), classes[used]
+
+
 class SquareCells:
     """Rows are truth and columns predictions. Without fixed labels, the classes grow, sorted."""
 
@@ -46,14 +54,17 @@ class SquareCells:
         self.fixed = labels
         check_matrix_size(0 if labels is None else len(labels))
         classes = np.empty(0, np.int64) if labels is None else labels
-        self._set(classes, np.zeros((len(classes), len(classes)), np.int64))
+        self.replace(classes, np.zeros((len(classes), len(classes)), np.int64))
 
-    def _set(self, classes: Array, counts: Array) -> None:
+    def replace(self, classes: Array, counts: Array) -> None:
         self.classes, self.counts = classes, counts
         self.labels_are_places = classes.tolist() == list(range(len(classes)))
 
     def class_counts(self) -> Counts:
         return Counts.of_matrix(self.counts)
+
+    def total(self) -> Any:
+        return self.counts.sum()
 
     def _make_room(self, classes: Array, weighted: bool) -> Array:
         """Return each class's place, after adding the new ones."""
@@ -63,7 +74,7 @@ class SquareCells:
             check_matrix_size(len(union))
             counts = np.zeros((len(union), len(union)), self.counts.dtype)
             counts[np.ix_(old, old)] = self.counts
-            self._set(union, counts)
+            self.replace(union, counts)
         if weighted:
             self.counts = self.counts.astype(np.float64, copy=False)
         return places
@@ -103,7 +114,7 @@ class SquareCells:
         self, truth: Labels, predicted: Labels, weights: Array | None, columns: int | None
     ) -> None:
         (a, a_classes), (b, b_classes), size = truth, predicted, len(self.classes)
-        if (
+        if (  # a training step: the labels index the matrix, unless the kernel finds otherwise
             self.labels_are_places
             and a_classes is None
             and b_classes is None
@@ -117,11 +128,8 @@ class SquareCells:
         if allowed is not None:
             a, b = encode(truth, allowed)[0], encode(predicted, allowed, "y_pred")[0]
             self._add_places(a, b, allowed, weights)
-        elif size * size > max(_FEW_ROWS, len(a)):
-            a, b, classes = share_classes(truth, predicted, NAMES)
-            used = count_labels((a, None), (b, None), None, False)[0]
-            places = np.searchsorted(used, np.arange(len(classes)))
-            self._add_places(recode(a, places), recode(b, places), classes[used], weights)
+        elif size * size > max(_FEW_ROWS, len(a)):  # a matrix of the batch would be mostly zeros
+            self._add_places(*_code_by_used_classes(truth, predicted), weights)
         else:
             classes, counts = count_labels(truth, predicted, weights, True)
             check_weight_total(counts.sum(), allow_zero=True)
@@ -150,7 +158,7 @@ class SquareCells:
         classes = read_classes(state["classes"]) if len(state["classes"]) else self.classes
         expected = np.sort(classes) if self.fixed is None else self.fixed
         require(classes.tolist() == expected.tolist())
-        self._set(classes, require_amounts(state["counts"], len(classes), len(classes)))
+        self.replace(classes, require_amounts(state["counts"], len(classes), len(classes)))
 
 
 class MultilabelCells:
@@ -163,6 +171,9 @@ class MultilabelCells:
 
     def class_counts(self) -> Counts:
         return Counts(*self.counts.reshape(-1, 4).T.astype(np.float64))
+
+    def total(self) -> Any:
+        return self.exact_and_inexact.sum()
 
     def _add(self, counts: Array, exact_and_inexact: Array, name: str) -> None:
         if len(self.classes):

@@ -1,7 +1,6 @@
 """The threshold table of a binary task, and everything that is read from it."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
@@ -215,19 +214,15 @@ class ThresholdCurve(Table):
         """
         with self._lock:
             (lows, _, _), highs = self._store.bins()
+            flagged = self._store.bins_from(threshold)
             cut = read_threshold(threshold, self._store.dtype())
-            flagged = bisect_left(range(len(lows)), True, key=lambda i: lows[i].item() < cut)
             if flagged < len(lows) and highs[flagged].item() >= cut:
                 edge = lows[flagged - 1].item() if flagged else math.inf
                 warn(f"{threshold} is inside a bin; these are the counts at {edge}.", UserWarning)
             return self._matrix_after(flagged)
 
     def _matrix_after(self, flagged: int) -> ConfusionMatrix:
-        _, positive, negative = self._store.table()
-        counts = np.array(
-            [[side[flagged:].sum(), side[:flagged].sum()] for side in (negative, positive)]
-        )
-        counts = counts if self._store.weighted else counts.astype(np.int64)
+        counts = self._store.counts(flagged)
         return binary_matrix(counts, self._classes, self._settings["pos_label"])
 
     def best_threshold(

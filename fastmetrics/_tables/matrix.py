@@ -22,7 +22,7 @@ from fastmetrics._inputs.options import (
 )
 from fastmetrics._inputs.rows import check_range
 from fastmetrics._render import html, plots, text
-from fastmetrics._tables.base import Table, read_class_options
+from fastmetrics._tables.base import Table, read_class_options, require
 from fastmetrics._tables.cells import MultilabelCells, SquareCells, predict_before_dropping
 from fastmetrics._tables.count_methods import CountMethods
 from fastmetrics._tables.waiting import WaitingBatches
@@ -80,13 +80,14 @@ class ConfusionMatrix(CountMethods, Table):
             raise ValueError(f"counts must be a square matrix, but its shape is {values.shape}.")
         check_range(values, "counts", (0, 1e300), "a negative or too large value")
         is_whole = values.dtype.kind != "f" and values.sum(dtype=np.float64) < 2.0**63
-        labels = np.arange(len(values)) if labels is None else labels
         matrix = cls(labels=labels, names=names, pos_label=pos_label)
-        if len(matrix.labels) != len(values):
-            raise ValueError(
-                f"labels has {len(matrix.labels)} classes, but counts has {len(values)}."
-            )
-        matrix._cells.counts = values.astype(np.int64 if is_whole else np.float64, order="C")
+        classes = matrix.labels if len(matrix.labels) else np.arange(len(values))
+        if len(classes) != len(values):
+            name = "names" if labels is None else "labels"
+            raise ValueError(f"{name} has {len(classes)} classes, but counts has {len(values)}.")
+        if pos_label is not None and pos_label not in classes.tolist():
+            raise unknown_pos_label(pos_label, classes.tolist())
+        matrix._cells.replace(classes, values.astype(np.int64 if is_whole else np.float64, "C"))
         return matrix
 
     def update(
@@ -145,6 +146,13 @@ class ConfusionMatrix(CountMethods, Table):
     def _load(self, state: dict[str, Any]) -> None:
         self._cells.load(state)
 
+    @classmethod
+    def _restore(cls, settings: dict[str, Any], state: dict[str, Any]) -> Self:
+        # A few stored labels must not get to allocate their square unless it is stored too.
+        if settings["labels"] is not None and not settings["multilabel"]:
+            require(state["counts"].size == len(settings["labels"]) ** 2)
+        return super()._restore(settings, state)
+
     @property
     def counts(self) -> Array:
         """A copy of the matrix: int64, or float64 once it holds weights."""
@@ -167,9 +175,8 @@ class ConfusionMatrix(CountMethods, Table):
     def total(self) -> float:
         """The number of rows, or their weight."""
         with self._lock:
-            if not self._settings["multilabel"]:
-                return self._as_counts(self._cells.counts.sum())  # type: ignore[no-any-return]
-            return self._as_counts(self._cells.exact_and_inexact.sum())  # type: ignore[no-any-return]
+            total: float = self._as_counts(self._cells.total())
+        return total
 
     @property
     def row_totals(self) -> Array:

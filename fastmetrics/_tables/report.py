@@ -8,31 +8,24 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from fastmetrics._formulas.calibration import calibration_points
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
 from fastmetrics._inputs.columns import read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import Data, check_flag, read_threshold, show_classes
-from fastmetrics._render import html, plots, text
+from fastmetrics._inputs.options import Data, check_flag, read_threshold
+from fastmetrics._render import html
 from fastmetrics._render import report as layout
-from fastmetrics._tables.base import Table, read_class_options
+from fastmetrics._tables.base import CLASS_OPTIONS, Table, read_class_options
 from fastmetrics._tables.curve import ThresholdCurve, read_max_bins
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import Form, ReportState
-from fastmetrics._tables.report_values import matrix_of, measure, positive_place, to_json
+from fastmetrics._tables.report_values import measure, to_json
+from fastmetrics._tables.report_views import FIGURES, curve_of, draw, matrix_of, plot_kinds
 from fastmetrics._tables.scoring import SCORE_TYPES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind = Literal["matrix", "roc", "precision_recall", "calibration"]
-_FIGURES = {
-    "matrix": "Confusion matrix",
-    "roc": "ROC curve",
-    "precision_recall": "Precision and recall",
-    "calibration": "Calibration",
-}
-_MOST_CURVES = 10
 
 
 class Report(Table):
@@ -146,33 +139,21 @@ class Report(Table):
     def matrix(self) -> ConfusionMatrix:
         """A copy of the confusion matrix."""
         with self._lock:
-            if not self._filled().has_matrix:
+            if self._state is None:
+                options = {name: self._settings[name] for name in CLASS_OPTIONS}
+                return ConfusionMatrix(**options, multilabel=bool(self._settings["multilabel"]))
+            if not self._state.has_matrix:
                 raise ValueError("Raw scores have no default cut; pass threshold for a matrix.")
-            return matrix_of(self._filled())
+            return matrix_of(self._state)
 
     def curve(self, label: object = None) -> ThresholdCurve:
         """A copy of the positive class's curve, or of the curve of `label` against the rest."""
         with self._lock:
-            state = self._filled()
-            if not state.stores:
-                raise ValueError("The report has no curves, as it was given no y_score.")
-            matrix = matrix_of(state)
-            classes, positive = matrix.labels.tolist(), positive_place(state, matrix)
-            have = classes if positive is None or not state.form.is_binary else [classes[positive]]
-            label = classes[positive] if label is None and positive is not None else label
-            if label not in have:
-                raise ValueError(f"label must be one of {show_classes(have)}, not {label!r}.")
-            settings = self._settings["pos_label"] if state.form.is_binary else label
-            curve = ThresholdCurve(pos_label=settings, max_bins=self._settings["max_bins"])
-            seen = (
-                state.classes if state.form.is_binary else [] if state.form.multilabel else classes
-            )
-            curve._load({"classes": seen, "scores": state.stores[have.index(label)].dump()})
-        return curve
+            return curve_of(self._filled(), label)
 
     def _values(self) -> dict[str, Any]:
         with self._lock:
-            return measure(self._filled())
+            return measure(self._state) if self._state else {"total": 0}
 
     def to_dict(self) -> dict[str, Any]:
         """Every number, ready for JSON, in which an undefined value is None.
@@ -180,65 +161,32 @@ class Report(Table):
         Metrics are under their names. `"average"` says how the averaged ones were taken, `"chance"`
         has their chance levels, and `"per_class"` has lists in the order of `"labels"`.
         """
-        with self._lock:
-            return dict(to_json(self._values())) if self._state else {"total": 0}
+        return dict(to_json(self._values()))
 
     def to_text(self) -> str:
         """What `print` shows."""
-        with self._lock:
-            if self._state is None:
-                return "Empty report"
-            values, matrix = self._values(), matrix_of(self._state)
-        parts = [
-            text.printable(layout.headline(values)),
-            text.format_table(*layout.summary_grid(values)),
-        ]
-        if values["per_class"]:
-            grid, note = layout.class_grid(values)
-            parts += [text.format_table(*grid), note]
-        if "confusion_matrix" in values and values["task"] != "multilabel":
-            parts.append(repr(matrix))
-        return "\n\n".join(filter(None, [*parts, *map(text.printable, values["notes"])]))
+        return layout.format_report(self._values())
 
     def __repr__(self) -> str:
         return self.to_text()
 
-    def _sections(self, values: dict[str, Any]) -> list[tuple[str, str]]:
-        notes = "".join(map(html.html_note, [layout.CHANCE_NOTE, *values["notes"]]))
-        summary = html.html_table(*layout.summary_grid(values))
-        sections = [("", html.html_note(layout.headline(values)) + summary + notes)]
-        if values["per_class"]:
-            grid, note = layout.class_grid(values)
-            sections.append(("Per class", html.html_table(*grid) + (note and html.html_note(note))))
-        if "confusion_matrix" in values and values["task"] != "multilabel":
-            sections.append(("Counts", self.matrix._repr_html_()))
-        return sections
-
     def _repr_html_(self) -> str:
-        with self._lock:
-            if self._state is None:
-                return html.html_note("Empty report")
-            return "".join(body for _, body in self._sections(self._values()))
+        return "".join(body for _, body in layout.html_sections(self._values()))
 
     def to_html(
         self, path: str | os.PathLike[str] | None = None, *, title: str = "Classification report"
     ) -> str:
         """Return a self-contained page with plots, and write it to `path`. Needs matplotlib."""
         report = self.copy()
-        sections = report._sections(report._values())
-        for kind in report._plot_kinds():
-            draw = partial(lambda kind, ax: report.plot(kind, ax=ax), kind)
-            sections.append((_FIGURES[kind], html.html_figure(draw, _FIGURES[kind])))
+        sections = layout.html_sections(report._values())
+        if state := report._state:
+            for kind in plot_kinds(state):
+                figure = html.html_figure(partial(draw, state, kind), FIGURES[kind])
+                sections.append((FIGURES[kind], figure))
         page = html.html_page(title, sections)
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")
         return page
-
-    def _plot_kinds(self) -> list[str]:
-        state = self._filled()
-        has_matrix = state.has_matrix and not state.form.multilabel
-        available = (has_matrix, state.stores, state.stores, state.sums)
-        return [kind for kind, exists in zip(_FIGURES, available, strict=True) if exists]
 
     def plot(self, kind: Kind | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw one of the report's plots, by default the first that it has.
@@ -246,22 +194,8 @@ class Report(Table):
         Of more than ten classes, the ten with the lowest AUC get a curve.
         """
         with self._lock:
-            state, kinds = self._filled(), self._plot_kinds()
-            chosen: Any = kind or next(iter(kinds), "matrix")
-            if chosen == "matrix":
-                return self.matrix.plot(ax=ax)
-            check_choice("kind", chosen, kinds)
-            if chosen == "calibration":
-                hits, probabilities = calibration_points(state.sums["calibration"])
-                return plots.draw_curve("calibration", probabilities, hits, ax=ax).ax
-            matrix = matrix_of(state)
-            if positive_place(state, matrix) is not None:
-                marked = state.threshold if self._settings["max_bins"] is None else None
-                return self.curve().plot(chosen, threshold=marked, ax=ax)
-            areas = np.array([store.summary()[0] for store in state.stores])
-            for place in np.sort(areas.argsort()[:_MOST_CURVES]).tolist():
-                curve = self.curve(matrix.labels.tolist()[place])
-                # Each class has its own prevalence, and ten such lines would hide the curves.
-                ax = curve.plot(chosen, label=matrix.names[place], ax=ax, chance=chosen == "roc")
-            assert ax is not None
-            return ax
+            kinds = plot_kinds(self._filled())
+            if not kinds:
+                raise ValueError("A multilabel report has plots only if it is given y_score.")
+            check_choice("kind", kind or kinds[0], kinds)
+            return draw(self._filled(), kind or kinds[0], ax)

@@ -1,5 +1,6 @@
 """How a Report takes in batches, merges and is stored."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastmetrics._inputs.batches import Batch, find_ignored, mask_indicators
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError, bad_row
 from fastmetrics._inputs.options import read_label, read_threshold, show_classes, unknown_pos_label
-from fastmetrics._tables.base import require, require_amounts
+from fastmetrics._tables.base import CLASS_OPTIONS, require, require_amounts
 from fastmetrics._tables.cells import check_columns
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.scores import ScoreStore
@@ -62,10 +63,11 @@ class ReportState:
         default = {"probability": 0.5, "logit": 0.0, "raw": None}[settings["score_type"]]
         self.threshold = (default if threshold is None else threshold) if cuts else None
         self.has_matrix = not cuts or self.threshold is not None
+        # An exact curve gives the matrix, in the dtype that all batches together promote to.
+        is_exact = form.is_binary and settings["max_bins"] is None
+        self.cuts_when_read = is_exact and self.threshold is not None
 
-        options = {
-            name: settings[name] for name in ("labels", "names", "pos_label", "ignore_label")
-        }
+        options = {name: settings[name] for name in CLASS_OPTIONS}
         # A binary task counts masks, as its negative label may not have been seen yet.
         self.classes: list[Any] = []
         if form.is_binary:
@@ -91,7 +93,10 @@ class ReportState:
         return join_classes([], every, pos_label)
 
     def _cut(self, scores: Array) -> Array:
-        flagged: Array = scores >= read_threshold(self.threshold, scores.dtype)
+        cut = read_threshold(self.threshold, scores.dtype)
+        if scores.dtype.kind in "iu" and math.isfinite(cut):
+            cut = math.ceil(cut)  # beside a float, NumPy would round large integers
+        flagged: Array = scores >= cut
         return flagged
 
     def add(self, batch: Batch, at_once: bool) -> None:
@@ -112,7 +117,7 @@ class ReportState:
         scores, pos_label = batch.score_rows(), self.settings["pos_label"]
         is_positive, classes = split_sides(batch.truth, pos_label)
         rows = score_rows(is_positive, scores, self.settings["score_type"])
-        flagged = self._cut(scores) if self.threshold is not None else None
+        flagged = None if self.threshold is None or self.cuts_when_read else self._cut(scores)
         if batch.predicted is not None:
             flagged, predicted_classes = split_sides(batch.predicted, pos_label, "y_pred")
             classes = classes + predicted_classes
@@ -177,13 +182,16 @@ class ReportState:
     def load(cls, state: dict[str, Any], settings: dict[str, Any]) -> Self:
         form = Form(**state["form"])
         require([type(field) for field in form] == [bool, bool, int])
-        require(form.columns == len(state["scores"]))
+        require(form.columns == len(state["scores"]) and (form.columns or form.has_predictions))
+        labels = 0 if settings["labels"] is None else len(settings["labels"])
+        require(form.multilabel or state["matrix"]["counts"].size >= max(form.columns, labels) ** 2)
         loaded = cls(form, settings)
         loaded.classes = loaded._join([read_label("A class", label) for label in state["classes"]])
         loaded.matrix._load(state["matrix"])
         for store, scores in zip(loaded.stores, state["scores"], strict=True):
             store.load(scores)
-        require(not state["sums"] or state["sums"].keys() == _BINS.keys())
+        has_sums = form.columns and settings["score_type"] != "raw"
+        require(state["sums"].keys() == (_BINS.keys() if has_sums else set()))
         for name, sums in state["sums"].items():
             require(sums.dtype == np.float64 and sums.shape == (_BINS[name], 4))
             require_amounts(sums[:, 0], _BINS[name])

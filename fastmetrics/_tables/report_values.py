@@ -7,42 +7,16 @@ import numpy as np
 from fastmetrics._formulas.calibration import calibration_gap
 from fastmetrics._formulas.counts import mean_of_defined, ratio
 from fastmetrics._formulas.losses import chance_brier, chance_log_loss
-from fastmetrics._formulas.registry import METRICS, average_summaries
+from fastmetrics._formulas.registry import METRICS, average_counts, average_summaries
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.options import is_conventional, show_classes, unknown_pos_label
+from fastmetrics._inputs.options import show_classes
 from fastmetrics._tables.curve import warn_if_wide
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import ReportState
-from fastmetrics._tables.sides import binary_matrix
+from fastmetrics._tables.report_views import matrix_of, positive_place
 
 _PER_CLASS = ("precision", "recall", "f1")
 _OF_CURVES = ("roc_auc", "average_precision")
-
-
-def matrix_of(state: ReportState) -> ConfusionMatrix:
-    """A copy of the matrix, under the classes' own labels."""
-    if not state.form.is_binary:
-        return state.matrix.copy()
-    settings = state.settings
-    return binary_matrix(
-        state.matrix.counts,
-        state.classes,
-        settings["pos_label"],
-        settings["names"],
-        settings["labels"],
-    )
-
-
-def positive_place(state: ReportState, matrix: ConfusionMatrix) -> int | None:
-    """The positive one of two classes, if that is known."""
-    classes, pos_label = matrix.labels.tolist(), matrix._settings["pos_label"]
-    if state.form.multilabel or len(classes) != 2:
-        return None
-    if pos_label is None:
-        return classes.index(1) if is_conventional(classes) else None
-    if pos_label not in classes:
-        raise unknown_pos_label(pos_label, classes)
-    return int(classes.index(pos_label))
 
 
 def to_json(value: Any) -> Any:
@@ -50,7 +24,8 @@ def to_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, (np.ndarray, np.generic)):
-        return value.tolist() if value.dtype.kind in "iub" else to_json(value.tolist())
+        is_plain = value.dtype.kind in "iubf" and np.isfinite(value).all()
+        return value.tolist() if is_plain else to_json(value.tolist())
     if isinstance(value, list):
         return list(map(to_json, value))
     if isinstance(value, float):
@@ -86,25 +61,26 @@ def _measure_counts(
 ) -> None:
     counts, chance = matrix._cells.class_counts(), values["chance"]
     support = counts.tp + counts.fn
-    shares = ratio(support, sum(counts))
+    cells = support + counts.tn + counts.fp
+    shares = ratio(support, cells)
     values["total"], values["confusion_matrix"] = matrix.total, matrix.counts
     values["accuracy"] = matrix.accuracy()
     if multilabel:
-        values["hamming_loss"] = ratio((counts.fp + counts.fn).sum(), np.sum(counts))
-        chance["hamming_loss"] = mean_of_defined(np.minimum(shares, 1 - shares))
+        values["hamming_loss"] = ratio((counts.fp + counts.fn).sum(), cells.sum())
+        chance["hamming_loss"] = mean_of_defined(np.minimum(shares, 1 - shares), cells)
     else:
         for name in ("balanced_accuracy", "mcc", "cohen_kappa"):
-            values[name] = matrix.metric(name)
+            values[name] = METRICS[name].formula(counts)
         chance["accuracy"] = shares.max(initial=0)
         chance["balanced_accuracy"] = ratio(1, int(np.count_nonzero(support)))
         chance["mcc"] = chance["cohen_kappa"] = 0.0
-    for name in _PER_CLASS:
-        per_class = values["per_class"][name] = matrix.metric(name, average=None)
-        values[name] = (
-            matrix.metric(name, average="macro") if positive is None else per_class[positive]
-        )
     for average in ("macro", "weighted", "micro"):
-        values[average] = {name: matrix.metric(name, average=average) for name in _PER_CLASS}
+        values[average] = {
+            name: average_counts(METRICS[name], counts, average, multilabel) for name in _PER_CLASS
+        }
+    for name in _PER_CLASS:
+        per_class = values["per_class"][name] = METRICS[name].formula(counts)
+        values[name] = values["macro"][name] if positive is None else per_class[positive]
     present = multilabel | (support + counts.fp > 0)
     chance["precision"] = _headline(np.where(present, shares, np.nan), positive)
     values["per_class"]["support"] = support.astype(matrix._cells.counts.dtype)

@@ -1,5 +1,6 @@
 """The growing threshold table of one binary task."""
 
+from bisect import bisect_left
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from fastmetrics._engine.binning import Bins, merge_bins
 from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
 from fastmetrics._inputs.columns import BFLOAT16, Array, is_bfloat16
+from fastmetrics._inputs.options import read_threshold
 from fastmetrics._tables.base import require, require_amounts
 
 _EMPTY = ThresholdTable(np.empty(0, bool), np.empty(0), np.empty(0))  # bool promotes to any dtype
@@ -88,6 +90,17 @@ class ScoreStore:
     def dtype(self) -> np.dtype[Any]:
         thresholds = self.bins().table.thresholds
         return BFLOAT16 if self._only_bfloat16 else np.dtype(thresholds.dtype.str)
+
+    def bins_from(self, threshold: Any) -> int:
+        """How many bins lie wholly at or above a threshold, rounded to the scores' dtype."""
+        lows, cut = self.table().thresholds, read_threshold(threshold, self.dtype())
+        return bisect_left(range(len(lows)), True, key=lambda i: lows[i].item() < cut)
+
+    def counts(self, flagged: int) -> Array:
+        """[[tn, fp], [fn, tp]] when the first `flagged` bins are flagged."""
+        _, positive, negative = self.table()
+        sums = [[side[flagged:].sum(), side[:flagged].sum()] for side in (negative, positive)]
+        return np.array(sums, np.float64 if self.weighted else np.int64)
 
     def auc_slack(self) -> float:
         """How far the exact AUC can be from the table's: the order within a bin is lost."""

@@ -23,7 +23,14 @@ def check_cost(cost: object) -> None:
         raise bad_option("cost", shown, 'a mapping with keys among "fp", "fn", "tp" and "tn"')
 
 
+def read_price(cell: str, price: object) -> float:
+    name = f"cost[{cell!r}]"
+    return check_number(name, price, -math.inf, math.inf, open_low=True, open_high=True)
+
+
 class Search:
+    """What to optimise and under which constraints, checked before any row is sorted."""
+
     def __init__(
         self,
         metric: str | Callable[..., Any] | None,
@@ -42,12 +49,7 @@ class Search:
         self.higher_is_better = cost is None
         if cost is not None:
             check_cost(cost)
-            prices = {
-                cell: check_number(
-                    f"cost[{cell!r}]", price, -math.inf, math.inf, open_low=True, open_high=True
-                )
-                for cell, price in cost.items()
-            }
+            prices = {cell: read_price(cell, price) for cell, price in cost.items()}
             self.function = lambda **cells: sum(cells[cell] * prices[cell] for cell in prices)
         elif not callable(metric):
             default = "f1" if beta is None else "fbeta"

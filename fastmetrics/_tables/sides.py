@@ -1,5 +1,6 @@
 """Which class is positive, when the classes arrive batch by batch."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def join_classes(known: list[Any], more: list[Any], pos_label: Any) -> list[Any]
 
 
 def binary_matrix(
-    counts: Array, classes: list[Any], pos_label: Any, names: Any = None, order: Array | None = None
+    counts: Array, classes: list[Any], pos_label: Any, names: Any = None, order: Sequence[Any] = ()
 ) -> ConfusionMatrix:
     """Wrap [[tn, fp], [fn, tp]], by the classes' own labels where there is one of each.
 
@@ -47,7 +48,7 @@ def binary_matrix(
     others = [label for label in classes if label != positive]
     positive = next((label for label in classes if label == positive), positive)
     if len(others) == 1:
-        step = -1 if order is not None and order.tolist()[0] == positive else 1
+        step = -1 if order and order[0] == positive else 1
         labels = [*others, positive][::step]
         return ConfusionMatrix.from_counts(
             counts[::step, ::step], labels=labels, names=names, pos_label=pos_label
