@@ -47,12 +47,22 @@ for rows in (256, 10_000, MILLION, 10 * MILLION):
     for title, build, floors, more in [
         ("confusion_matrix, binary", matrix(2), (100, 200, 100), {}),
         ("confusion_matrix, 10 classes", matrix(10), (100, 100, 100), {"NumPy": 2}),
-        ("f1_score, macro", matrix(10, peers.for_macro_f1, "f1_score", average="macro"), (100,) * 3, {}),
+        (
+            "f1_score, macro",
+            matrix(10, peers.for_macro_f1, "f1_score", average="macro"),
+            (100,) * 3,
+            {},
+        ),
         ("roc_auc_score", ranking("roc_auc_score"), (100, 50, 50), {"scors": 8}),
         ("roc_auc_score, weighted", ranking("roc_auc_score", weighted=True), (100, 30, 30), {}),
         ("average_precision_score", ranking("average_precision_score"), (100, 40, 40), {}),
         ("roc_curve", call("roc_curve", Binary, "score"), (30, 20, 20), {}),
-        ("precision_recall_curve", call("precision_recall_curve", Binary, "score"), (30, 20, 20), {}),
+        (
+            "precision_recall_curve",
+            call("precision_recall_curve", Binary, "score"),
+            (30, 20, 20),
+            {},
+        ),
     ]:
         wanted = {}
         if rows == 256:
@@ -108,7 +118,9 @@ def calibration(strategy):
     def build(rows):
         d, libraries = Binary(rows), {OURS: fm, SKLEARN: sklearn.calibration}
         return {
-            title: lambda library=library: library.calibration_curve(d.y, d.score, strategy=strategy)
+            title: lambda library=library: library.calibration_curve(
+                d.y, d.score, strategy=strategy
+            )
             for title, library in libraries.items()
         }
 
@@ -118,7 +130,9 @@ def calibration(strategy):
 def at_thresholds(rows):
     d = Binary(rows)
     return {
-        title: lambda library=library: library.metric_at_thresholds(d.y, d.score.round(1), library.f1_score)
+        title: lambda library=library: library.metric_at_thresholds(
+            d.y, d.score.round(1), library.f1_score
+        )
         for title, library in {OURS: fm, SKLEARN: sklearn.metrics}.items()
     }
 
@@ -139,11 +153,23 @@ for title, build, floor in [
     ("metric_at_thresholds, 11 distinct", at_thresholds, 25),
     ("auc", area, 25),
     ("roc_auc_score, max_fpr", call("roc_auc_score", Binary, "score", max_fpr=0.1), 25),
-    ("roc_auc_score, one-vs-rest", call("roc_auc_score", Multiclass, "score", multi_class="ovr"), 40),
-    ("roc_auc_score, one-vs-one", call("roc_auc_score", Multiclass, "score", multi_class="ovo"), 25),
+    (
+        "roc_auc_score, one-vs-rest",
+        call("roc_auc_score", Multiclass, "score", multi_class="ovr"),
+        40,
+    ),
+    (
+        "roc_auc_score, one-vs-one",
+        call("roc_auc_score", Multiclass, "score", multi_class="ovo"),
+        25,
+    ),
     ("roc_auc_score, multilabel", call("roc_auc_score", Multilabel, "score"), 25),
     ("roc_auc_score, micro", call("roc_auc_score", Multilabel, "score", average="micro"), 25),
-    ("average_precision_score, 10 classes", call("average_precision_score", Multiclass, "score"), 25),
+    (
+        "average_precision_score, 10 classes",
+        call("average_precision_score", Multiclass, "score"),
+        25,
+    ),
     ("log_loss, binary", log_loss(Binary), 40),
     ("log_loss, 10 classes", log_loss(Multiclass), 40),
     ("brier_score_loss, binary", call("brier_score_loss", Binary, "score"), 25),
@@ -157,19 +183,33 @@ for title, build, floor in [
     ("calibration_curve, quantile", calibration("quantile"), 20),
 ]:
     add_both("functions", title, build, floor)
-add("functions", "roc_auc_score, samples", 2000, call("roc_auc_score", Multilabel, "score", average="samples"))
+add(
+    "functions",
+    "roc_auc_score, samples",
+    2000,
+    call("roc_auc_score", Multilabel, "score", average="samples"),
+)
 
 for classes in (100, 1000):
     add_both("inputs", f"confusion_matrix, {classes} classes", matrix(classes))
     f1 = matrix(classes, peers.for_macro_f1, "f1_score", **MACRO)
     add_both("inputs", f"f1_score, {classes} classes", f1)
-for name, options in {"log_loss": {}, "top_k_accuracy_score": {"k": 5}, "roc_auc_score": {"multi_class": "ovr"}}.items():
+for name, options in {
+    "log_loss": {},
+    "top_k_accuracy_score": {"k": 5},
+    "roc_auc_score": {"multi_class": "ovr"},
+}.items():
     wide = call(name, lambda rows: Multiclass(rows, 1000), "score", **options)
     add("inputs", f"{name}, 1000 classes", 10_000, wide)
 
-WORDS = np.array(["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"])
+WORDS = np.array(
+    ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
+)
 for title, convert, floor in [
-    *((dtype, lambda c, dtype=dtype: c.astype(dtype), 25) for dtype in ("int8", "int32", "float32", "float64")),
+    *(
+        (dtype, lambda c, dtype=dtype: c.astype(dtype), 25)
+        for dtype in ("int8", "int32", "float32", "float64")
+    ),
     ("big-endian", lambda c: c.astype(">i8"), 25),
     ("strided", lambda c: np.column_stack([c, c])[:, 0], 25),
     ("sparse ids", lambda c: c * 10**12, 25),
@@ -185,11 +225,24 @@ for title, convert, floor in [
     ("pandas strings", lambda c: pd.Series(WORDS[c]), 200),
     ("pandas categorical", lambda c: pd.Series(WORDS[c], dtype="category"), 200),
 ]:
-    add_both("inputs", f"confusion_matrix, {title}", call("confusion_matrix", Multiclass, convert=convert), floor)
-add_both("inputs", "confusion_matrix, bool", call("confusion_matrix", Binary, convert=lambda c: c > 0))
-add_both("inputs", "confusion_matrix, weighted", call("confusion_matrix", Multiclass, weighted=True))
-add_both("inputs", "log_loss, Fortran order", call("log_loss", Multiclass, "score", np.asfortranarray))
-add_both("inputs", "roc_auc_score, lists", call("roc_auc_score", Binary, "score", np.ndarray.tolist))
+    add_both(
+        "inputs",
+        f"confusion_matrix, {title}",
+        call("confusion_matrix", Multiclass, convert=convert),
+        floor,
+    )
+add_both(
+    "inputs", "confusion_matrix, bool", call("confusion_matrix", Binary, convert=lambda c: c > 0)
+)
+add_both(
+    "inputs", "confusion_matrix, weighted", call("confusion_matrix", Multiclass, weighted=True)
+)
+add_both(
+    "inputs", "log_loss, Fortran order", call("log_loss", Multiclass, "score", np.asfortranarray)
+)
+add_both(
+    "inputs", "roc_auc_score, lists", call("roc_auc_score", Binary, "score", np.ndarray.tolist)
+)
 
 
 def polars_strings(rows):
@@ -215,4 +268,8 @@ for title, scores in SCORES.items():
     add_both("scores", f"roc_auc_score, {title}", ranking("roc_auc_score", scores))
 for prevalence in (0.0001, 0.01, 0.5, 0.9):
     for name in ("roc_auc_score", "average_precision_score"):
-        add_both("scores", f"{name}, {100 * prevalence:g}% positive", ranking(name, prevalence=prevalence))
+        add_both(
+            "scores",
+            f"{name}, {100 * prevalence:g}% positive",
+            ranking(name, prevalence=prevalence),
+        )

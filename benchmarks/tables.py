@@ -59,7 +59,9 @@ def matrix_updates(shape, updates, ignore_label=None):
         if ignore_label is not None:
             y[torch.rand(y.shape, generator=generator) < 0.05] = ignore_label
         table = fm.ConfusionMatrix(ignore_label=ignore_label)
-        metric = tm.MulticlassConfusionMatrix(classes, ignore_index=ignore_label, validate_args=False)
+        metric = tm.MulticlassConfusionMatrix(
+            classes, ignore_index=ignore_label, validate_args=False
+        )
 
         def ours():
             table.reset()
@@ -81,7 +83,9 @@ def matrix_updates(shape, updates, ignore_label=None):
 def epoch(bins):
     def build(rows):
         d = Binary(rows)
-        batches = list(zip(torch.tensor(d.y).split(256), torch.tensor(d.score).float().split(256), strict=True))
+        batches = list(
+            zip(torch.tensor(d.y).split(256), torch.tensor(d.score).float().split(256), strict=True)
+        )
 
         def ours():
             curve = fm.ThresholdCurve(max_bins=bins and 65_536)
@@ -112,7 +116,12 @@ for rows in (10_000, MILLION):
 
 IMAGES = (4, 21, 256, 256)
 for title, rows, build, floors in [
-    ("200 updates of 256x10 logits", 200 * 256, matrix_updates((256, 10), 200), {"torchmetrics": 4}),
+    (
+        "200 updates of 256x10 logits",
+        200 * 256,
+        matrix_updates((256, 10), 200),
+        {"torchmetrics": 4},
+    ),
     ("50 updates of 256x1000 logits", 50 * 256, matrix_updates((256, 1000), 50), {}),
     ("4 updates of 4x21x256x256 logits", 4**10, matrix_updates(IMAGES, 4), {"torchmetrics": 20}),
     ("the same with ignore_label", 4**10, matrix_updates(IMAGES, 4, 255), {}),

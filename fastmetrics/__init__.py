@@ -1,7 +1,11 @@
 """Fast classification metrics with scikit-learn's API."""
 
 from fastmetrics._analysis.calibration import calibration_curve, calibration_error
+from fastmetrics._analysis.compare import compare
+from fastmetrics._analysis.comparison import Comparison
 from fastmetrics._analysis.examples import examples
+from fastmetrics._analysis.groups import GroupMetrics, by_group
+from fastmetrics._analysis.interval import interval
 from fastmetrics._analysis.thresholds import best_threshold
 from fastmetrics._engine.dispatch import get_num_threads, set_num_threads
 from fastmetrics._functions.averaged import (
@@ -48,15 +52,21 @@ from fastmetrics._functions.losses import (
 from fastmetrics._functions.ranking import average_precision_score, roc_auc_score
 from fastmetrics._functions.report import classification_report
 from fastmetrics._inputs.errors import UndefinedMetricWarning
+from fastmetrics._stats.intervals import Interval
+from fastmetrics._stats.paired import Difference
 from fastmetrics._tables.base import from_bytes
 from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report import Report
 
 __all__ = [
+    "Comparison",
     "ConfusionMatrix",
     "ConfusionMatrixDisplay",
     "DetCurveDisplay",
+    "Difference",
+    "GroupMetrics",
+    "Interval",
     "OperatingPoint",
     "PrecisionRecallDisplay",
     "Report",
@@ -69,11 +79,13 @@ __all__ = [
     "balanced_accuracy_score",
     "best_threshold",
     "brier_score_loss",
+    "by_group",
     "calibration_curve",
     "calibration_error",
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
+    "compare",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
     "d2_brier_score",
@@ -86,6 +98,7 @@ __all__ = [
     "get_num_threads",
     "hamming_loss",
     "hinge_loss",
+    "interval",
     "jaccard_score",
     "log_loss",
     "matthews_corrcoef",

@@ -16,6 +16,7 @@ from fastmetrics._render import html
 from fastmetrics._render import report as layout
 from fastmetrics._tables.base import CLASS_OPTIONS, Table, read_class_options
 from fastmetrics._tables.curve import ThresholdCurve, read_max_bins
+from fastmetrics._tables.intervals import add_intervals
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import Form, ReportState
 from fastmetrics._tables.report_values import measure, to_json
@@ -151,21 +152,23 @@ class Report(Table):
         with self._lock:
             return curve_of(self._filled(), label)
 
-    def _values(self) -> dict[str, Any]:
+    def _values(self, level: float | None = None) -> dict[str, Any]:
         with self._lock:
-            return measure(self._state) if self._state else {"total": 0}
+            state = self._state
+            return add_intervals(measure(state), state, level) if state else {"total": 0}
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, level: float | None = None) -> dict[str, Any]:
         """Every number, ready for JSON, in which an undefined value is None.
 
         Metrics are under their names. `"average"` says how the averaged ones were taken, `"chance"`
-        has their chance levels, and `"per_class"` has lists in the order of `"labels"`.
+        has their chance levels, and `"per_class"` has lists in the order of `"labels"`. With a
+        `level` such as 0.95, `"intervals"` has [low, high] from `interval` for each metric.
         """
-        return dict(to_json(self._values()))
+        return dict(to_json(self._values(level)))
 
-    def to_text(self) -> str:
-        """What `print` shows."""
-        return layout.format_report(self._values())
+    def to_text(self, *, level: float | None = None) -> str:
+        """What `print` shows, with confidence intervals if given a `level`."""
+        return layout.format_report(self._values(level))
 
     def __repr__(self) -> str:
         return self.to_text()
@@ -174,11 +177,15 @@ class Report(Table):
         return "".join(body for _, body in layout.html_sections(self._values()))
 
     def to_html(
-        self, path: str | os.PathLike[str] | None = None, *, title: str = "Classification report"
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        title: str = "Classification report",
+        level: float | None = None,
     ) -> str:
         """Return a self-contained page with plots, and write it to `path`. Needs matplotlib."""
         report = self.copy()
-        sections = layout.html_sections(report._values())
+        sections = layout.html_sections(report._values(level))
         if state := report._state:
             for kind in plot_kinds(state):
                 figure = html.html_figure(partial(draw, state, kind), FIGURES[kind])

@@ -1,0 +1,167 @@
+"""Read the rows that `compare` and `by_group` measure, in the form that each metric needs."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._engine.checks import check_batch_weights, check_scores
+from fastmetrics._engine.losses import top_classes
+from fastmetrics._engine.sorting import columns_of
+from fastmetrics._engine.truth import encode, find_classes
+from fastmetrics._formulas.registry import AVERAGES, Metric
+from fastmetrics._inputs.columns import Array, Labels, union_classes
+from fastmetrics._inputs.errors import check_choice
+from fastmetrics._inputs.options import (
+    Data,
+    is_conventional,
+    read_classes,
+    read_label,
+    read_threshold,
+    show_classes,
+    unknown_pos_label,
+)
+from fastmetrics._inputs.rows import check_rows, read_label_column, read_scores, read_weights
+from fastmetrics._tables.cells import check_columns
+from fastmetrics._tables.scoring import SCORE_TYPES, score_rows
+from fastmetrics._tables.sides import join_classes, split_sides
+
+
+class Rows:
+    """The truth and the options. Its methods take one model's output and that argument's name."""
+
+    def __init__(
+        self,
+        y_true: Data,
+        sample_weight: Data,
+        average: str,
+        labels: Data,
+        pos_label: object,
+        score_type: str,
+        threshold: float | None,
+    ) -> None:
+        check_choice("average", average, [choice for choice in AVERAGES if choice])
+        check_choice("score_type", score_type, SCORE_TYPES)
+        self.truth = read_label_column(y_true)
+        self.size = len(self.truth[0])
+        self.weights = read_weights(sample_weight, self.size)
+        check_batch_weights(self.weights, allow_zero=not self.size)
+        if self.weights is not None:
+            self.weights = self.weights.astype(np.float64)
+        self.labels = None if labels is None else read_classes(labels)
+        self.pos_label = read_label("pos_label", pos_label)
+        self.average, self.score_type, self.threshold = average, score_type, threshold
+
+    def read_labels(self, data: Data, name: str) -> Labels:
+        labels = read_label_column(data, name)
+        check_rows(self.size, len(labels[0]), ("y_true", name))
+        return labels
+
+    def read_scores(self, data: Data, name: str) -> Array:
+        return read_scores(data, name, self.size)
+
+    def _check_positive(self, classes: list[Any]) -> None:
+        join_classes([], classes, self.pos_label)
+        if self.pos_label is not None and len(classes) > 1 and self.pos_label not in classes:
+            raise unknown_pos_label(self.pos_label, classes)
+
+    @cached_property
+    def _sides(self) -> tuple[Array, list[Any]]:
+        is_positive, classes = split_sides(self.truth, self.pos_label)
+        if self.labels is not None:
+            classes = encode(self.truth, self.labels)[1].tolist()
+        self._check_positive(classes)
+        return is_positive, classes
+
+    def has_positive_class(self) -> bool:
+        return self.pos_label is not None or is_conventional(find_classes(self.truth)[:3].tolist())
+
+    @property
+    def is_positive(self) -> Array:
+        return self._sides[0]
+
+    def _two_sides(self, name: str) -> Array:
+        is_positive, classes = self._sides
+        if len(classes) > 2:
+            raise ValueError(
+                f"{name} has one score per row, but there are the classes {show_classes(classes)}. "
+                "Pass a column of scores per class."
+            )
+        return is_positive
+
+    def _columns(self, scores: Array, name: str) -> tuple[Array, Array]:
+        check_columns(scores.shape[1], self.labels, name)
+        return encode(
+            self.truth, np.arange(scores.shape[1]) if self.labels is None else self.labels
+        )
+
+    def _positive_place(self, classes: Array) -> int:
+        """Where the positive class is, or -1 if it never occurs."""
+        listed = classes.tolist()
+        if len(listed) > 2:
+            raise ValueError(
+                f'average="binary" needs two classes, but there are {show_classes(listed)}. Pass '
+                'another average, such as "macro".'
+            )
+        self._check_positive(listed)
+        positive = 1 if self.pos_label is None else self.pos_label
+        return int(listed.index(positive)) if positive in listed else -1
+
+    def coded(self, metric: Metric, predicted: Labels, name: str) -> tuple[Array, Array, int]:
+        """Return (true codes, predicted codes, classes). Under "binary", 1 is positive."""
+        classes = self.labels
+        if classes is None:
+            found = encode(predicted, None, name)[1]
+            classes = union_classes(find_classes(self.truth), found, ("y_true", name))[0]
+        return self._oriented(
+            metric, encode(self.truth, classes)[0], encode(predicted, classes, name)[0], classes
+        )
+
+    def _oriented(
+        self, metric: Metric, truth: Array, predicted: Array, classes: Array
+    ) -> tuple[Array, Array, int]:
+        if metric.per_class and self.average == "binary":
+            positive = self._positive_place(classes)
+            return truth == positive, predicted == positive, 2
+        return truth.astype(np.int32), predicted.astype(np.int32), max(len(classes), 2)
+
+    def decided(self, metric: Metric, scores: Array, name: str) -> tuple[Array, Array, int]:
+        """Like `coded`, for the classes that scores predict."""
+        if scores.ndim == 2:
+            if self.threshold is not None:
+                raise ValueError(f"threshold applies to one score per row, but {name} has more.")
+            truth, classes = self._columns(scores, name)
+            return self._oriented(metric, truth, top_classes(scores, name), classes)
+        default = {"probability": 0.5, "logit": 0.0, "raw": None}[self.score_type]
+        cut = default if self.threshold is None else self.threshold
+        if cut is None:
+            raise ValueError(f"Raw scores have no default cut; pass threshold for {metric.name}.")
+        is_positive = self._two_sides(name)
+        if self.threshold is None:  # the default cut is right only for scores of the stated type
+            score_rows(is_positive, scores, self.score_type, name)
+        check_scores(scores, name)
+        return is_positive, scores >= read_threshold(cut, scores.dtype), 2
+
+    def curves(self, metric: Metric, scores: Array, name: str) -> list[tuple[Array, Array]]:
+        """The (mask of positives, scores) of each curve that the metric averages."""
+        if scores.ndim == 1:
+            return [(self.is_positive, scores)]
+        if self.average == "micro":
+            raise ValueError(f'{metric.name} takes average="macro" or "weighted", not "micro".')
+        codes, classes = self._columns(scores, name)
+        check_scores(scores, name)
+        if self.score_type == "logit":
+            scores = score_rows(codes, scores, "logit", name).ranking
+        if self.average == "binary":
+            positive = self._positive_place(classes)
+            return [(codes == positive, scores[:, positive])]
+        return [(codes == index, column) for index, column in enumerate(columns_of(scores))]
+
+    def losses(self, metric: Metric, scores: Array, name: str) -> Array:
+        codes = self._two_sides(name) if scores.ndim == 1 else self._columns(scores, name)[0]
+        losses: Array | None = getattr(
+            score_rows(codes, scores, self.score_type, name), metric.name
+        )
+        if losses is None:
+            raise ValueError(f'{metric.name} needs probabilities or logits, not score_type="raw".')
+        return losses
