@@ -1,0 +1,323 @@
+"""Laws of update and merge, over every kind of table."""
+
+import copy
+import sys
+import warnings
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import metrics as sk
+from tables import (
+    assert_same,
+    binary_rows,
+    class_rows,
+    contents,
+    multilabel_rows,
+    softmax,
+    weights_for,
+)
+
+import fastmetrics as fm
+
+Matrix, Curve, Report = fm.ConfusionMatrix, fm.ThresholdCurve, fm.Report
+
+
+def tasks(rows=240):
+    """For each name, an empty table's maker and the columns of its update."""
+    (y, s), (k, logits), (tags, tag_scores) = binary_rows(rows), class_rows(rows), multilabel_rows(rows)
+    words, top = np.array(["dog", "ant", "cattle", "b"]), logits.argmax(axis=1)
+    many, many_logits = class_rows(rows, 150)
+    pixels, pixel_logits = class_rows(rows * 6)
+    masks, tokens = pixels.reshape(-1, 2, 3), pixels.reshape(-1, 6)
+    channels = np.moveaxis(pixel_logits.reshape(-1, 2, 3, 4), -1, 1).copy()
+    skip = np.arange(rows) % 3 == 0
+    padded = np.where(np.arange(rows * 6).reshape(-1, 6) % 5 == 0, -100, tokens)
+    garbage = np.where(padded[..., None] < 0, np.nan, pixel_logits.reshape(-1, 6, 4))
+    unknown = np.arange(tags.size).reshape(tags.shape) % 7 < 3
+    logit_report = partial(Report, score_type="logit")
+
+    def task(make, y_true, y_pred=None, y_score=None, **fixed):
+        columns = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score}
+        return make, {name: x for name, x in columns.items() if x is not None}, fixed
+
+    return {
+        "matrix": task(Matrix, k, top),
+        "matrix of bools": task(Matrix, y == 1, s > 0.5),
+        "matrix of strings": task(Matrix, words[k], words[top]),
+        "matrix of many": task(Matrix, many, many_logits.argmax(axis=1)),
+        "matrix of sparse ids": task(Matrix, many * 10**12 - 7, many[::-1] * 10**12 - 7),
+        "matrix with labels": task(partial(Matrix, labels=words), words[k], None, logits),
+        "matrix of masks": task(Matrix, masks, None, channels),
+        "matrix of tokens": task(partial(Matrix, ignore_label=-100), padded, None, garbage, class_axis=-1),
+        "matrix ignoring": task(
+            partial(Matrix, ignore_label=9), np.where(skip, 9, k), np.where(skip, np.nan, top)
+        ),
+        "matrix multilabel": task(partial(Matrix, multilabel=True), tags, tag_scores > 0.5),
+        "curve": task(Curve, y, None, s),
+        "curve of bools": task(Curve, y == 1, None, np.sort(s)[::-1].copy()),
+        "curve against the rest": task(partial(Curve, pos_label="b"), words[k], None, logits[:, 3]),
+        "curve with spare bins": task(partial(Curve, max_bins=128), 2 * y - 1, None, s),
+        "curve ignoring": task(
+            partial(Curve, ignore_label=-1), np.where(skip, -1, y), None, np.where(skip, np.inf, s)
+        ),
+        "report": task(Report, y, None, s),
+        "report of bools": task(Report, y == 1, s > 0.2, s.astype(np.float32)),
+        "report of predictions": task(Report, words[k], words[top]),
+        "report of strings": task(partial(Report, pos_label="ant"), words[y], None, s),
+        "report with spare bins": task(partial(Report, max_bins=256), k, None, softmax(logits)),
+        "report of masks": task(logit_report, masks, None, channels),
+        "report of binary masks": task(partial(logit_report, multilabel=False), tags, None, tag_scores - 0.5),
+        "report of tokens": task(partial(logit_report, ignore_label=-100), padded, None, garbage, class_axis=-1),
+        "report multilabel": task(Report, tags == 1, None, np.asfortranarray(tag_scores)),
+        "report multilabel ignoring": task(
+            partial(Report, ignore_label=-1),
+            np.where(unknown, -1, tags),
+            None,
+            np.where(unknown, np.nan, tag_scores),
+        ),
+    }
+
+
+TASKS = tasks()
+every_task = pytest.mark.parametrize("name", TASKS)
+
+
+def rows_of(name, rows=slice(None), weighted=False):
+    _, columns, fixed = TASKS[name]
+    columns = columns | ({"sample_weight": weights_for(240)} if weighted else {})
+    return {key: column[rows].copy("K") for key, column in columns.items()} | fixed
+
+
+@every_task
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_any_split_merged_in_any_order_equals_one_shot(name, weighted, seed):
+    make, columns, _ = TASKS[name]
+    rng = np.random.default_rng(seed)
+    # Sorted by class, batches hold one class and the others come late.
+    order = columns["y_true"].reshape(240, -1)[:, 0].argsort() if seed else rng.permutation(240)
+    batches = np.split(order[:: (-1) ** seed], np.sort([0, 1, 2, 240, *rng.integers(240, size=8)]))
+    streamed, shards = make(), [make() for _ in range(5)]
+    for rows in batches:
+        streamed.update(**rows_of(name, rows, weighted))
+        shards[rng.integers(4)].update(**rows_of(name, rows, weighted))
+        if rng.random() < 0.3:
+            contents(streamed)
+    whole = make(**rows_of(name, weighted=weighted))
+    assert_same(streamed, whole)
+    assert_same(sum(shards), whole)
+    while len(shards) > 1:
+        shard = shards.pop(rng.integers(len(shards)))
+        shards[rng.integers(len(shards))] += fm.from_bytes(shard.to_bytes())
+    assert_same(shards[0], whole)
+
+
+@every_task
+def test_whole_weights_equal_repeats_and_mix_with_no_weights(name):
+    make, first, second = TASKS[name][0], rows_of(name, slice(100)), rows_of(name, slice(100, None))
+    mixed = make(**first)
+    mixed.update(**second, sample_weight=np.full(140, 2, np.uint8))
+    mixed.update(**first)
+    doubled = make(**rows_of(name), sample_weight=np.ones(240))
+    doubled += doubled
+    assert_same(mixed, doubled)
+
+
+@every_task
+def test_a_batch_that_raises_changes_nothing(name):
+    make, good = TASKS[name][0], rows_of(name)
+    bad_batches = [good | {"sample_weight": np.linspace(1, -1, 240)}]
+    bad_batches.append(good | {"sample_weight": np.full(240, 1e308)})
+    for key in TASKS[name][1]:
+        spoiled = good[key].astype(object if good[key].dtype.kind == "U" else float)
+        spoiled[-1] = np.nan
+        bad_batches += [good | {key: spoiled}, good | {key: good[key][:-1]}]
+    for table in (make(), make(**rows_of(name, slice(3))), make(**rows_of(name, weighted=True))):
+        before = table.to_bytes()
+        for batch in bad_batches:
+            with pytest.raises(ValueError):
+                table.update(**batch)
+            assert table.to_bytes() == before
+
+
+def test_a_warning_raised_as_an_error_changes_nothing():
+    report = Report([0, 1], y_score=np.eye(2))
+    before = report.to_bytes()
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="sum to 1"):
+        report.update([0], y_score=[[0.2, 0.2]])
+    assert report.to_bytes() == before
+
+
+@every_task
+@pytest.mark.parametrize("at_once", [False, True])
+def test_inputs_are_neither_changed_nor_kept(name, at_once):
+    make, batch = TASKS[name][0], rows_of(name, weighted=True)
+    table = make(**batch) if at_once else make()
+    if not at_once:
+        table.update(**batch)
+    references = []
+    for key, original in rows_of(name, weighted=True).items():
+        if isinstance(original, np.ndarray):
+            assert batch[key].tobytes() == original.tobytes()
+            batch[key][...] = batch[key][0]
+            references.append(weakref.ref(batch.pop(key)))
+    assert not any(reference() is not None for reference in references)
+    assert_same(table, make(**rows_of(name, weighted=True)))
+
+
+def arrays_from(table):
+    if isinstance(table, Matrix):
+        return [table.counts, table.labels, np.asarray(table), table.recall(average=None)]
+    if isinstance(table, Curve):
+        curves = table.roc(), table.precision_recall(), table.det(), table.gain(), table.lift()
+        return [table.thresholds, *(column for curve in curves for column in curve)]
+    return arrays_from(table.matrix)
+
+
+@every_task
+def test_tables_share_nothing(name):
+    make, batch = TASKS[name][0], rows_of(name)
+    table, absorber = make(**batch), make()
+    before = table.to_bytes()
+    absorber += table
+    others = [absorber, table + make(), make() + table, sum([table])]
+    others += [table.copy(), copy.copy(table), copy.deepcopy(table)]
+    for other in others:
+        assert_same(other, table)
+        other.update(**batch)
+    for array in arrays_from(table):
+        array[...] = array.flat[0]
+    assert table.to_bytes() == before
+    table.reset()
+    assert table.to_bytes() == make().to_bytes()
+    for other in others:
+        assert_same(other, make(**batch) + make(**batch))
+
+
+@every_task
+def test_threads_lose_nothing(name):
+    make = TASKS[name][0]
+    table = make()
+
+    def work(start):
+        batch = rows_of(name, slice(start, start + 2))
+        if start % 3:
+            table.update(**batch)
+        else:
+            table.__iadd__(make(**batch))
+            table.to_bytes()
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(6) as pool:
+            list(pool.map(work, range(0, 240, 2)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert_same(table, make(**rows_of(name)))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("labels", [None, range(120), range(119, -1, -1)])
+def test_batches_of_every_size_and_label_dtype(labels, weighted):
+    rng, table, seen = np.random.default_rng(0), Matrix(labels=labels), []
+    for rows, classes, code in [
+        (5, 2, lambda x: x.astype(bool)),
+        (20_000, 2, lambda x: x.astype(bool)),
+        (9000, 3, lambda x: x.astype(">i2")),
+        (50, 100, lambda x: x.astype(np.float32)),
+        (9000, 110, lambda x: x.astype(np.uint64)),
+        (60, 5, lambda x: pd.Categorical(x, range(300))),
+        (30_000, 120, lambda x: x.astype(np.uint8)),
+        (300, 120, np.ndarray.tolist),
+    ]:
+        y, p, w = *rng.integers(classes, size=(2, rows)), weights_for(rows) if weighted else None
+        table.update(code(y), code(p), sample_weight=w)
+        seen.append((y, p, w if weighted else np.ones(rows)))
+        y, p, w = map(np.concatenate, zip(*seen, strict=True))
+        assert_allclose(table.counts, sk.confusion_matrix(y, p, labels=labels, sample_weight=w))
+
+
+@pytest.mark.parametrize("dtypes", [("f4", "f8"), ("f2", "f4"), ("?", "f4"), ("f8", ">f4")])
+def test_score_dtypes_promote_as_in_concatenate(dtypes):
+    y, s = binary_rows(decimals=1)
+    parts = [s.astype(dtype) for dtype in dtypes]
+    whole = np.tile(y, 2), np.concatenate(parts)
+    streamed = Curve()
+    for part in parts:
+        streamed.update(y, part)
+    for curve in (streamed, Curve(y, parts[1]) + Curve(y, parts[0])):
+        assert_same(curve, Curve(*whole))
+        assert_same(curve.at(0.7), Curve(*whole).at(0.7))
+    report = sum(Report(y, y_score=part, threshold=0.7) for part in parts)
+    assert_same(report.matrix, Report(whole[0], y_score=whole[1], threshold=0.7).matrix)
+
+
+def test_masks_tokens_and_ignored_rows_equal_their_flat_rows():
+    y, logits = class_rows(240 * 6)
+    kept, w = np.arange(len(y)) % 5 != 0, weights_for(240).repeat(6)
+    for kind, make in [("matrix", Matrix), ("report", partial(Report, score_type="logit"))]:
+        for shape, rows in [("masks", slice(None)), ("tokens", kept)]:
+            name = f"{kind} of {shape}"
+            flat = make(y[rows], y_score=logits[rows], sample_weight=w[rows])
+            assert_same(TASKS[name][0](**rows_of(name, weighted=True)), flat)
+
+
+def test_an_ignored_cell_leaves_the_other_labels_of_its_row():
+    batch = rows_of("report multilabel ignoring")
+    report = Report(**batch, ignore_label=-1)
+    for label, (y, s) in enumerate(zip(batch["y_true"].T, batch["y_score"].T, strict=True)):
+        alone = Report(y, y_score=s, ignore_label=-1)
+        assert report.matrix.counts[label].tolist() == alone.matrix.counts.tolist()
+        assert_same(report.curve(label), alone.curve())
+    flat = Report(**batch, ignore_label=-1, multilabel=False).to_dict()
+    assert report.to_dict()["log_loss"] == pytest.approx(flat["log_loss"])
+
+
+@pytest.mark.parametrize("make", [Matrix, Curve, Report])
+def test_every_row_ignored(make):
+    table = make(ignore_label=-1)
+    table.update([-1, -1], [0, 1])
+    assert table.to_bytes() == make(ignore_label=-1).to_bytes()
+
+
+def test_an_error_names_the_row_of_the_batch_as_it_was_given():
+    with pytest.raises(ValueError, match="NaN.* row 2"):
+        Curve([-1, 0, 1], [np.nan, 0.5, np.nan], ignore_label=-1)
+
+
+def test_scores_are_ranked_across_batches():
+    assert (Curve([0], [0.9]) + Curve([1], [1.5])).roc_auc() == 1
+    assert (Curve([0, 1], [0.1, 0.2]) + Curve([0, 1], [0.3, 0.4])).roc_auc() == 0.75
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "message"),
+    [
+        (Matrix(labels=[0, 1]), Matrix(labels=[1, 0]), r"labels is \[0, 1\] in one and \[1, 0\]"),
+        (Matrix(names={0: "a"}), Matrix(names={0: "b"}), "names"),
+        (Matrix(ignore_label=255), Matrix(), "ignore_label is 255"),
+        (Matrix(multilabel=True), Matrix(), "multilabel"),
+        (Matrix([0], [0]), Matrix(["a"], ["a"]), "strings"),
+        (*(Matrix(np.eye(n), np.eye(n), multilabel=True) for n in (2, 3)), "3 columns"),
+        (Curve(pos_label="a"), Curve(pos_label="b"), "pos_label"),
+        (Curve(max_bins=8), Curve(), "max_bins"),
+        (Curve([0], [1]), Curve([-1], [1]), "pass pos_label"),
+        (Report(score_type="logit"), Report(), "score_type"),
+        (Report(threshold=0.3), Report(), "threshold"),
+        (Report([0], [0]), Report([0], y_score=[0.5]), "holds y_pred, but the other has y_score"),
+        (Report([0], y_score=[[1, 0]]), Report([0], y_score=[[1, 0, 0]]), "3 per row"),
+        (*(Report([y, "x"], y_score=[0, 1], pos_label="x") for y in "ab"), "the classes"),
+        (Matrix(), Curve(), "cannot be added"),
+    ],
+)
+def test_tables_that_do_not_match_refuse_to_merge(a, b, message):
+    before = a.to_bytes()
+    with pytest.raises(ValueError if type(a) is type(b) else TypeError, match=message):
+        a += b
+    assert a.to_bytes() == before
