@@ -49,7 +49,9 @@ def problems():
     """Each curve, with the matrix at every threshold that each set of constraints allows."""
     found = []
     for y, s, w in small_cases(60):
-        matrices = {t: fm.ConfusionMatrix.from_counts(cells(y, s >= t, w)) for t in candidates(s, w)}
+        matrices = {
+            t: fm.ConfusionMatrix.from_counts(cells(y, s >= t, w)) for t in candidates(s, w)
+        }
         for constraints in CONSTRAINTS:
             allowed = [t for t, cm in matrices.items() if meets(cm, **constraints)]
             found.append((fm.ThresholdCurve(y, s, sample_weight=w), matrices, constraints, allowed))
@@ -114,7 +116,9 @@ def test_costs_of_ignored_rows_may_be_anything():
 
 
 @pytest.mark.parametrize("dtype", SCORE_DTYPES)
-@pytest.mark.parametrize("options", [{}, {"metric": "mcc"}, {"min_recall": 0.5}, {"max_flagged": 0}])
+@pytest.mark.parametrize(
+    "options", [{}, {"metric": "mcc"}, {"min_recall": 0.5}, {"max_flagged": 0}]
+)
 def test_the_threshold_reproduces_the_matrix_in_the_scores_dtype(dtype, options):
     y, probabilities = binary_rows(20_000, decimals=6)
     s = as_dtype(probabilities, dtype)
@@ -150,7 +154,10 @@ def test_confidence_makes_the_floor_hold_in_the_population():
     ("options", "message"),
     [
         ({"min_precision": 0.9}, "min_precision=0.9; the best reachable value is 0.666667"),
-        ({"min_recall": 1, "max_flagged": 2}, "with max_flagged=2; the best reachable value is 0.5"),
+        (
+            {"min_recall": 1, "max_flagged": 2},
+            "with max_flagged=2; the best reachable value is 0.5",
+        ),
         ({"min_recall": 80}, "min_recall"),
         ({"metric": "roc_auc"}, "metric must be one of"),
         ({"metric": "f1", "beta": 2}, "beta"),

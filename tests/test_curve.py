@@ -94,7 +94,9 @@ def test_the_positive_class():
 
 
 @pytest.mark.parametrize("max_bins", [None, 8])
-@pytest.mark.parametrize(("y", "weights"), [([], None), ([0, 0], None), ([1, 1], None), ([0, 1], [0, 0])])
+@pytest.mark.parametrize(
+    ("y", "weights"), [([], None), ([0, 0], None), ([1, 1], None), ([0, 1], [0, 0])]
+)
 def test_without_both_classes_values_are_nan(y, weights, max_bins):
     curve = fm.ThresholdCurve(y, [0.2, 0.4][: len(y)], sample_weight=weights, max_bins=max_bins)
     values = [curve.roc_auc(), curve.roc_auc(max_fpr=0.1), curve.ks(), *curve.roc_auc_bounds()]
@@ -109,7 +111,12 @@ def test_without_both_classes_values_are_nan(y, weights, max_bins):
 
 @pytest.mark.parametrize(
     ("scores", "message"),
-    [([0.1, np.nan], "NaN.* row 1"), ([np.inf, 0], "infinite"), (np.eye(2), "column"), ([1], "shape")],
+    [
+        ([0.1, np.nan], "NaN.* row 1"),
+        ([np.inf, 0], "infinite"),
+        (np.eye(2), "column"),
+        ([1], "shape"),
+    ],
 )
 def test_bad_scores(scores, message):
     with pytest.raises(ValueError, match=message):
@@ -140,7 +147,9 @@ def draw(distribution, rows=400_000):
 
 
 @pytest.mark.parametrize("arrival", ["at once", "streamed", "sharded", "sorted", "drifting"])
-@pytest.mark.parametrize("distribution", ["ordinary", "logits", "saturated", "saturated32", "shared"])
+@pytest.mark.parametrize(
+    "distribution", ["ordinary", "logits", "saturated", "saturated32", "shared"]
+)
 def test_65536_bins_bound_the_auc_tightly(distribution, arrival):
     y, s = draw(distribution)
     if arrival in ("sorted", "drifting"):
@@ -158,6 +167,27 @@ def test_65536_bins_bound_the_auc_tightly(distribution, arrival):
     assert low <= curve.roc_auc() <= high and len(curve.thresholds) <= 65_536
 
 
+@pytest.mark.parametrize("sharpness", [None, 1, 12])
+@pytest.mark.parametrize("drift", [-6, 6])
+def test_scores_may_drift_into_what_was_a_thin_tail(drift, sharpness):
+    y, logits = draw("logits", 1_000_000)
+    s = logits / 4 + np.linspace(0, drift, len(y))
+    s = 1 / (1 + np.exp(-sharpness * s)) if sharpness else s
+    curve = fm.ThresholdCurve(max_bins=65_536)
+    for batch in zip(np.split(y, 100), np.split(s, 100), strict=True):
+        curve.update(*batch)
+    low, high = curve.roc_auc_bounds()
+    assert low <= fm.ThresholdCurve(y, s).roc_auc() <= high <= low + 2e-4
+
+
+def test_a_rare_class_gets_its_share_of_the_bins():
+    rng = np.random.default_rng(0)
+    y = rng.random(500_000) < 2e-4
+    s = rng.normal(size=len(y)) + 3.5 * y
+    exact, binned = (fm.ThresholdCurve(y, s, max_bins=n).average_precision() for n in (None, 4096))
+    assert binned == pytest.approx(exact, abs=1e-3)
+
+
 @pytest.mark.parametrize("dtype", SCORE_DTYPES)
 @pytest.mark.parametrize("max_bins", [2, 3, 17, 200])
 @pytest.mark.parametrize("weighted", [False, True])
@@ -165,7 +195,9 @@ def test_any_bins_contain_the_auc_and_are_exact_at_their_edges(dtype, max_bins, 
     y, probabilities = binary_rows(600, max_bins, 4)
     s, w = as_dtype(probabilities, dtype), weights_for(600) if weighted else None
     curve = sum(
-        fm.ThresholdCurve(y[part], s[part], sample_weight=w[part] if weighted else None, max_bins=max_bins)
+        fm.ThresholdCurve(
+            y[part], s[part], sample_weight=w[part] if weighted else None, max_bins=max_bins
+        )
         for part in (slice(start, start + 50) for start in range(0, 600, 50))
     )
     low, high = curve.roc_auc_bounds()
@@ -178,7 +210,9 @@ def test_any_bins_contain_the_auc_and_are_exact_at_their_edges(dtype, max_bins, 
 
 
 def test_bins_need_no_range_and_warn_when_too_few():
-    assert fm.ThresholdCurve([0, 0, 1, 1], [0.001, 0.002, 0.003, 0.004], max_bins=200).roc_auc() == 1
+    assert (
+        fm.ThresholdCurve([0, 0, 1, 1], [0.001, 0.002, 0.003, 0.004], max_bins=200).roc_auc() == 1
+    )
     curve = fm.ThresholdCurve(*binary_rows(decimals=9), max_bins=4)
     for summary in (curve.roc_auc, curve.average_precision):
         with pytest.warns(UserWarning, match="Raise max_bins"):

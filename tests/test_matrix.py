@@ -48,7 +48,9 @@ def test_matches_scikit_learn(rows, classes, weighted):
 
 def test_named_cells_totals_and_the_metrics_that_scikit_learn_lacks():
     cm = fm.ConfusionMatrix.from_counts(DIGITS)
-    assert [cm.tn, cm.fp, cm.fn, cm.tp] == np.asarray(cm).ravel().tolist() == [*DIGITS[0], *DIGITS[1]]
+    assert (
+        [cm.tn, cm.fp, cm.fn, cm.tp] == np.asarray(cm).ravel().tolist() == [*DIGITS[0], *DIGITS[1]]
+    )
     assert type(cm.tp) is type(cm.total) is int
     assert (cm.row_totals.tolist(), cm.column_totals.tolist()) == ([54579, 5421], [55783, 4217])
     assert (cm.specificity(), cm.npv()) == (53892 / 54579, 53892 / 55783)
@@ -106,11 +108,17 @@ def test_scores_predict_their_best_column():
     assert_array_equal(fm.ConfusionMatrix(y, y_score=logits), expected)
     assert_array_equal(fm.ConfusionMatrix(words[y], y_score=logits, labels=words), expected)
     assert_array_equal(fm.ConfusionMatrix(y, y_score=logits.T, class_axis=0), expected)
-    assert fm.ConfusionMatrix([0], y_score=[[1, 1, -np.inf]]).counts.diagonal().tolist() == [1, 0, 0]
+    assert fm.ConfusionMatrix([0], y_score=[[1, 1, -np.inf]]).counts.diagonal().tolist() == [
+        1,
+        0,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("code", [np.asarray, lambda x: x == 1, lambda x: 2 * x - 1, sparse.csr_array])
+@pytest.mark.parametrize(
+    "code", [np.asarray, lambda x: x == 1, lambda x: 2 * x - 1, sparse.csr_array]
+)
 def test_multilabel(code, weighted):
     y, scores = multilabel_rows()
     p, w = (scores > 0.5).astype(int), weights_for(len(y)) if weighted else None
@@ -135,10 +143,14 @@ def test_an_unknown_indicator_is_ignored_only_on_request():
 
 
 def test_from_counts():
-    assert fm.ConfusionMatrix.from_counts([[10**8, 1], [1, 3]]).mcc() == pytest.approx(0.75, abs=1e-7)
+    assert fm.ConfusionMatrix.from_counts([[10**8, 1], [1, 3]]).mcc() == pytest.approx(
+        0.75, abs=1e-7
+    )
     assert fm.ConfusionMatrix.from_counts([[0.5, 1], [0, 2]]).tn == 0.5
     assert fm.ConfusionMatrix.from_counts(np.uint8([[200, 200], [0, 0]])).total == 400
-    merged = fm.ConfusionMatrix.from_counts(np.asfortranarray(DIGITS)) + fm.ConfusionMatrix([0], [1])
+    merged = fm.ConfusionMatrix.from_counts(np.asfortranarray(DIGITS)) + fm.ConfusionMatrix(
+        [0], [1]
+    )
     merged.update([0], [1])
     assert merged.fp == 689
 

@@ -74,7 +74,9 @@ class TestAgainstScikitLearn:
         check_counts(values, y, s >= 0.5, w)
         check_rankings(values, y, s, w)
         check_losses(values, y.ravel(), s.ravel(), None if w is None else w.repeat(4))
-        assert values["hamming_loss"] == pytest.approx(sk.hamming_loss(y, s >= 0.5, sample_weight=w))
+        assert values["hamming_loss"] == pytest.approx(
+            sk.hamming_loss(y, s >= 0.5, sample_weight=w)
+        )
 
 
 def test_two_columns_give_the_values_of_the_positive_one():
@@ -164,7 +166,11 @@ def test_large_integer_scores_are_cut_exactly(max_bins):
         (["a", "b"], {"y_score": [0.1, 0.2], "pos_label": "c"}, "not among"),
         (["a", "b"], {"y_score": np.eye(2)}, "labels"),
         ([0, 1, 2], {"y_score": [0.1, 0.2, 0.3]}, "column of scores per class"),
-        ([0, 2], {"y_score": [0.1, 0.2], "labels": [0, 1]}, "y_true has 2, .* not in labels .* row 1"),
+        (
+            [0, 2],
+            {"y_score": [0.1, 0.2], "labels": [0, 1]},
+            "y_true has 2, .* not in labels .* row 1",
+        ),
         ([0, 2], {"y_score": np.eye(2)}, "not in labels"),
         ([[0, 1], [1, 2]], {"y_pred": np.eye(2)}, "multilabel=False"),
         (np.eye(2), {"y_score": [[0, 1], [np.nan, 0]]}, "NaN.* row 1"),

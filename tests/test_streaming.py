@@ -29,7 +29,11 @@ Matrix, Curve, Report = fm.ConfusionMatrix, fm.ThresholdCurve, fm.Report
 
 def tasks(rows=240):
     """For each name, an empty table's maker and the columns of its update."""
-    (y, s), (k, logits), (tags, tag_scores) = binary_rows(rows), class_rows(rows), multilabel_rows(rows)
+    (y, s), (k, logits), (tags, tag_scores) = (
+        binary_rows(rows),
+        class_rows(rows),
+        multilabel_rows(rows),
+    )
     words, top = np.array(["dog", "ant", "cattle", "b"]), logits.argmax(axis=1)
     many, many_logits = class_rows(rows, 150)
     pixels, pixel_logits = class_rows(rows * 6)
@@ -53,7 +57,9 @@ def tasks(rows=240):
         "matrix of sparse ids": task(Matrix, many * 10**12 - 7, many[::-1] * 10**12 - 7),
         "matrix with labels": task(partial(Matrix, labels=words), words[k], None, logits),
         "matrix of masks": task(Matrix, masks, None, channels),
-        "matrix of tokens": task(partial(Matrix, ignore_label=-100), padded, None, garbage, class_axis=-1),
+        "matrix of tokens": task(
+            partial(Matrix, ignore_label=-100), padded, None, garbage, class_axis=-1
+        ),
         "matrix ignoring": task(
             partial(Matrix, ignore_label=9), np.where(skip, 9, k), np.where(skip, np.nan, top)
         ),
@@ -71,8 +77,12 @@ def tasks(rows=240):
         "report of strings": task(partial(Report, pos_label="ant"), words[y], None, s),
         "report with spare bins": task(partial(Report, max_bins=256), k, None, softmax(logits)),
         "report of masks": task(logit_report, masks, None, channels),
-        "report of binary masks": task(partial(logit_report, multilabel=False), tags, None, tag_scores - 0.5),
-        "report of tokens": task(partial(logit_report, ignore_label=-100), padded, None, garbage, class_axis=-1),
+        "report of binary masks": task(
+            partial(logit_report, multilabel=False), tags, None, tag_scores - 0.5
+        ),
+        "report of tokens": task(
+            partial(logit_report, ignore_label=-100), padded, None, garbage, class_axis=-1
+        ),
         "report multilabel": task(Report, tags == 1, None, np.asfortranarray(tag_scores)),
         "report multilabel ignoring": task(
             partial(Report, ignore_label=-1),
@@ -209,7 +219,9 @@ def test_threads_lose_nothing(name):
         if start % 3:
             table.update(**batch)
         else:
-            table.__iadd__(make(**batch))
+            shard = make()
+            shard.update(**batch)
+            table.__iadd__(shard)
             table.to_bytes()
 
     interval = sys.getswitchinterval()

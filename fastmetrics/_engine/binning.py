@@ -30,6 +30,22 @@ def _join(lows: Array, highs: Array, positive: Array, negative: Array, starts: A
     return Bins(ThresholdTable(lows[lasts], *sums), highs[starts])
 
 
+def _room_share(highs: Array) -> Array:
+    """The running share of the range of scores, from 0 above the first bin to 1 below the last.
+
+    Counting it as weight keeps bins narrow in thin tails, into which a stream may later drift.
+    """
+    scaled = np.multiply(highs, 0.25, dtype=np.float64)  # so that no difference overflows
+    if highs[-1] >= 0 and highs[0] <= 1:  # probabilities drift by their log-odds
+        scaled = np.log((scaled + 1e-300) / (0.25 - scaled + 1e-17))
+    gaps = np.concatenate([[0], scaled[:-1] - scaled[1:], [0]])
+    few = 1 + len(gaps) // 4096
+    widest = np.partition(gaps, -few)[-few]  # or one outlier such as -999 would take it all
+    running = np.minimum(gaps, widest).cumsum()
+    share: Array = running / (running[-1] or 1)
+    return share
+
+
 def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     """Join the bins that overlap, then the lightest neighbours, down to at most `max_bins`."""
     lows, positive, negative, highs = (
@@ -46,7 +62,9 @@ def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
         return bins
     (lows, positive, negative), highs = bins
     tp, fp, _ = bins.table.accumulate()
-    weights = dispatch.kernels.weigh_boundaries(lows, highs, tp + fp)
+    # Each class weighs the same, or a few bins would hold all the positives of a rare class.
+    shares = tp / (tp[-1] or 1) + fp / (fp[-1] or 1)
+    weights = dispatch.kernels.weigh_boundaries(lows, highs, shares + _room_share(highs))
     heaviest_erased = np.partition(weights, -max_bins)[-max_bins]
     starts = np.flatnonzero(np.append(True, weights > heaviest_erased))
     return _join(lows, highs, positive, negative, starts)

@@ -139,6 +139,11 @@ def find_ignored(truth: Labels, ignore_label: Any) -> Array | None:
     if classes is not None:
         listed = classes.tolist()
         ignore_label = listed.index(ignore_label) if ignore_label in listed else -1
+    elif values.dtype.kind in "bf" and values.size:
+        # NumPy would cast the label to a dtype in which it overflows.
+        limit = 1 if values.dtype.kind == "b" else float(np.finfo(values.dtype).max)
+        if abs(ignore_label) > limit and abs(ignore_label) != math.inf:
+            return None
     ignored: Array = values == ignore_label
     return ignored if ignored.any() else None
 

@@ -131,9 +131,8 @@ class SquareCells:
         elif size * size > max(_FEW_ROWS, len(a)):  # a matrix of the batch would be mostly zeros
             self._add_places(*_code_by_used_classes(truth, predicted), weights)
         else:
-            classes, counts = count_labels(truth, predicted, weights, True)
-            check_weight_total(counts.sum(), allow_zero=True)
-            self.add_counts(classes, counts)
+            check_batch_weights(weights)
+            self.add_counts(*count_labels(truth, predicted, weights, True))
 
     def _add_places(self, a: Array, b: Array, classes: Array, weights: Array | None) -> None:
         """Add rows given as places in `classes`, all of which the table then has."""

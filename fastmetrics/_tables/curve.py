@@ -51,11 +51,11 @@ def read_max_bins(max_bins: int | None) -> int | None:
     return None if max_bins is None else check_integer("max_bins", max_bins, 2)
 
 
-def warn_if_wide(store: ScoreStore) -> None:
-    if 2 * store.auc_slack() > _WIDE_BOUNDS:
+def warn_if_wide(metric: str, width: float, max_bins: int | None) -> None:
+    if width > _WIDE_BOUNDS:
         warn(
-            f"With max_bins={store.max_bins}, ROC AUC is only known to within "
-            f"{store.auc_slack():.2g}. Raise max_bins, or leave it out for the exact value.",
+            f"With max_bins={max_bins}, {metric} is only known to a range of {width:.2g}. Raise "
+            "max_bins, or leave it out for the exact value.",
             UserWarning,
         )
 
@@ -163,7 +163,7 @@ class ThresholdCurve(Table):
         With `max_bins` this is the middle of `roc_auc_bounds`, and warns if they are far apart.
         """
         with self._lock:
-            warn_if_wide(self._store)
+            warn_if_wide("ROC AUC", 2 * self._store.auc_slack(), self._store.max_bins)
             if max_fpr is None:
                 return self._summary()[0]
         limit = check_number("max_fpr", max_fpr, 0, 1, open_low=True)
@@ -177,7 +177,9 @@ class ThresholdCurve(Table):
 
     def average_precision(self) -> float:
         """The mean, over positive rows, of the precision at that row's score."""
-        return self._summary()[1]
+        with self._lock:
+            warn_if_wide("average precision", self._store.precision_slack(), self._store.max_bins)
+            return self._summary()[1]
 
     def ks(self) -> float:
         """The Kolmogorov-Smirnov statistic: the widest gap between the classes' distributions."""

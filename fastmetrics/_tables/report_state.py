@@ -92,6 +92,12 @@ class ReportState:
             raise unknown_pos_label(pos_label, every)
         return join_classes([], every, pos_label)
 
+    def _check_labels(self, batch: Batch, classes: list[Any]) -> None:
+        labels = self.settings["labels"]
+        if labels is not None and not set(classes) <= set(self.classes):
+            encode(batch.truth, labels)  # one of the two raises, and names the row
+            encode(batch.predicted or batch.truth, labels, "y_pred")
+
     def _cut(self, scores: Array) -> Array:
         cut = read_threshold(self.threshold, scores.dtype)
         if scores.dtype.kind in "iu" and math.isfinite(cut):
@@ -121,6 +127,7 @@ class ReportState:
         if batch.predicted is not None:
             flagged, predicted_classes = split_sides(batch.predicted, pos_label, "y_pred")
             classes = classes + predicted_classes
+        self._check_labels(batch, classes)
         classes, sums = self._join(classes), sum_rows(rows, is_positive, batch.weights)
         if flagged is not None:
             self.matrix._add_batch(Batch((is_positive, None), (flagged, None), None, batch.weights))

@@ -88,7 +88,12 @@ def _measure_counts(
 
 def _measure_scores(values: dict[str, Any], state: ReportState, positive: int | None) -> None:
     summaries = np.array([store.summary() for store in state.stores])
-    warn_if_wide(max(state.stores, key=lambda store: store.auc_slack()))
+    if max_bins := state.settings["max_bins"]:
+        widths = [(2 * store.auc_slack(), store.precision_slack()) for store in state.stores]
+        for name, width in zip(
+            ("ROC AUC", "average precision"), np.fmax.reduce(widths), strict=True
+        ):
+            warn_if_wide(name, width, max_bins)
     positives, totals = summaries[:, 2], summaries[:, 2:].sum(axis=1)
     shares, chance = ratio(positives, totals), values["chance"]
     place = 0 if state.form.is_binary else positive

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics._engine.binning import Bins, merge_bins
 from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
+from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import BFLOAT16, Array, is_bfloat16
 from fastmetrics._inputs.options import read_threshold
 from fastmetrics._tables.base import require, require_amounts
@@ -111,6 +112,15 @@ class ScoreStore:
         slack = float(np.sum(positive / positives * (negative / negatives), where=lows < highs)) / 2
         return slack + 1e-12 if slack or self.weighted else 0.0  # room for rounding
 
+    def precision_slack(self) -> float:
+        """The width of the range in which the exact average precision lies."""
+        if self.max_bins is None:
+            return 0.0
+        table, highs = self.bins()
+        tp, fp, lows = table.accumulate()
+        gaps = ratio(tp[1:], tp[1:] + fp[:-1]) - ratio(tp[:-1], tp[:-1] + fp[1:])
+        return float(ratio(np.nansum(gaps * table.positive, where=lows < highs), tp[-1]))
+
     def absorb(self, other: Self) -> None:
         self.weighted |= other.weighted
         self._only_bfloat16 &= other._only_bfloat16
@@ -131,6 +141,7 @@ class ScoreStore:
         sums = (require_amounts(state[name], len(lows)) for name in ("positive", "negative"))
         self._bins = Bins(ThresholdTable(lows, *(s.astype(float, copy=False) for s in sums)), highs)
         self.weighted, self._only_bfloat16 = bool(state["weighted"]), bool(state["bfloat16"])
+        require(self.weighted or max(side.sum() for side in self._bins.table[1:]) <= 2**53)
         self._forget_waiting()
 
 
