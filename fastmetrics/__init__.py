@@ -1,5 +1,6 @@
 """Fast classification metrics with scikit-learn's API."""
 
+from fastmetrics import integrations
 from fastmetrics._analysis.calibration import calibration_curve, calibration_error
 from fastmetrics._analysis.compare import compare
 from fastmetrics._analysis.comparison import Comparison
@@ -98,6 +99,7 @@ __all__ = [
     "get_num_threads",
     "hamming_loss",
     "hinge_loss",
+    "integrations",
     "interval",
     "jaccard_score",
     "log_loss",

@@ -88,7 +88,7 @@ def count(columns: Columns, classes: Array, ignore_label: int | None) -> Columns
     nothing, and the other columns hold the first bad row, whose number is in "row".
     """
     size, top, best = len(classes), columns.get("top"), columns.get("y_score")
-    shown = {name: _widen(columns[name]) for name in ("y_true", "y_pred") if name in columns}
+    shown: Columns = {n: _widen(columns[n]) for n in ("y_true", "y_pred") if n in columns}
     places, good = _find_places(shown["y_true"], classes)
     if top is None:
         top, known = _find_places(shown["y_pred"], classes)

@@ -136,6 +136,24 @@ def test_unlike_batches_and_modes_mix(device):
     np.testing.assert_array_equal(matrix.counts, 5 * fm.ConfusionMatrix(**arguments).counts)
 
 
+def test_deterministic_mode(device):
+    arguments = CASES["logits"][1]
+    torch.use_deterministic_algorithms(True)
+    try:
+        counts = fm.ConfusionMatrix(**to_device(arguments, device)).counts
+    finally:
+        torch.use_deterministic_algorithms(False)
+    np.testing.assert_array_equal(counts, fm.ConfusionMatrix(**arguments).counts)
+
+
+def test_a_large_batch_of_odd_size(device):
+    rng = np.random.default_rng(0)
+    y = rng.choice([*range(150), 255], (3, 131, 131)).astype(np.uint8)
+    arguments = {"y_true": y, "y_score": rng.random((3, 150, 131, 131), np.float32)}
+    matrix = fm.ConfusionMatrix(**to_device(arguments, device), ignore_label=255)
+    np.testing.assert_array_equal(matrix, fm.ConfusionMatrix(**arguments, ignore_label=255))
+
+
 class Recorder(TorchDispatchMode):
     def __init__(self):
         super().__init__()

@@ -1,0 +1,165 @@
+"""A metric by name, measured on the labels and scores that boosting libraries pass."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from fastmetrics._engine.checks import check_probabilities, check_scores
+from fastmetrics._engine.losses import Loss, sum_loss, top_classes
+from fastmetrics._engine.sorting import columns_of, summarize
+from fastmetrics._engine.truth import encode, split_two_classes
+from fastmetrics._formulas.links import class_log_odds
+from fastmetrics._formulas.registry import Metric, average_summaries, fill_undefined, find_metric
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.errors import RowError, bad_option, check_choice
+from fastmetrics._inputs.options import Data, check_number, is_conventional, read_threshold
+from fastmetrics._inputs.rows import (
+    check_weight_total,
+    read_label_column,
+    read_scores,
+    read_weights,
+)
+from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.scoring import score_rows
+
+_MARGINS = 'A custom objective gives margins, which need score_type="logit".'
+
+
+class BoostingMetric:
+    """Holds only plain options, so that an estimator that keeps one can be pickled and cloned."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        average: Literal["binary", "micro", "macro", "weighted"] | None = None,
+        beta: float | None = None,
+        threshold: float | None = None,
+        pos_label: Literal[0, 1] = 1,
+        score_type: Literal["probability", "logit"] = "probability",
+    ) -> None:
+        metric = find_metric(name, beta=beta)
+        check_choice("average", average, ("binary", "micro", "macro", "weighted", None))
+        check_choice("score_type", score_type, ("probability", "logit"))
+        if pos_label not in (0, 1):
+            raise bad_option("pos_label", pos_label, "0 or 1, as the booster numbers the classes")
+        if average is not None and not metric.per_class:
+            raise ValueError(f"average does not apply to {name}.")
+        if threshold is not None:
+            if metric.table != "matrix":
+                raise ValueError(f"threshold does not apply to {name}.")
+            bounds = (0, 1) if score_type == "probability" else (-math.inf, math.inf)
+            check_number("threshold", threshold, *bounds)
+        self.name, self.average, self.beta, self.threshold = name, average, beta, threshold
+        self.pos_label, self.score_type = int(pos_label), score_type
+        self.higher_is_better = metric.higher_is_better
+
+    def _changed_options(self) -> dict[str, object]:
+        defaults = BoostingMetric.__init__.__kwdefaults__ or {}
+        return {key: vars(self)[key] for key in defaults if vars(self)[key] != defaults[key]}
+
+    def __repr__(self) -> str:
+        options = "".join(f", {key}={value!r}" for key, value in self._changed_options().items())
+        return f"metric({self.name!r}{options})"
+
+    def _log_name(self) -> str:
+        """The libraries file results by name, so variants of a metric must not share one."""
+        options = self._changed_options()
+        options.pop("score_type", None)
+        parts = [
+            str(value) if key == "average" else f"{key}={value}" for key, value in options.items()
+        ]
+        return "_".join([self.name, *parts])
+
+    def _measure(self, y_true: Data, y_score: Data, sample_weight: Data) -> float:
+        metric, truth = find_metric(self.name, beta=self.beta), read_label_column(y_true)
+        scores = read_scores(y_score, "y_score", len(truth[0]))
+        weights = read_weights(sample_weight, len(scores))
+        if scores.ndim == 1:
+            split = split_two_classes(truth)
+            if split is None or not is_conventional(split[1]):
+                raise ValueError(
+                    "The objective gives one score per row, which needs the labels 0 and 1. For "
+                    'more classes, use one with a score per class, such as "multi:softprob".'
+                )
+            codes = split[0] if split[1][-1] == 1 else ~split[0]
+        else:
+            codes = encode(truth, np.arange(scores.shape[1]))[0]
+        classes = 2 if scores.ndim == 1 else scores.shape[1]
+        average = self.average or ("binary" if classes == 2 else "macro")
+        if classes > 2 and (average == "binary" or self.pos_label != 1):
+            raise ValueError(f'average="binary" and pos_label need two classes, not {classes}.')
+        if metric.table == "matrix":
+            return self._of_matrix(metric, codes, scores, weights, average)
+        if metric.table == "curve":
+            return self._of_curves(metric, codes, scores, weights, average)
+        return self._of_losses(codes, scores, weights)
+
+    def _check(self, scores: Array) -> None:
+        if self.score_type == "logit":
+            return check_scores(scores)
+        try:
+            check_probabilities(scores, "y_score")
+        except RowError as error:
+            raise ValueError(f"{error} {_MARGINS}") from None
+
+    def _of_matrix(
+        self, metric: Metric, codes: Array, scores: Array, weights: Array | None, average: str
+    ) -> float:
+        if scores.ndim == 1:
+            self._check(scores)
+            default = 0.5 if self.score_type == "probability" else 0.0
+            cut = default if self.threshold is None else self.threshold
+            predicted = scores >= read_threshold(cut, scores.dtype)
+        elif self.threshold is None:
+            predicted = top_classes(scores)
+        else:
+            raise ValueError("threshold needs a binary objective, with one score per row.")
+        matrix = ConfusionMatrix(
+            codes,
+            predicted,
+            labels=range(2 if scores.ndim == 1 else scores.shape[1]),
+            pos_label=self.pos_label,
+            sample_weight=weights,
+        )
+        check_weight_total(matrix.total)
+        # The first rounds often flag nothing, and no later value would ever beat a NaN.
+        return float(fill_undefined(metric, matrix._measure(metric, average)))
+
+    def _of_curves(
+        self, metric: Metric, codes: Array, scores: Array, weights: Array | None, average: str
+    ) -> float:
+        if scores.ndim == 1:  # margins and probabilities rank alike
+            sides = [(codes, scores)]
+            if average != "binary" or self.pos_label == 0:
+                sides.insert(0, (~codes, -scores))
+            if average == "micro":
+                raise ValueError(f'average="micro" of {self.name} needs a score per class.')
+        else:
+            self._check(scores)
+            if self.score_type == "logit":
+                scores = class_log_odds(scores, top_classes(scores))
+            sides = [(codes == index, column) for index, column in enumerate(columns_of(scores))]
+        if average == "binary":
+            sides = [sides[-self.pos_label]]
+        elif average == "micro":
+            weights = None if weights is None else np.tile(weights, len(sides))
+            sides = [(np.concatenate([s[0] for s in sides]), np.concatenate([s[1] for s in sides]))]
+        with_precision = self.name == "average_precision"
+        summaries = np.array([summarize(*side, weights, 1.0, with_precision) for side in sides])
+        value = float(average_summaries(metric, summaries, average))
+        if math.isnan(value):
+            raise ValueError(f"{self.name} is undefined, as an evaluation set has only one class.")
+        return value
+
+    def _of_losses(self, codes: Array, scores: Array, weights: Array | None) -> float:
+        self._check(scores)
+        if self.score_type == "logit":
+            losses = getattr(score_rows(codes, scores, "logit"), self.name)
+            return float(np.average(losses, weights=weights))
+        loss = Loss.LOG if self.name == "log_loss" else Loss.BRIER
+        total, weight, _ = sum_loss(loss, codes, scores, weights, "y_score")
+        check_weight_total(weight)
+        is_halved = loss == Loss.BRIER and (scores.ndim == 1 or scores.shape[1] == 2)
+        return total / weight / (2 if is_halved else 1)

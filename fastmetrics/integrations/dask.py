@@ -1,0 +1,96 @@
+"""Fill a table from Dask arrays, series and frames."""
+
+import warnings
+from functools import partial
+from inspect import signature
+from typing import Any, TypeVar
+
+import dask
+import dask.array as da
+import numpy as np
+
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.errors import bad_option
+from fastmetrics._inputs.options import Data
+from fastmetrics._inputs.rows import check_rows
+from fastmetrics._tables.base import Table
+
+__all__ = ["accumulate"]
+
+AnyTable = TypeVar("AnyTable", bound=Table)
+
+_NO_TABLES = np.empty(0, object)
+_TABLES_PER_MERGE = 8
+
+
+def accumulate(table: AnyTable, y_true: Data, *args: Data, **kwargs: Any) -> AnyTable:
+    """Return a new table with the rows of `table` and of the data, which is computed now.
+
+    The arguments after `table` are those of its `update`, with rows along their first axis. Each
+    partition fills a table, the workers merge those as a tree, and only the last reaches the
+    client. Series with equally many partitions must be partitioned alike, as a frame's columns are.
+    """
+    if not isinstance(table, Table):
+        raise TypeError(f"table must be a fastmetrics table, not {type(table).__name__}.")
+    empty: Any = table.empty_copy()
+    given = signature(empty.update).bind(y_true, *args, **kwargs).arguments
+    options = {"class_axis": given.pop("class_axis")} if "class_axis" in given else {}
+    data = {name: value for name, value in given.items() if value is not None or name == "y_true"}
+    fill, (first, *others) = partial(_fill, empty, list(data), options), data.values()
+    # Tuning joins partitions, differently in each dataset, so their rows would no longer line up.
+    with dask.config.set({"optimization.tune.active": False}):
+        if all(_is_frame(part) and part.npartitions == first.npartitions for part in data.values()):
+            # As one expression, the columns are read once and cannot come out in different orders.
+            tables = first.map_partitions(fill, *others, meta=_NO_TABLES, enforce_metadata=False)
+        else:
+            tables = _map_rows(fill, data, options.get("class_axis", 1))
+    # The sum of an object array is taken with +, which merges tables.
+    merged: AnyTable = tables.sum(keepdims=True, split_every=_TABLES_PER_MERGE).compute()[0]
+    return table + merged
+
+
+def _is_frame(data: Data) -> bool:
+    return hasattr(data, "to_dask_array")
+
+
+def _fill(empty: Any, names: list[str], options: dict[str, Any], *parts: Data) -> Array:
+    tables = np.empty(1, object)
+    tables[0] = table = empty.empty_copy()
+    try:
+        table.update(**dict(zip(names, parts, strict=True)), **options)
+    except ValueError as error:
+        error.add_note("The rows and shapes are those of one Dask partition.")
+        raise
+    return tables
+
+
+def _align_rows(data: dict[str, Data]) -> list[Any]:
+    """Return Dask arrays whose chunks hold the same rows."""
+    with warnings.catch_warnings():  # object arrays lose nothing that a table reads
+        warnings.filterwarnings("ignore", ".*converting pandas extension dtypes")
+        arrays = [
+            part.to_dask_array().compute_chunk_sizes() if _is_frame(part) else da.asarray(part)
+            for part in data.values()
+        ]
+    if all(np.isnan(a.shape[0]) and a.numblocks[0] == arrays[0].numblocks[0] for a in arrays):
+        return arrays  # as after one filter; if they do differ, a partition's update says so
+    arrays = [a.copy().compute_chunk_sizes() if np.isnan(a.shape[0]) else a for a in arrays]
+    for name, array in zip(data, arrays, strict=True):
+        if len(array) != len(arrays[0]):
+            check_rows(len(arrays[0]), len(array), ("y_true", name))
+    finest = max((array.chunks[0] for array in arrays), key=len)
+    return [array.rechunk({0: finest}) for array in arrays]
+
+
+def _map_rows(fill: Any, data: dict[str, Data], class_axis: int) -> Any:
+    for name, part in data.items():
+        if not np.ndim(part):
+            raise bad_option(name, part, "an array, a series or a frame")
+        if np.ndim(part) > 1 and class_axis in (0, -np.ndim(part)):
+            raise ValueError(f"{name} must have its rows, not its classes, along the first axis.")
+    operands: list[Any] = []
+    for name, array in zip(data, _align_rows(data), strict=True):
+        # Dask joins the chunks along every axis that the result lacks.
+        operands += [array, ("rows", *(f"{name}{axis}" for axis in range(1, array.ndim)))]
+    options = {"concatenate": True, "align_arrays": False, "adjust_chunks": {"rows": 1}}
+    return da.blockwise(fill, ("rows",), *operands, meta=_NO_TABLES, **options)

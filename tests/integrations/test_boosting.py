@@ -1,0 +1,280 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from sklearn import metrics as sk
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+
+import fastmetrics as fm
+from fastmetrics._formulas.registry import METRICS
+from fastmetrics.integrations.lightgbm import metric as lightgbm_metric
+from fastmetrics.integrations.xgboost import metric as xgboost_metric
+
+ROUNDS, PATIENCE = 60, 5
+
+
+def make_data(classes):
+    """Training and validation (features, labels, weights)."""
+    X, y = make_classification(
+        1000, 8, n_informative=5, n_classes=classes, flip_y=0.1, random_state=0
+    )
+    w = np.random.default_rng(0).integers(1, 4, 1000).astype(float)
+    return (X[:600], y[:600], w[:600]), (X[600:], y[600:], w[600:])
+
+
+def expected(name, y, proba, w, average=None):
+    is_binary = proba.ndim == 1
+    average = average or ("binary" if is_binary else "macro")
+    if METRICS[name].table == "matrix":
+        matrix = fm.ConfusionMatrix(
+            y, proba >= 0.5 if is_binary else proba.argmax(1), sample_weight=w
+        )
+        return matrix.metric(name, average=average, beta=2 if name == "fbeta" else None)
+    if name in ("log_loss", "brier_score"):
+        return (sk.log_loss if name == "log_loss" else sk.brier_score_loss)(
+            y, proba, sample_weight=w
+        )
+    score = getattr(sk, f"{name}_score")
+    if average == "binary":
+        return score(y, proba, sample_weight=w)
+    proba = np.column_stack([1 - proba, proba]) if is_binary else proba
+    return score(np.eye(proba.shape[1])[y], proba, average=average, sample_weight=w)
+
+
+def make_scores(classes):
+    _, y, w = make_data(classes)[1]
+    logits = np.random.default_rng(1).normal(size=(len(y), classes)) + np.eye(classes)[y]
+    if classes == 2:
+        return y, logits[:, 1] - 0.5, expit(logits[:, 1] - 0.5), w
+    return y, np.asfortranarray(logits), np.asfortranarray(softmax(logits, axis=1)), w
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", METRICS)
+def test_every_metric_on_probabilities_and_margins(name, classes):
+    y, logits, proba, w = make_scores(classes)
+    beta = 2 if name == "fbeta" else None
+    for average in [None, "macro", "weighted", "micro"] if METRICS[name].per_class else [None]:
+        if (METRICS[name].table, classes, average) == ("curve", 2, "micro"):
+            continue
+        for scores, kind, weights in [(proba, "probability", w), (logits, "logit", None)]:
+            measure = lightgbm_metric(name, beta=beta, average=average, score_type=kind)
+            _, value, higher = measure(y.astype(np.float32), scores, weights)
+            assert value == pytest.approx(expected(name, y, proba, weights, average))
+            assert higher == (name not in {"error_rate", "fpr", "fnr", "log_loss", "brier_score"})
+
+
+def test_threshold_and_positive_class():
+    y, _, proba, _ = make_scores(2)
+    f1 = xgboost_metric("f1", threshold=0.3, pos_label=0)
+    assert f1(y, proba) == pytest.approx(sk.f1_score(y, proba >= 0.3, pos_label=0))
+    assert f1.__name__ == "prefer_high_f1_threshold=0.3_pos_label=0"
+    for pos_label, own in enumerate([1 - proba, proba]):
+        precision = xgboost_metric("average_precision", pos_label=pos_label)
+        for scores in (proba, np.column_stack([1 - proba, proba])):
+            right = sk.average_precision_score(y == pos_label, own)
+            assert precision(y, scores) == pytest.approx(right)
+
+
+def test_a_round_that_flags_nothing_can_be_beaten():
+    assert xgboost_metric("precision")([0, 1], [0.1, 0.2]) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "y", "scores", "message"),
+    [
+        ("f2", {}, None, None, "metric must be one of"),
+        ("mcc", {"average": "macro"}, None, None, "average does not apply"),
+        ("roc_auc", {"threshold": 0.2}, None, None, "threshold does not apply"),
+        ("f1", {"pos_label": "fraud"}, None, None, "0 or 1"),
+        ("f1", {}, [0, 1], [-0.3, 0.2], 'score_type="logit"'),
+        ("log_loss", {}, [0, 1], [-0.3, 0.2], 'score_type="logit"'),
+        ("roc_auc", {}, [0, 1], [[2, 0, 1], [0, 3, 1]], 'score_type="logit"'),
+        ("accuracy", {}, [0, 1, 2], [0, 1, 2], "multi:softprob"),
+        ("roc_auc", {}, [1, 1], [0.1, 0.2], "only one class"),
+        ("f1", {"average": "binary"}, [0, 1, 2], np.eye(3), "two classes"),
+        ("f1", {"threshold": 0.2}, [0, 1, 2], np.eye(3), "binary objective"),
+    ],
+)
+def test_refusals(name, options, y, scores, message):
+    with pytest.raises(ValueError, match=message):
+        xgboost_metric(name, **options)(y, scores)
+
+
+def gradients(y, margins, w):
+    """The log loss, as a custom objective."""
+    if margins.ndim == 1:
+        p = expit(margins)
+        return w * (p - y), w * p * (1 - p)
+    p = softmax(margins, axis=1)
+    return w[:, None] * (p - np.eye(p.shape[1])[y.astype(int)]), w[:, None] * 2 * p * (1 - p)
+
+
+def native_objective(margins, data):
+    return gradients(data.get_label(), margins, data.get_weight())
+
+
+def lightgbm_objective(y, margins, weight):
+    return gradients(y, margins, weight)
+
+
+def xgboost_objective(y, margins, sample_weight):
+    return gradients(y, margins, sample_weight)
+
+
+def lightgbm_native(name, options, classes, train, valid, custom):
+    lgb = pytest.importorskip("lightgbm")
+    params = {"metric": "None", "verbose": -1, "num_threads": 1, "learning_rate": 0.3}
+    params["objective"] = native_objective if custom else "binary" if classes == 2 else "multiclass"
+    params["num_class"] = 1 if classes == 2 else classes
+    log, data = {}, lgb.Dataset(*train[:2], weight=train[2])
+    model = lgb.train(
+        params,
+        data,
+        ROUNDS,
+        [data.create_valid(*valid[:2], weight=valid[2])],
+        feval=lightgbm_metric(name, **options),
+        callbacks=[lgb.early_stopping(PATIENCE, verbose=False), lgb.record_evaluation(log)],
+    )
+    return log, model.best_iteration - 1, model.predict(valid[0], raw_score=True)
+
+
+def lightgbm_estimator(name, options, classes, train, valid, custom):
+    lgb = pytest.importorskip("lightgbm")
+    model = lgb.LGBMClassifier(
+        n_estimators=ROUNDS, learning_rate=0.3, metric="None", verbose=-1, n_jobs=1
+    ).set_params(objective=lightgbm_objective if custom else None)
+    model.fit(
+        train[0],
+        train[1],
+        sample_weight=train[2],
+        eval_X=valid[0],
+        eval_y=valid[1],
+        eval_sample_weight=[valid[2]],
+        eval_metric=lightgbm_metric(name, **options),
+        callbacks=[lgb.early_stopping(PATIENCE, verbose=False)],
+    )
+    model = pickle.loads(pickle.dumps(model))
+    margins = model.booster_.predict(valid[0], raw_score=True)
+    return model.evals_result_, model.best_iteration_ - 1, margins
+
+
+def xgboost_native(name, options, classes, train, valid, custom, **more):
+    xgb = pytest.importorskip("xgboost")
+    params = {"objective": "binary:logistic", "nthread": 1}
+    params |= {} if classes == 2 else {"objective": "multi:softprob", "num_class": classes}
+    log, data = {}, xgb.DMatrix(*valid[:2], weight=valid[2])
+    model = xgb.train(
+        params,
+        xgb.DMatrix(*train[:2], weight=train[2]),
+        ROUNDS,
+        evals=[(data, "valid")],
+        obj=native_objective if custom else None,
+        custom_metric=xgboost_metric(name, **options),
+        early_stopping_rounds=PATIENCE,
+        evals_result=log,
+        verbose_eval=False,
+        **more,
+    )
+    best = model.best_iteration
+    return log, best, model.predict(data, output_margin=True, iteration_range=(0, best + 1))
+
+
+def xgboost_estimator(name, options, classes, train, valid, custom):
+    xgb = pytest.importorskip("xgboost")
+    model = xgb.XGBClassifier(
+        n_estimators=ROUNDS,
+        objective=xgboost_objective if custom else "binary:logistic",
+        eval_metric=xgboost_metric(name, **options),
+        early_stopping_rounds=PATIENCE,
+        n_jobs=1,
+    )
+    model = clone(model).fit(
+        *train[:2],
+        sample_weight=train[2],
+        eval_set=[valid[:2]],
+        sample_weight_eval_set=None if valid[2] is None else [valid[2]],
+        verbose=False,
+    )
+    model = pickle.loads(pickle.dumps(model))
+    return model.evals_result(), model.best_iteration, model.predict(valid[0], output_margin=True)
+
+
+def check_training(name, valid, log, best, margins):
+    *_, history = next(iter(log.values())).values()
+    assert len(history) == min(best + 1 + PATIENCE, ROUNDS)
+    assert history[best] == (max if METRICS[name].higher_is_better else min)(history)
+    assert len(set(history)) > 1
+    margins = margins.astype(float)
+    proba = expit(margins) if margins.ndim == 1 else softmax(margins, axis=1)
+    assert history[best] == pytest.approx(expected(name, valid[1], proba, valid[2]), abs=1e-4)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    ("name", "custom", "weighted"),
+    [
+        ("f1", False, True),
+        ("roc_auc", False, False),
+        ("mcc", True, False),
+        ("log_loss", True, True),
+    ],
+)
+@pytest.mark.parametrize(
+    "fit", [lightgbm_native, lightgbm_estimator, xgboost_native, xgboost_estimator]
+)
+def test_early_stopping_keeps_the_best_round(fit, name, custom, weighted, classes):
+    train, valid = make_data(classes)
+    valid = valid if weighted else (*valid[:2], None)
+    options = {"score_type": "logit"} if custom else {}
+    check_training(name, valid, *fit(name, options, classes, train, valid, custom))
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_xgboost_goes_the_right_way_for_every_name(name):
+    train, valid = make_data(2)
+    options = {"beta": 2} if name == "fbeta" else {}
+    check_training(name, valid, *xgboost_native(name, options, 2, train, valid, False))
+
+
+def test_xgboost_with_a_direction_given_too():
+    train, valid = make_data(2)
+    check_training("f1", valid, *xgboost_native("f1", {}, 2, train, valid, False, maximize=True))
+
+
+def test_cross_validation():
+    lgb, xgb = pytest.importorskip("lightgbm"), pytest.importorskip("xgboost")
+    X, y, _ = make_data(2)[0]
+    params = {"objective": "binary", "metric": "None", "verbose": -1, "num_threads": 1}
+    both = [lightgbm_metric("f1"), lightgbm_metric("f1", average="macro")]
+    log = lgb.cv(params, lgb.Dataset(X, y), 5, nfold=2, feval=both)
+    assert min(log["valid f1-mean"][-1], log["valid f1_macro-mean"][-1]) > 0.6
+    params, auc = {"objective": "binary:logistic", "nthread": 1}, xgboost_metric("roc_auc")
+    log = xgb.cv(params, xgb.DMatrix(X, y), ROUNDS, custom_metric=auc, early_stopping_rounds=3)
+    history = log[f"test-{auc.__name__}-mean"]
+    assert history.iloc[-1] == history.max() > history.iloc[0]
+
+
+def test_xgboost_model_saves_in_its_own_format(tmp_path):
+    xgb = pytest.importorskip("xgboost")
+    X, y, _ = make_data(2)[0]
+    model = xgb.XGBClassifier(n_estimators=2, eval_metric=xgboost_metric("f1"), n_jobs=1)
+    model.fit(X, y, eval_set=[(X, y)], verbose=False).save_model(tmp_path / "model.json")
+    loaded = xgb.XGBClassifier(n_jobs=1)
+    loaded.load_model(tmp_path / "model.json")
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    assert "metric('f1')" in repr(model)
+
+
+def test_integrations_load_on_demand():
+    code = (
+        "import sys, fastmetrics as fm\n"
+        "assert 'fastmetrics.integrations.xgboost' not in sys.modules\n"
+        "assert fm.integrations.xgboost.metric and not hasattr(fm.integrations, 'other')\n"
+        "assert not {'torch', 'dask', 'xgboost', 'lightgbm'} & sys.modules.keys()"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
