@@ -14,6 +14,7 @@ ctypedef fused Count:
 cdef struct CountJob:
     Column truth, predicted, weights
     int64_t low, span
+    bint wants_matrix
     bint dense  # cells are [truth][prediction], or else [class][tp, fn, fp]
     int way_bits  # each cell has 2**way_bits copies, so that runs of one cell do not stall
     Py_ssize_t pieces, cells
@@ -76,13 +77,10 @@ cdef inline void add_cells(
 
 
 cdef inline void store_two_classes(
-    int64_t* table, bint dense, Py_ssize_t rows, const int64_t* sums
+    int64_t* table, Py_ssize_t rows, const int64_t* sums
 ) noexcept nogil:
-    cdef int64_t tp = sums[2], fn = sums[0] - tp, fp = sums[1] - tp, tn = rows - tp - fn - fp
-    if dense:
-        table[0], table[1], table[2], table[3] = tn, fp, fn, tp
-    else:
-        table[0], table[1], table[2], table[3], table[4], table[5] = tn, fp, fn, tp, fn, fp
+    cdef int64_t tp = sums[2], fn = sums[0] - tp, fp = sums[1] - tp
+    table[0], table[1], table[2], table[3] = rows - tp - fn - fp, fp, fn, tp
 
 
 cdef void count_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
@@ -124,7 +122,7 @@ cdef void count_task(void* context, Py_ssize_t piece, void* _scratch) noexcept n
             job.stray = True
         start += size
     if two_classes:
-        store_two_classes(<int64_t*>table, job.dense, stop - first, sums)
+        store_two_classes(<int64_t*>table, stop - first, sums)
 
 
 cdef void merge_tables(const CountJob* job, Count* tables) noexcept nogil:
@@ -142,25 +140,22 @@ cdef void merge_tables(const CountJob* job, Count* tables) noexcept nogil:
             tables[cell] = total
 
 
-cdef Py_ssize_t find_classes(const CountJob* job, int64_t* offsets) noexcept nogil:
-    """Write the window offsets of the classes that have a row, and return how many there are."""
+cdef inline bint has_rows(const CountJob* job, Py_ssize_t offset) noexcept nogil:
     cdef const int64_t* table = <const int64_t*>job.tables
-    cdef int64_t row_used, untouched = INT64_MIN if job.weights.data else 0
-    cdef Py_ssize_t i, j, found = 0, span = job.span, width = span if job.dense else 3
-    memset(offsets, 0, 8 * span)
+    cdef int64_t untouched = INT64_MIN if job.weights.data else 0
+    cdef Py_ssize_t i, span = job.span
+    if not job.dense:
+        table += 3 * offset
+        return table[0] != untouched or table[1] != untouched or table[2] != untouched
+    if table[offset * span + offset] != untouched:  # usually, which spares reading the rest
+        return True
     for i in range(span):
-        row_used = 0
-        for j in range(width):
-            row_used |= table[i * width + j] ^ untouched
-        offsets[i] |= row_used
-        if job.dense:
-            for j in range(span):
-                offsets[j] |= table[i * span + j] ^ untouched
+        if table[offset * span + i] != untouched:
+            return True
     for i in range(span):
-        if offsets[i]:
-            offsets[found] = i
-            found += 1
-    return found
+        if table[i * span + offset] != untouched:
+            return True
+    return False
 
 
 cdef void pack_matrix(
@@ -174,49 +169,57 @@ cdef void pack_matrix(
 
 
 cdef void pack_class_counts(
-    const Count* table, const int64_t* offsets, Py_ssize_t classes, double* out
+    const CountJob* job, const Count* table, const int64_t* offsets, Py_ssize_t classes, double* out
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef Count tp, fn, fp, total = 0, zero = 0
+    cdef double* tn = out
+    cdef double* fp = tn + classes
+    cdef double* fn = fp + classes
+    cdef double* tp = fn + classes
+    cdef double cell, total = 0
+    cdef Py_ssize_t i, j
     for i in range(classes):
-        total += table[3 * offsets[i]] + table[3 * offsets[i] + 1]
+        if job.dense:
+            tp[i] += table[offsets[i] * (job.span + 1)]
+            for j in range(classes):
+                cell = table[offsets[i] * job.span + offsets[j]] if i != j else 0
+                fn[i] += cell
+                fp[j] += cell
+        else:
+            tp[i] += table[3 * offsets[i]]
+            fn[i] += table[3 * offsets[i] + 1]
+            fp[i] += table[3 * offsets[i] + 2]
+        total += tp[i] + fn[i]
     for i in range(classes):
-        tp, fn, fp = table[3 * offsets[i]], table[3 * offsets[i] + 1], table[3 * offsets[i] + 2]
-        out[i] = max(total - tp - fn - fp, zero)
-        out[classes + i], out[2 * classes + i] = fp + zero, fn + zero
-        out[3 * classes + i] = tp + zero
+        tn[i] = max(total - tp[i] - fn[i] - fp[i], 0.0)
 
 
-cdef tuple pack_counts(CountJob* job, cnp.ndarray tables):
+cdef tuple pack_counts(const CountJob* job, Count* table, cnp.ndarray memory):
     cdef cnp.ndarray counts, labels = empty(job.span, cnp.NPY_INT64)
     cdef int64_t* offsets = <int64_t*>labels.data
-    cdef bint weighted = job.weights.data != NULL
-    if weighted:
-        merge_tables(job, <double*>job.tables)
-    else:
-        merge_tables(job, <int64_t*>job.tables)
-    cdef Py_ssize_t i, classes = find_classes(job, offsets)
-    if job.dense and tables.shape[0] == classes and classes == job.span:
-        counts = tables  # packed in place, which spares a large matrix its copy
-    elif job.dense:
-        counts = zeros(classes, classes, cnp.PyArray_TYPE(tables))
-    else:
+    cdef Py_ssize_t i, classes = 0
+    merge_tables(job, table)
+    for i in range(job.span):
+        offsets[classes] = i
+        classes += has_rows(job, i)
+    if not job.wants_matrix:
         counts = zeros(4, classes, cnp.NPY_DOUBLE)
-    if job.dense and weighted:
-        pack_matrix(<double*>job.tables, job.span, offsets, classes, <double*>counts.data)
-    elif job.dense and counts is not tables:
-        pack_matrix(<int64_t*>job.tables, job.span, offsets, classes, <int64_t*>counts.data)
-    elif weighted:
-        pack_class_counts(<double*>job.tables, offsets, classes, <double*>counts.data)
-    elif not job.dense:
-        pack_class_counts(<int64_t*>job.tables, offsets, classes, <double*>counts.data)
+        pack_class_counts(job, table, offsets, classes, <double*>counts.data)
+    else:
+        # Where the table already is the matrix, a large one is spared its copy.
+        is_packed = memory.shape[0] == classes and classes == job.span
+        counts = memory if is_packed else zeros(classes, classes, cnp.PyArray_TYPE(memory))
+        if Count is double or not is_packed:
+            pack_matrix(table, job.span, offsets, classes, <Count*>counts.data)
     for i in range(classes):
         offsets[i] += job.low
     return labels if classes == job.span else labels[:classes], counts
 
 
 cdef tuple count_window(CountJob* job, int64_t low, int64_t span):
-    cdef Py_ssize_t rows = job.truth.size, width = span if job.dense else 3 * span + SPARE_CELLS
+    cdef Py_ssize_t rows = job.truth.size
+    # A matrix takes one addition per row and per-class counts two, so a small one serves both.
+    job.dense = job.wants_matrix or span == 2 or span * span <= min(rows // 8, 128 * 128)
+    cdef Py_ssize_t width = span if job.dense else 3 * span + SPARE_CELLS
     cdef Py_ssize_t height = span if job.dense else 1
     job.low, job.span, job.cells = low, span, width * height
     job.stray = job.bad_weight = False
@@ -230,7 +233,11 @@ cdef tuple count_window(CountJob* job, int64_t low, int64_t span):
     )
     job.tables = tables.data
     run_tasks(count_task, job, job.pieces, rows, 0)
-    return None if job.stray or job.bad_weight else pack_counts(job, tables)
+    if job.stray or job.bad_weight:
+        return None
+    if job.weights.data:
+        return pack_counts(job, <double*>job.tables, tables)
+    return pack_counts(job, <int64_t*>job.tables, tables)
 
 
 def count_pairs(
@@ -249,7 +256,7 @@ def count_pairs(
     open_column(&job.truth, truth, rows)
     open_column(&job.predicted, predicted, rows)
     open_column(&job.weights, weights, rows)
-    job.dense = dense
+    job.wants_matrix = dense
     if n_codes:
         return count_window(&job, 0, n_codes) if n_codes <= 1 << (15 if dense else 30) else None
     if rows >= GUESS_FROM_ROWS:

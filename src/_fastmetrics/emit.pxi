@@ -60,21 +60,38 @@ cdef void emit_tie(
         out.next_entry += 1
 
 
-cdef void emit_leaf(const SortJob* job, Rows rows, Leaf* leaf, Output* out) noexcept nogil:
-    cdef const double* weights = <const double*>rows.payload if job.weights.data else NULL
+cdef inline const double* weights_of(const SortJob* job, Rows rows) noexcept nogil:
+    return <double*>(rows.payload if job.weights.data else <int64_t*>NULL)
+
+
+cdef void sweep_leaf(
+    const SortJob* job, Rows rows, KeyRange found, Leaf* leaf, Sweep* sweep
+) noexcept nogil:
+    cdef const double* weights = weights_of(job, rows)
+    cdef Py_ssize_t size = rows.size, negatives = rows.negatives
+    cdef Py_ssize_t count = tabulate_by_rank(leaf, rows.keys, size, negatives, weights, found)
+    if not count:
+        sort_leaf(leaf, rows.keys, size, found)
+        if weights or 3 * negatives < 2 * size:
+            count = tabulate_leaf(
+                leaf, size, negatives, weights, leaf.subset, leaf.positive, leaf.negative
+            )
+        else:
+            count = tabulate_positives(leaf, size, negatives)
+    sweep_rows(sweep, leaf.positive, leaf.negative, count)
+
+
+cdef void write_leaf(
+    const SortJob* job, Rows rows, KeyRange found, Leaf* leaf, Output* out
+) noexcept nogil:
     cdef Py_ssize_t i, count, at = out.next_entry
-    if job.thresholds:
-        count = tabulate_leaf(
-            leaf, rows.size, rows.negatives, weights,
-            job.thresholds + at, job.positive + at, job.negative + at,
-        )
-        restore_scores(&job.scores, job.thresholds + at, count)
-        out.next_entry += count
-    else:
-        count = tabulate_leaf(
-            leaf, rows.size, rows.negatives, weights, leaf.subset, leaf.positive, leaf.negative
-        ) if weights else tabulate_positives(leaf, rows.size, rows.negatives)
-        sweep_rows(&out.sweep, leaf.positive, leaf.negative, count)
+    sort_leaf(leaf, rows.keys, rows.size, found)
+    count = tabulate_leaf(
+        leaf, rows.size, rows.negatives, weights_of(job, rows),
+        job.thresholds + at, job.positive + at, job.negative + at,
+    )
+    restore_scores(&job.scores, job.thresholds + at, count)
+    out.next_entry += count
     if job.order:
         for i in range(rows.size):
             job.order[out.next_row + i] = rows.payload[leaf.order[i] & leaf.index_mask]
@@ -112,8 +129,10 @@ cdef void emit(const SortJob* job, Rows rows, Leaf* leaf, Output* out) noexcept 
             out.next_row += size
         return
     if size <= LEAF_ROWS:
-        sort_leaf(leaf, rows.keys, size, found)
-        emit_leaf(job, rows, leaf, out)
+        if job.thresholds:
+            write_leaf(job, rows, found, leaf, out)
+        else:
+            sweep_leaf(job, rows, found, leaf, &out.sweep)
         return
     cdef int64_t pivot = found.low + <int64_t>((<uint64_t>found.high - <uint64_t>found.low) >> 1)
     low_negatives = move_low_keys_first(rows, 0, rows.negatives, pivot)

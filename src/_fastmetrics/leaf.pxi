@@ -6,8 +6,8 @@
 # keys of the few rows whose leading bits collide.
 
 cdef extern from "intrinsics.h" nogil:
-    Py_ssize_t find_positives(
-        const int32_t* order, Py_ssize_t size, int32_t mask, int32_t first, int32_t* places
+    Py_ssize_t find_at_least(
+        const int32_t* values, Py_ssize_t size, int32_t mask, int32_t least, int32_t* places
     )
 
 cdef enum:
@@ -254,7 +254,7 @@ cdef Py_ssize_t tabulate_positives(
     cdef double* negative = leaf.negative
     cdef int32_t mask = leaf.index_mask
     cdef Py_ssize_t first, stop, tied, i = 0, done = 0, count = 0
-    cdef Py_ssize_t found = find_positives(order, size, mask, negatives, places)
+    cdef Py_ssize_t found = find_at_least(order, size, mask, negatives, places)
     cdef int64_t key
     while i < found:
         first = places[i]

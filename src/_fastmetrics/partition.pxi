@@ -34,6 +34,29 @@ cdef inline void prefetch_row(const Partition* partition, Py_ssize_t row) noexce
         prefetch(job.weights.data, row * job.weights.stride)
 
 
+cdef inline bint in_one_bucket(const uint16_t* streams, Py_ssize_t size) noexcept nogil:
+    """True for most blocks of sorted input, where each row would wait for one counter."""
+    cdef uint16_t differences = streams[0] ^ streams[size - 1]
+    cdef Py_ssize_t i
+    if differences < 2:
+        for i in range(size):
+            differences |= streams[0] ^ streams[i]
+    return differences < 2
+
+
+cdef inline void scatter_one_bucket(
+    const int64_t* keys, const uint16_t* streams, Py_ssize_t size, uint32_t* cursors, int64_t* out
+) noexcept nogil:
+    cdef uint32_t negative = cursors[0], positive = cursors[1], is_positive
+    cdef Py_ssize_t i
+    for i in range(size):
+        is_positive = streams[i] & 1
+        out[negative + ((positive - negative) & -is_positive)] = keys[i]
+        positive += is_positive
+        negative += 1 - is_positive
+    cursors[0], cursors[1] = negative, positive
+
+
 cdef bint classify_rows(
     const Partition* partition, Py_ssize_t start, Py_ssize_t stop, uint16_t* streams,
     uint32_t* counts,
@@ -41,6 +64,7 @@ cdef bint classify_rows(
     cdef int64_t[BLOCK] keys
     cdef uint32_t[BLOCK] buckets
     cdef const uint8_t* mask
+    cdef uint16_t positives
     cdef Py_ssize_t i, j, size
     while start < stop:
         size, mask = min(BLOCK, stop - start), partition.job.is_positive + start
@@ -49,12 +73,19 @@ cdef bint classify_rows(
         find_buckets(&partition.splitters, keys, size, buckets)
         for i in range(size):
             streams[i] = 2 * buckets[i] + (mask[i] & 1)
-        for i in range(size // 8):
-            prefetch_row(partition, start + 8 * i)
-            for j in range(8):
-                counts[streams[8 * i + j]] += 1
-        for i in range(size & ~7, size):
-            counts[streams[i]] += 1
+        if in_one_bucket(streams, size):
+            positives = 0
+            for i in range(size):
+                positives += streams[i] & 1
+            counts[streams[0] | 1] += positives
+            counts[streams[0] & ~1] += size - positives
+        else:
+            for i in range(size // 8):
+                prefetch_row(partition, start + 8 * i)
+                for j in range(8):
+                    counts[streams[8 * i + j]] += 1
+            for i in range(size & ~7, size):
+                counts[streams[i]] += 1
         start += size
         streams += size
     return True
@@ -79,6 +110,8 @@ cdef void scatter_rows(
                 out.keys[place], out.payload[place] = keys[i], payload[i]
                 prefetch(out.keys + place, 64)
                 prefetch(out.payload + place, 64)
+        elif in_one_bucket(streams, size):
+            scatter_one_bucket(keys, streams, size, cursors + (streams[0] & ~1), out.keys)
         else:
             for i in range(size):
                 stream = streams[i]

@@ -46,6 +46,21 @@ cdef inline bint all_within(
     return not outside
 
 
+cdef inline const double* load_class(
+    const Column* scores, Py_ssize_t class_stride, Py_ssize_t c, Py_ssize_t start, Py_ssize_t size,
+    double* spare,
+) noexcept nogil:
+    """Load one class of a block, and fetch as much of the next block, which hardware would miss."""
+    cdef Column column = scores[0]
+    cdef const char* next_block = scores.data + (start + size) * scores.stride
+    cdef Py_ssize_t line, share = size * scores.itemsize
+    column.data += c * class_stride
+    next_block += c * (share if class_stride == scores.itemsize else class_stride)
+    for line in range(share // 64):
+        prefetch(next_block, 64 * line)
+    return load_doubles(&column, start, size, spare)
+
+
 cdef bint binary_terms(
     const LossJob* job, Py_ssize_t start, Py_ssize_t size, const int64_t* codes, double* terms
 ) noexcept nogil:
@@ -69,7 +84,6 @@ cdef bint binary_terms(
 cdef bint matrix_terms(
     LossJob* job, Py_ssize_t start, Py_ssize_t size, const int64_t* codes, double* terms
 ) noexcept nogil:
-    cdef Column column = job.scores
     cdef double[BLOCK] spare, own, sums
     cdef int64_t[BLOCK] offsets
     cdef const double* scores
@@ -80,10 +94,9 @@ cdef bint matrix_terms(
         offsets[i] = codes[i] * job.class_stride
         sums[i], terms[i] = 0, -INFINITY if job.loss == HINGE else 0
     if job.loss != BRIER and job.loss != NO_LOSS:
-        load(&column, start, size, offsets, <double*>own)
+        load(&job.scores, start, size, offsets, <double*>own)
     for c in range(job.classes):
-        column.data = job.scores.data + c * job.class_stride
-        scores = load_doubles(&column, start, size, spare)
+        scores = load_class(&job.scores, job.class_stride, c, start, size, spare)
         valid &= all_within(scores, size, job.least, job.greatest)
         for i in range(size):
             sums[i] += scores[i]
@@ -212,22 +225,26 @@ cdef struct TopJob:
 cdef inline bint top_across_rows(
     const TopJob* job, Column column, Py_ssize_t start, Py_ssize_t size, int32_t* top
 ) noexcept nogil:
-    cdef double[BLOCK] spare, best, best_class
+    # Each class writes to the other half, as updates in place compile to mispredicted branches.
+    cdef double[2][BLOCK] best, best_class
+    cdef double[BLOCK] spare
     cdef const double* scores
+    cdef double score, before, class_before
     cdef int64_t bad = 0
-    cdef Py_ssize_t i, c
+    cdef Py_ssize_t i, c, half = 0
     for i in range(size):
-        best[i], best_class[i] = -INFINITY, 0
+        best[0][i], best_class[0][i] = -INFINITY, 0
     for c in range(job.classes):
-        scores = load_doubles(&column, start, size, spare)
+        scores = load_class(&column, job.class_stride, c, start, size, spare)
         for i in range(size):
-            bad |= not scores[i] < INFINITY
-            best_class[i] = <double>c if scores[i] > best[i] else best_class[i]
-            best[i] = max(best[i], scores[i])
-        column.data += job.class_stride
+            score, before, class_before = scores[i], best[half][i], best_class[half][i]
+            bad |= not score < INFINITY
+            best_class[1 - half][i] = <double>c if score > before else class_before
+            best[1 - half][i] = max(before, score)
+        half = 1 - half
     for i in range(size):
-        top[i] = <int32_t>best_class[i]
-        bad |= best[i] == -INFINITY
+        top[i] = <int32_t>best_class[half][i]
+        bad |= best[half][i] == -INFINITY
     return not bad
 
 

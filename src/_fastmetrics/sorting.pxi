@@ -1,7 +1,7 @@
 # The entry points of the one sort. Short inputs, and short segments, skip the partition.
 
 cdef enum:
-    DIRECT_ROWS = 16384
+    DIRECT_ROWS = 12288
 
 cdef struct Segments:
     SortJob* job
