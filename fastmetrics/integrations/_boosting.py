@@ -116,13 +116,7 @@ class BoostingMetric:
             predicted = top_classes(scores)
         else:
             raise ValueError("threshold needs a binary objective, with one score per row.")
-        matrix = ConfusionMatrix(
-            codes,
-            predicted,
-            labels=range(2 if scores.ndim == 1 else scores.shape[1]),
-            pos_label=self.pos_label,
-            sample_weight=weights,
-        )
+        matrix = ConfusionMatrix(codes, predicted, pos_label=self.pos_label, sample_weight=weights)
         check_weight_total(matrix.total)
         # The first rounds often flag nothing, and no later value would ever beat a NaN.
         return float(fill_undefined(metric, matrix._measure(metric, average)))

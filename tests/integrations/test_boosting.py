@@ -278,3 +278,10 @@ def test_integrations_load_on_demand():
         "assert not {'torch', 'dask', 'xgboost', 'lightgbm'} & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_classes_absent_from_an_evaluation_set():
+    assert xgboost_metric("f1")([0, 2], np.eye(3)[[0, 2]]) == 1
+    assert xgboost_metric("accuracy")([0, 2], np.eye(3)[[0, 0]]) == 0.5
+    assert xgboost_metric("specificity")([0, 0], [0.1, 0.2]) == 1
+    assert xgboost_metric("recall", pos_label=0)([1, 1], [0.8, 0.9]) == 0
