@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.counting import count_labels
 from fastmetrics._inputs.columns import Array, Labels, factorize, recode
-from fastmetrics._inputs.errors import bad_row
+from fastmetrics._inputs.errors import bad_row, warn
 from fastmetrics._inputs.options import (
     ask_for_pos_label,
     is_conventional,
@@ -23,7 +23,7 @@ def split_two_classes(truth: Labels, name: str = "y_true") -> tuple[Array, list[
     """Return (mask of the greater class, the one or two classes), or None if there are more."""
     values, classes = truth
     found = dispatch.kernels.mask_greater_label(values)
-    if found is None and classes is None and (values.dtype.kind == "f" or values.dtype == "u8"):
+    if found is None and classes is None and values.dtype.char in "efdLQ":
         # Either bad labels, which this reports, or ones too large for the kernel.
         values, classes = factorize(values, name)
         found = dispatch.kernels.mask_greater_label(values) if len(classes) <= 2 else None
@@ -56,16 +56,20 @@ def orient(split: tuple[Array, list[Any]], pos_label: object) -> Array:
 def mask_positives(truth: Labels, pos_label: object) -> Array:
     """Mark the rows of `pos_label`. Given one, any number of other classes are negative."""
     split = split_two_classes(truth)
-    if split is not None:
+    if split is not None and (pos_label is None or pos_label in split[1] or len(split[1]) == 1):
         return orient(split, pos_label)
     codes, classes = encode(truth)
     listed = classes.tolist()
     if pos_label is None:
         raise ask_for_pos_label(listed)
-    if pos_label not in listed:
-        raise unknown_pos_label(pos_label, listed)
-    mask: Array = codes == listed.index(pos_label)
-    return mask
+    if pos_label in listed:
+        mask: Array = codes == listed.index(pos_label)
+        return mask
+    error = unknown_pos_label(pos_label, listed)
+    if isinstance(pos_label, str) != isinstance(listed[0], str):
+        raise error
+    warn(f"{error} Every row counts as negative.")  # a fold may well lack a class
+    return np.zeros(len(codes), bool)
 
 
 def encode(truth: Labels, labels: Array | None = None, name: str = "y_true") -> tuple[Array, Array]:

@@ -82,7 +82,7 @@ def fbeta_score(
     """The F-score in which recall matters `beta` times as much. See `precision_score`."""
     formula = partial(formulas.fbeta, beta=check_number("beta", beta, 0, math.inf))
     chosen = choose(y_true, y_pred, labels, pos_label, average, sample_weight)
-    return chosen.average(formula, "f-score", zero_division)
+    return chosen.average(formula, "f-score", zero_division, 0 < beta < math.inf)
 
 
 @averaged
@@ -147,9 +147,11 @@ def precision_recall_fscore_support(
     if not isinstance(warn_for, (list, tuple, set)):
         raise bad_option("warn_for", warn_for, "a list, tuple or set")
     chosen = choose(y_true, y_pred, labels, pos_label, average, sample_weight)
+    # At either end of beta's range the F-score is precision or recall, which warn for themselves.
+    warns_for_fbeta = "f-score" in warn_for and 0 < beta < math.inf
     return (
         chosen.average(formulas.precision, "precision", zero_division, "precision" in warn_for),
         chosen.average(formulas.recall, "recall", zero_division, "recall" in warn_for),
-        chosen.average(fbeta, "f-score", zero_division, "f-score" in warn_for),
+        chosen.average(fbeta, "f-score", zero_division, warns_for_fbeta),
         chosen.support() if average is None else None,
     )

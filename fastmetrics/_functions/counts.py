@@ -5,7 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from fastmetrics._engine.checks import check_batch_weights
 from fastmetrics._engine.counting import NAMES, check_matrix_size, count_labels
+from fastmetrics._engine.truth import find_classes
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._formulas.counts import Counts, over_classes
 from fastmetrics._functions.tally import (
@@ -16,9 +18,16 @@ from fastmetrics._functions.tally import (
     tally,
     tally_one_label,
 )
-from fastmetrics._inputs.columns import Array, Labels
+from fastmetrics._inputs.columns import Array, Labels, share_classes
 from fastmetrics._inputs.errors import bad_option, check_choice, warn
-from fastmetrics._inputs.options import Data, check_flag, check_number, locate, show_classes
+from fastmetrics._inputs.options import (
+    Data,
+    check_flag,
+    check_number,
+    locate,
+    read_classes,
+    show_classes,
+)
 from fastmetrics._inputs.rows import check_weight_total, read_weights
 
 
@@ -63,7 +72,10 @@ def _matrix(a: Data, b: Data, labels: Data, sample_weight: Data, names: tuple[st
         return matrix
     positions = locate(wanted, classes, ("labels", names[0]))
     occurs = positions >= 0
-    if not matrix[..., positions[occurs], :].any():
+    is_empty = not matrix[..., positions[occurs], :].any()
+    if is_empty and sample_weight is not None:  # rows of no weight are still rows
+        is_empty = locate(wanted, find_classes(truth), ("labels", names[0])).max() < 0
+    if is_empty:
         raise ValueError(f"None of labels {show_classes(wanted)} has a row in {names[0]}.")
     if np.array_equal(positions, np.arange(len(classes))):
         return matrix
@@ -116,7 +128,10 @@ def multilabel_confusion_matrix(
     else:
         cells = found.multilabel.per_row.T
         cells = cells if found.weights is None else cells * found.weights[:, None]
-    cells = cells.astype(np.int64 if found.weights is None else np.float64, order="C", copy=False)
+    is_whole = found.weights is None or (
+        samplewise and found.weights.dtype.kind != "f" and cells.max() < 2.0**53
+    )
+    cells = cells.astype(np.int64 if is_whole else np.float64, order="C", copy=False)
     return cells.reshape(*cells.shape[:-1], 2, 2)
 
 
@@ -167,12 +182,36 @@ def balanced_accuracy_score(
     if np.any(true_classes < counts.tp.shape[-1]):
         warn("y_pred has classes that y_true lacks; they have no recall to average.", UserWarning)
     score = formulas.balanced_accuracy(counts)
-    return plain(formulas.ratio(score * true_classes - 1, true_classes - 1) if adjusted else score)
+    if not adjusted:
+        return plain(score)
+    if np.any(true_classes == 1):
+        warn("Adjusted balanced accuracy is undefined where y_true has only one class.")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return plain((score * true_classes - 1) / (true_classes - 1))
 
 
 def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
     """The correlation of truth and prediction, from -1 to 1; 0 if either holds one class."""
     return plain(formulas.mcc(tally_one_label(y_true, y_pred, sample_weight, True).counts))
+
+
+def _count_among(
+    a: Data, b: Data, labels: Data, sample_weight: Data, names: tuple[str, str]
+) -> Counts:
+    """Per-class counts of the rows that have one of `labels` on both sides."""
+    wanted = read_classes(labels)
+    if len(wanted) <= 1024 or type(a) is Tally:
+        return Counts.of_matrix(_matrix(a, b, wanted, sample_weight, names))
+    # A matrix would grow with the square of the classes, so the other rows get no weight instead.
+    *codes, classes = share_classes(*read_columns(a, b, names), names)
+    is_wanted = locate(classes, wanted, (names[0], "labels")) >= 0
+    kept = is_wanted[codes[0]] & is_wanted[codes[1]]
+    weights = read_weights(sample_weight, len(kept))
+    check_batch_weights(weights, allow_zero=False)
+    kept = kept if weights is None else kept * weights
+    if not kept.any():
+        return Counts(*np.zeros((4, 1)))
+    return tally_one_label(codes[0], codes[1], kept, True, names).counts
 
 
 def cohen_kappa_score(
@@ -196,9 +235,7 @@ def cohen_kappa_score(
         matrix = _matrix(y1, y2, labels, sample_weight, names)
         kappa = formulas.weighted_kappa(matrix, 1 if weights == "linear" else 2)
     elif labels is not None:
-        kappa = formulas.cohen_kappa(
-            Counts.of_matrix(_matrix(y1, y2, labels, sample_weight, names))
-        )
+        kappa = formulas.cohen_kappa(_count_among(y1, y2, labels, sample_weight, names))
     else:
         kappa = formulas.cohen_kappa(tally_one_label(y1, y2, sample_weight, True, names).counts)
     if np.isnan(kappa).any():

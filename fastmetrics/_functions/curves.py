@@ -117,7 +117,10 @@ def det_curve(
     if split is None or len(split[1]) != 2:
         raise ValueError(f"y_true must have 2 classes, but it has {len(find_classes(truth))}.")
     is_positive = mask_positives(truth, read_label("pos_label", pos_label))
-    return curves.det(_table(is_positive, scores, weights), drop_intermediate)
+    fpr, fnr, thresholds = curves.det(_table(is_positive, scores, weights), drop_intermediate)
+    if np.isnan(fpr[0] + fnr[0]):
+        warn("An error rate is undefined, as one class of y_true has no weight.")
+    return fpr, fnr, thresholds
 
 
 def confusion_matrix_at_thresholds(
@@ -184,6 +187,8 @@ def auc(x: Data, y: Data) -> float:
     check_rows(len(xs), len(ys), ("x", "y"))
     if len(xs) < 2:
         raise ValueError("x and y have one point, but an area needs at least two.")
+    if xs.itemsize == 8 and xs.dtype.kind != "f":  # float64 holds their distances better
+        xs = xs.astype(np.uint64) - xs.min().astype(np.uint64)
     area, rises, falls = dispatch.kernels.trapezoids(xs, ys)
     if rises and falls:
         steps = np.sign(np.diff(xs.astype(np.float64)))

@@ -94,10 +94,13 @@ class _Probabilities:
         """One minus the loss over that of always predicting the classes' shares."""
         found = self.sum(loss)
         if self.truth.ndim == 2:
-            shares = np.average(self.truth, axis=0, weights=self.weights)
+            weights = np.ones(len(self.truth)) if self.weights is None else self.weights
+            on, off = (weights.astype(np.float64) @ side for side in (self.truth, ~self.truth))
+            shares = on / (on + off)
         else:
             column = (self.truth, None)
-            shares = count_labels(column, column, self.weights, False)[1][3] / found.weight
+            sums = count_labels(column, column, self.weights, False)[1][3]
+            shares = sums / sums.sum()  # a total summed in another order would miss a share of 1
         chance = chance_log_loss(shares) if loss == Loss.LOG else chance_brier(shares)
         if not chance:
             warn("A D-squared score is undefined where y_true has only one class.")
@@ -235,7 +238,7 @@ def top_k_accuracy_score(
     if k >= classes:
         warn(f"With k={k} and {classes} classes, every row counts as right.")
     if scores.ndim == 2:
-        found = _sum(Loss.TOP_K, codes, comparable(scores), weights, "y_score", k)
+        found = _sum(Loss.TOP_K, codes, comparable(scores), weights, "y_score", min(k, classes))
         return found.loss / found.weight if normalize else found.loss
     low, high = scores.min(), scores.max()
     if not (math.isfinite(low) and math.isfinite(high)):

@@ -5,7 +5,8 @@ from typing import Any, Literal, TypeAlias, overload
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._functions.averaging import arrange
 from fastmetrics._functions.signatures import ZeroDivision
-from fastmetrics._functions.tally import optional_classes, tally
+from fastmetrics._functions.tally import Tally, optional_classes, tally
+from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option, warn
 from fastmetrics._inputs.options import Data, check_flag, check_integer
 
@@ -57,7 +58,7 @@ def classification_report(
     check_flag("output_dict", output_dict)
     wanted = optional_classes(labels)
     found = tally(y_true, y_pred, sample_weight, wanted, per_row=True)
-    classes = (found.classes if wanted is None else wanted).tolist()
+    classes = (_spell_as_truth(found) if wanted is None else wanted).tolist()
     names = _read_names(target_names, classes, wanted is not None)
 
     def measure(average: str | None) -> list[Any]:
@@ -80,6 +81,14 @@ def classification_report(
     if output_dict:
         return _as_dict(per_class, summary)
     return _as_text(per_class, summary, max(digits, *map(len, map(str, names)), 12), digits)
+
+
+def _spell_as_truth(found: Tally) -> Array:
+    """Beside predictions of 1.0, a true 1 is still named "1", unless truth lacks a class."""
+    if found.truth is None or found.truth[1] is not None:
+        return found.classes
+    has_all = (found.counts.tp + found.counts.fn).all()
+    return found.classes.astype(found.truth[0].dtype) if has_all else found.classes
 
 
 def _read_names(target_names: Data, classes: list[Any], labels_given: bool) -> list[Any]:

@@ -31,6 +31,7 @@ class Tally:
     counts: Counts
     weights: Array | None
     multilabel: IndicatorCounts | None = None
+    truth: Labels | None = None
 
     def select(self, labels: Array) -> Counts:
         """The counts of these classes; one that never occurs has only true negatives."""
@@ -70,7 +71,7 @@ def tally_columns(
                 counts,
                 lambda c: weight_without(truth, predicted, weights, classes.tolist()[c]),
             )
-    return Tally(classes, Counts(counts[0], counts[1], counts[2], counts[3]), weights)
+    return Tally(classes, Counts(counts[0], counts[1], counts[2], counts[3]), weights, None, truth)
 
 
 def tally_one_label(

@@ -161,4 +161,5 @@ cdef inline void find_buckets(
 
 cdef inline bint holds_one_key(const Splitters* splitters, Py_ssize_t bucket) noexcept nogil:
     cdef const int64_t* ends = splitters.keys
-    return splitters.search_steps and bucket and <uint64_t>ends[bucket] - ends[bucket - 1] == 1
+    cdef int64_t before = ends[bucket - 1] if bucket else INT64_MAX  # which wraps to INT64_MIN
+    return splitters.search_steps and <uint64_t>ends[bucket] - before == 1
