@@ -104,7 +104,7 @@ def weights(rng, rows):
         return None
     if kind < 5:
         return rng.integers(pick(rng, [2, 100]), size=rows)
-    scale = pick(rng, [1, 1, 1e-200, 1e200])
+    scale = pick(rng, [1, 1, 1e-320, 1e-200, 1e200])
     return _sprinkle(rng, rng.random(rows) * scale, [0.0, -0.0], pick(rng, [0, 0.3]))
 
 

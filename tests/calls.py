@@ -10,9 +10,20 @@ from sklearn import metrics
 import fastmetrics as fm
 
 FUNCTIONS = [name for name in fm.__all__ if name.islower() and hasattr(metrics, name)]
-OF_LABELS = [name for name in FUNCTIONS if {"y_pred", "y2"} & {*inspect.signature(getattr(fm, name)).parameters}]
+OF_LABELS = [
+    name
+    for name in FUNCTIONS
+    if {"y_pred", "y2"} & {*inspect.signature(getattr(fm, name)).parameters}
+]
 CURVES = [name for name in FUNCTIONS if name.endswith(("curve", "thresholds"))]
-CLASSES = [[0, 1, 2, 3], [0, 1, 2, 3], [-1, 1, 5, 10**6], [1, 2, 3, 4], [0.0, 1.0, 2.0, 4.0], ["a", "bb", "c", "猫"]]
+CLASSES = [
+    [0, 1, 2, 3],
+    [0, 1, 2, 3],
+    [-1, 1, 5, 10**6],
+    [1, 2, 3, 4],
+    [0.0, 1.0, 2.0, 4.0],
+    ["a", "bb", "c", "猫"],
+]
 OPTIONS = {
     "adjusted": [False, True],
     "average": ["binary", "micro", "macro", "weighted", "samples", None],
@@ -60,11 +71,18 @@ def draw(rng, name):
         classes = np.arange(rng.integers(2, 5))
         truth, other = (rng.random((2, rows, len(classes))) < rng.random()).astype(pick(rng, "?lf"))
         if name in OF_LABELS:
-            truth, other = (pick(rng, [np.array, scipy.sparse.csr_array, scipy.sparse.csc_matrix])(m) for m in (truth, other))
+            truth, other = (
+                pick(rng, [np.array, scipy.sparse.csr_array, scipy.sparse.csc_matrix])(m)
+                for m in (truth, other)
+            )
     else:
         classes = np.array(pick(rng, CLASSES)[: 2 if target == "binary" else rng.integers(3, 5)])
-        classes = classes.astype(bool) if classes.tolist() == [0, 1] and rng.random() < 0.3 else classes
-        truth, other = (rng.choice(classes, rows, p=rng.dirichlet(np.ones(len(classes)))) for _ in range(2))
+        classes = (
+            classes.astype(bool) if classes.tolist() == [0, 1] and rng.random() < 0.3 else classes
+        )
+        truth, other = (
+            rng.choice(classes, rows, p=rng.dirichlet(np.ones(len(classes)))) for _ in range(2)
+        )
     if name not in OF_LABELS:
         is_flat = name in CURVES or (target == "binary" and rng.random() < 0.8)
         other = _scores(rng, name, rows, 1 if is_flat else len(classes))
@@ -87,3 +105,23 @@ def draw(rng, name):
     if options.get("average") == "binary" and name not in OF_LABELS:
         del options["average"]
     return [truth, other], options
+
+
+def assert_same(found, expected, dtypes=True, note=""):
+    """Equal in type, shape and dtype, and in value up to rounding."""
+    assert not isinstance(found, Exception), (note, found)
+    if isinstance(expected, dict):
+        assert list(found) == list(expected), note
+        found, expected = tuple(found.values()), tuple(expected.values())
+    if isinstance(expected, tuple):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair, dtypes, note)
+    elif expected is None or isinstance(expected, str):
+        assert found == expected, note
+    else:
+        if isinstance(expected, np.ndarray):
+            assert found.shape == expected.shape, note
+            assert found.dtype == expected.dtype or not dtypes, note
+        else:
+            assert type(found) is float, note
+        np.testing.assert_allclose(found, expected, 1e-10, 1e-12, err_msg=note)
