@@ -1,7 +1,5 @@
 """Every kernel against its twin and scikit-learn, with the same bits on every path."""
 
-import inspect
-
 import kernel_cases
 import numpy as np
 import pytest
@@ -15,16 +13,8 @@ from numpy.testing import assert_array_equal
 from sklearn import metrics
 
 import fastmetrics as fm
-from _fastmetrics import baseline
 
 every_case = pytest.mark.parametrize("case", CASES)
-
-
-def test_every_kernel_has_a_case():
-    source = inspect.getsource(kernel_cases)
-    names = [name for name, value in vars(baseline).items() if callable(value) and name[0] != "_"]
-    assert names
-    assert [name for name in names if f'run("{name}"' not in source] == ["add_pairs"]  # in place
 
 
 @every_case

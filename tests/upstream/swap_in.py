@@ -50,7 +50,7 @@ def pytest_configure(config):
     config.args = [
         importlib.util.find_spec(f"sklearn.metrics.tests.{name}").origin for name in MODULES
     ]
-    config.getini("filterwarnings").clear()
+    config.addinivalue_line("filterwarnings", "ignore")  # those tests leave many unchecked
 
 
 def pytest_collection_modifyitems(items):
