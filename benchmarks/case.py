@@ -20,6 +20,7 @@ class Case(NamedTuple):
     rows: int
     build: Callable[[], dict[str, Callable[[], object]]]  # the contenders, on fresh data
     floors: dict[str, float]  # the least ratio to each peer
+    tolerance: float  # of the answers; peers that work in float32 need the default
 
     @property
     def id(self):
@@ -30,8 +31,8 @@ class Case(NamedTuple):
 CASES = []
 
 
-def add(suite, name, rows, build, floors=None):
-    CASES.append(Case(suite, name, rows, partial(build, rows), floors or {}))
+def add(suite, name, rows, build, floors=None, tolerance=1e-5):
+    CASES.append(Case(suite, name, rows, partial(build, rows), floors or {}, tolerance))
 
 
 def drop_in(name, *arguments, **options):

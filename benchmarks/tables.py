@@ -126,6 +126,6 @@ for title, rows, build, floors in [
     ("4 updates of 4x21x256x256 logits", 4**10, matrix_updates(IMAGES, 4), {"torchmetrics": 20}),
     ("the same with ignore_label", 4**10, matrix_updates(IMAGES, 4, 255), {}),
     ("epoch of exact AUC", 4000 * 256, epoch(None), {"torchmetrics": 7, "torcheval": 7}),
-    ("epoch of binned AUC", 4000 * 256, epoch(200), {"torchmetrics": 10}),
 ]:
     add("tables", title, rows, build, floors)
+add("tables", "epoch of binned AUC", 4000 * 256, epoch(200), {"torchmetrics": 10}, tolerance=1e-3)

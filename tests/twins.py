@@ -70,7 +70,8 @@ def accumulate_table(positive, negative, keep):
         kept[1:-1] = (np.diff(tp, 2) != 0) | (np.diff(fp, 2) != 0)
     elif keep == Keep.RECALL_CHANGES:
         kept[1:-1] = tp[2:] != tp[:-2]
-    return np.append(0, tp[kept]), np.append(0, fp[kept]), np.flatnonzero(kept) if keep else None
+    rows = None if kept.all() else np.flatnonzero(kept)
+    return np.append(0, tp[kept]), np.append(0, fp[kept]), rows
 
 
 def row_losses(codes, scores, loss, parameter):

@@ -57,12 +57,17 @@ def read_indicators(data: Any, name: str) -> Array:
 def _plain_csr(matrix: Any) -> Any:
     """Return the matrix as CSR with just its positives stored, or None if that is not simple."""
     matrix = matrix.tocsr()
-    if not (matrix.has_canonical_format and matrix.data.all()):
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
+    if matrix.has_canonical_format and _stores_one_positive_value(matrix):
+        return matrix
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix if _stores_one_positive_value(matrix) else None
+
+
+def _stores_one_positive_value(matrix: Any) -> bool:
     found = dispatch.kernels.mask_greater_label(matrix.data) if matrix.nnz else (None, 1, 1)
-    return matrix if found and found[1] == found[2] > 0 else None
+    return found is not None and found[1] == found[2] > 0
 
 
 def read_indicator_pair(y_true: Any, y_pred: Any, names: tuple[str, str]) -> tuple[Any, Any]:
@@ -81,7 +86,7 @@ def read_indicator_pair(y_true: Any, y_pred: Any, names: tuple[str, str]) -> tup
 def _for_kernel(matrix: Any) -> Any:
     if isinstance(matrix, np.ndarray):
         return np.ascontiguousarray(matrix)
-    return np.require(matrix.indptr, np.int64, ["C", "A"]), np.require(
+    return matrix.indptr, np.require(
         matrix.indices, np.int32, ["C", "A"]
     )
 

@@ -14,6 +14,13 @@ cdef inline cnp.ndarray zeros(cnp.npy_intp rows, cnp.npy_intp columns, int type_
     return cnp.PyArray_ZEROS(2, shape, type_num, 0)
 
 
+cdef inline cnp.ndarray first_columns(cnp.ndarray matrix, Py_ssize_t count):
+    """Cut off the unused end of each row, with a copy where that frees much memory."""
+    if count == matrix.shape[1]:
+        return matrix
+    return matrix[:, :count] if 4 * count > 3 * matrix.shape[1] else matrix[:, :count].copy()
+
+
 cdef inline void* buffer_of(cnp.ndarray array, int type_num, Py_ssize_t size) except NULL:
     if not (
         cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(array), type_num)

@@ -1,107 +1,166 @@
 # Count multilabel indicators, dense or CSR, per label and optionally per row.
 
+cdef enum:
+    MARKED_CELLS = 16384  # sparse rows are laid out densely, about this many cells at a time
+
 cdef struct Indicators:
     const uint8_t* mask  # dense, in C order
-    const int64_t* starts  # CSR
+    Column starts  # CSR
     const int32_t* indices
     Py_ssize_t stored
 
 cdef struct MultilabelJob:
     Indicators truth, predicted
     Column weights
-    Py_ssize_t rows, labels, pieces, table_size
+    Py_ssize_t rows, labels, pieces, table_size, block_rows
     double* tables  # per piece: [label][tn, fp, fn, tp], the weight of exact rows, of the others
     double* per_row  # [tn, fp, fn, tp][row], or NULL
     bint bad
 
+cdef struct RowCounts:  # of one block
+    int32_t[BLOCK] tp, actual, predicted
 
-cdef inline uint64_t count_dense_row(
-    const MultilabelJob* job, Py_ssize_t row, double weight, double* table
+cdef struct Entries:  # the stored cells of one block of CSR rows
+    int64_t[BLOCK] starts
+    Py_ssize_t size
+    int32_t* rows
+    int32_t* labels
+
+
+cdef inline void count_dense_rows(
+    const MultilabelJob* job, Py_ssize_t start, Py_ssize_t size, const double* weights,
+    double* table, RowCounts* out,
 ) noexcept nogil:
-    """Add one row to `table`. Returns its tp in the high half and its mistakes in the low."""
-    cdef const uint8_t* truth = job.truth.mask + row * job.labels
-    cdef const uint8_t* predicted = job.predicted.mask + row * job.labels
-    cdef uint64_t a, b, tally = 0
-    cdef Py_ssize_t label
-    for label in range(job.labels):
-        a, b = truth[label] & 1, predicted[label] & 1
-        table[4 * label + 2 * a + b] += weight
-        tally += (a & b) << 32 | (a ^ b)
-    return tally
+    cdef Py_ssize_t row, label, labels = job.labels
+    cdef const uint8_t* truth = job.truth.mask + start * labels
+    cdef const uint8_t* predicted = job.predicted.mask + start * labels
+    cdef uint32_t a, b, tp, actual, flagged
+    cdef double weight
+    for row in range(size):
+        tp, actual, flagged, weight = 0, 0, 0, weights[row]
+        for label in range(labels):
+            a, b = truth[label] & 1, predicted[label] & 1
+            table[4 * label + 2 * a + b] += weight
+            tp, actual, flagged = tp + (a & b), actual + a, flagged + b
+        out.tp[row], out.actual[row], out.predicted[row] = tp, actual, flagged
+        truth += labels
+        predicted += labels
 
 
-cdef inline bint mark_row(
-    const Indicators* matrix, Py_ssize_t row, Py_ssize_t labels, uint8_t bit, uint8_t* marks,
-    int32_t* marked, Py_ssize_t* n_marked,
+cdef bint list_entries(
+    const Indicators* matrix, Py_ssize_t start, Py_ssize_t size, Py_ssize_t labels, Entries* out
 ) noexcept nogil:
-    cdef int64_t i, start = matrix.starts[row], stop = matrix.starts[row + 1]
-    cdef int32_t label
-    cdef Py_ssize_t count = n_marked[0]
-    if start < 0 or stop > matrix.stored:
+    """Give each stored cell its row, so that no later loop has a length that varies by row."""
+    cdef const int64_t* starts = load_labels(&matrix.starts, start, size + 1, out.starts)
+    cdef Py_ssize_t i
+    cdef int32_t row = 0, bad = 0
+    if not starts:
         return False
-    for i in range(start, stop):
-        label = matrix.indices[i]
-        if not 0 <= label < labels:
-            return False
-        marked[count] = label
-        count += not marks[label]
-        marks[label] |= bit
-    n_marked[0] = count
+    memmove(out.starts, starts, 8 * (size + 1))
+    cdef int64_t first = out.starts[0], last = out.starts[size]
+    for i in range(size):
+        bad |= out.starts[i] > out.starts[i + 1]
+    if bad or first < 0 or last > matrix.stored or last - first > size * labels:
+        return False
+    cdef int32_t* rows = out.rows
+    cdef Py_ssize_t count = last - first
+    out.size = count
+    memcpy(out.labels, matrix.indices + first, 4 * count)
+    memset(rows, 0, 4 * (count + 1))
+    for i in range(size + 1):
+        out.starts[i] -= first
+        rows[out.starts[i]] = i
+    for i in range(count):
+        row = max(row, rows[i])
+        rows[i] = row
+    for i in range(count):
+        bad |= <uint32_t>out.labels[i] >= <uint32_t>labels
+    return not bad
+
+
+cdef bint count_sparse_rows(
+    const MultilabelJob* job, Py_ssize_t start, Py_ssize_t size, const double* weights,
+    double* table, RowCounts* out, int32_t* scratch,
+) noexcept nogil:
+    cdef Py_ssize_t i, cell, labels = job.labels, room = job.block_rows * labels + 1
+    cdef Entries truth, predicted
+    cdef int32_t* hits_before = scratch + 4 * room
+    cdef int32_t* marks = scratch + 5 * room  # 1 for a true cell, 2 once it is predicted too
+    cdef int32_t hit, hits = 0
+    truth.rows, truth.labels = scratch, scratch + room
+    predicted.rows, predicted.labels = scratch + 2 * room, scratch + 3 * room
+    if not (
+        list_entries(&job.truth, start, size, labels, &truth)
+        and list_entries(&job.predicted, start, size, labels, &predicted)
+    ):
+        return False
+    for i in range(truth.size):
+        marks[truth.rows[i] * labels + truth.labels[i]] = 1
+    for i in range(predicted.size):
+        cell = predicted.rows[i] * labels + predicted.labels[i]
+        hit = marks[cell] & 1
+        marks[cell] = 2 * hit
+        table[4 * <Py_ssize_t>predicted.labels[i] + 1 + 2 * hit] += weights[predicted.rows[i]]
+        hits_before[i] = hits
+        hits += hit
+    hits_before[predicted.size] = hits
+    for i in range(truth.size):
+        cell = truth.rows[i] * labels + truth.labels[i]
+        table[4 * <Py_ssize_t>truth.labels[i] + 2 * (marks[cell] & 1)] += weights[truth.rows[i]]
+        marks[cell] = 0
+    for i in range(size):
+        out.tp[i] = hits_before[predicted.starts[i + 1]] - hits_before[predicted.starts[i]]
+        out.actual[i] = truth.starts[i + 1] - truth.starts[i]
+        out.predicted[i] = predicted.starts[i + 1] - predicted.starts[i]
     return True
+
+
+cdef inline size_t sparse_scratch_bytes(const MultilabelJob* job) noexcept nogil:
+    return 0 if job.truth.mask else 24 * (job.block_rows * job.labels + 1)
 
 
 cdef void multilabel_task(void* context, Py_ssize_t piece, void* scratch) noexcept nogil:
     cdef MultilabelJob* job = <MultilabelJob*>context
-    cdef Py_ssize_t start = piece_start(job.rows, job.pieces, piece), size, row, i, n_marked
+    cdef Py_ssize_t start = piece_start(job.rows, job.pieces, piece), size, i, rows = job.rows
     cdef Py_ssize_t stop = piece_start(job.rows, job.pieces, piece + 1), labels = job.labels
     cdef double* table = job.tables + piece * job.table_size
-    cdef int32_t* marked = <int32_t*>scratch
-    cdef uint8_t* marks = <uint8_t*>(marked + labels + 1)
-    cdef double[BLOCK] spare
-    cdef const double* weights = NULL
-    cdef double weight, exact = 0, inexact = 0
-    cdef int64_t cell, tp, mistakes, true_labels
-    cdef uint64_t tally
-    memset(marks, 0, labels)
+    cdef double[BLOCK] spare, exact, inexact
+    cdef const double* weights = spare
+    cdef double* cells
+    cdef RowCounts counts
+    memset(scratch, 0, sparse_scratch_bytes(job))
+    for i in range(BLOCK):
+        spare[i] = 1
     while start < stop:
-        size = min(BLOCK, stop - start)
+        size = min(job.block_rows, stop - start)
         if job.weights.data:
             weights = load_weights(&job.weights, start, size, spare)
-            if not weights:
-                job.bad = True
-                return
-        for row in range(start, start + size):
-            weight = weights[row - start] if weights else 1
-            true_labels = 0
-            if job.truth.mask:
-                tally = count_dense_row(job, row, weight, table)
-                tp, mistakes = tally >> 32, <uint32_t>tally
-                if job.per_row:
-                    for i in range(labels):
-                        true_labels += job.truth.mask[row * labels + i] & 1
-            else:
-                n_marked = tp = 0
-                if not (
-                    mark_row(&job.truth, row, labels, 2, marks, marked, &n_marked)
-                    and mark_row(&job.predicted, row, labels, 1, marks, marked, &n_marked)
-                ):
-                    job.bad = True
-                    return
-                for i in range(n_marked):
-                    cell, marks[marked[i]] = marks[marked[i]], 0
-                    table[4 * <Py_ssize_t>marked[i] + cell] += weight
-                    tp += cell == 3
-                    true_labels += cell >> 1
-                mistakes = n_marked - tp
-            exact += weight * (mistakes == 0)
-            inexact += weight * (mistakes != 0)
-            if job.per_row:
-                job.per_row[row] = labels - tp - mistakes
-                job.per_row[job.rows + row] = mistakes - (true_labels - tp)
-                job.per_row[2 * job.rows + row] = true_labels - tp
-                job.per_row[3 * job.rows + row] = tp
+        if weights and job.truth.mask:
+            count_dense_rows(job, start, size, weights, table, &counts)
+        elif not (
+            weights
+            and count_sparse_rows(job, start, size, weights, table, &counts, <int32_t*>scratch)
+        ):
+            job.bad = True
+            return
+        for i in range(size):
+            exact[i] = weights[i] * <int32_t>(
+                (counts.tp[i] == counts.actual[i]) & (counts.tp[i] == counts.predicted[i])
+            )
+            inexact[i] = weights[i] - exact[i]
+        table[4 * labels] += sum_of(exact, size)
+        table[4 * labels + 1] += sum_of(inexact, size)
+        if job.per_row:
+            cells = job.per_row + start
+            for i in range(size):
+                cells[i] = <int32_t>labels - counts.actual[i] - counts.predicted[i] + counts.tp[i]
+                cells[rows + i] = counts.predicted[i] - counts.tp[i]
+                cells[2 * rows + i] = counts.actual[i] - counts.tp[i]
+                cells[3 * rows + i] = counts.tp[i]
         start += size
-    table[4 * labels], table[4 * labels + 1] = exact, inexact
+    if not job.truth.mask:
+        for i in range(labels):  # the true cells that were found went here, for want of a branch
+            table[4 * i] = 0
 
 
 cdef int open_indicators(Indicators* out, matrix, Py_ssize_t rows, Py_ssize_t labels) except -1:
@@ -109,7 +168,7 @@ cdef int open_indicators(Indicators* out, matrix, Py_ssize_t rows, Py_ssize_t la
     if isinstance(matrix, tuple):
         starts, indices = matrix
         out.stored = len(indices)
-        out.starts = <int64_t*>buffer_of(starts, cnp.NPY_INT64, rows + 1)
+        open_column(&out.starts, starts, rows + 1)
         out.indices = <int32_t*>buffer_of(indices, cnp.NPY_INT32, out.stored)
     else:
         out.mask = <uint8_t*>buffer_of(matrix, cnp.NPY_BOOL, rows * labels)
@@ -134,10 +193,11 @@ def count_indicators(
     cdef Py_ssize_t work = rows * labels if job.truth.mask else rows + job.truth.stored
     job.rows, job.labels, job.bad, job.table_size = rows, labels, False, 4 * labels + 16
     job.pieces = min(count_pieces(work, max(PIECE_ROWS, 16 * labels)), max(rows // 64, 1))
+    job.block_rows = min(BLOCK - 1, max(MARKED_CELLS // max(labels, 1), 16 if labels < 65536 else 1))
     tables = zeros(job.pieces, job.table_size, cnp.NPY_DOUBLE)
     job.tables = <double*>tables.data
     job.per_row = <double*>row_counts.data if per_row else NULL
-    run_tasks(multilabel_task, &job, job.pieces, work, 5 * labels + 4)
+    run_tasks(multilabel_task, &job, job.pieces, work, sparse_scratch_bytes(&job))
     if job.bad:
         return None
     table = tables.sum(axis=0)

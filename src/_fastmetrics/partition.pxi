@@ -5,8 +5,8 @@
 # gathered from every piece. Pieces and buckets depend on the data alone, never on the threads.
 
 cdef enum:
-    BUCKET_ROWS = 2048
-    SLICE_ROWS = 128  # of one bucket in one piece, on average
+    BUCKET_ROWS = 4096
+    SLICE_ROWS = 256  # of one bucket in one piece, on average
     BUCKETS_PER_TASK = 8
 
 cdef struct Bucket:
@@ -265,7 +265,7 @@ cdef int sort_in_buckets(SortJob* job, Output* out) except -1:
         buckets = min(512 + buckets // 2, MAX_BUCKETS)
     _splitter_memory = choose_splitters(&partition.splitters, &job.scores, buckets)
     buckets = partition.splitters.buckets
-    cdef Py_ssize_t pieces = count_pieces(rows, max(8 * BUCKET_ROWS, SLICE_ROWS * buckets // 2))
+    cdef Py_ssize_t pieces = count_pieces(rows, max(4 * BUCKET_ROWS, SLICE_ROWS * buckets))
     pieces = 1 << bit_length(pieces) - 1  # a power of two shares out evenly
     cdef cnp.ndarray per_row = empty(rows * (1 + job.carries), cnp.NPY_INT64)
     cdef cnp.ndarray starts = empty(pieces * 2 * buckets + 1, cnp.NPY_INTP)

@@ -139,19 +139,17 @@ def tabulate_scores(
     cdef Output out
     open_sort(&job, is_positive, scores, None if with_order else weights)
     cdef Py_ssize_t rows = job.scores.size
-    cdef cnp.ndarray thresholds = empty(
-        rows, cnp.PyArray_TYPE(scores) if has_integer_keys(&job.scores) else cnp.NPY_DOUBLE
-    )
-    cdef cnp.ndarray positive = empty(rows, cnp.NPY_DOUBLE), negative = empty(rows, cnp.NPY_DOUBLE)
+    # As one block the table stays in malloc's hands between calls; three would be returned to the
+    # system and faulted in again, which takes as long as the sort.
+    cdef cnp.ndarray table = empty(3 * rows, cnp.NPY_DOUBLE).reshape(3, rows)
     cdef cnp.ndarray order = empty(rows, cnp.NPY_INT64) if with_order else None
-    job.thresholds = <int64_t*>thresholds.data
-    job.positive, job.negative = <double*>positive.data, <double*>negative.data
+    job.thresholds = <int64_t*>table.data
+    job.positive, job.negative = <double*>table.data + rows, <double*>table.data + 2 * rows
     if with_order:
         job.order, job.carries = <int64_t*>order.data, True
     sort_rows(&job, &out)
     if job.bad:
         return None
-    if out.next_entry < rows:
-        for column in (thresholds, positive, negative):
-            column.resize(out.next_entry, refcheck=False)
-    return thresholds, positive, negative, order
+    table = first_columns(table, out.next_entry)
+    thresholds = table[0].view(scores.dtype.char) if has_integer_keys(&job.scores) else table[0]
+    return thresholds, table[1], table[2], order

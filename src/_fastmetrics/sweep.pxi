@@ -125,16 +125,15 @@ def accumulate_table(cnp.ndarray positive not None, cnp.ndarray negative not Non
     cdef Py_ssize_t count, size = cnp.PyArray_SIZE(positive)
     cdef const double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, size)
     cdef const double* negatives = <double*>buffer_of(negative, cnp.NPY_DOUBLE, size)
-    cdef cnp.ndarray tps = empty(size + 1, cnp.NPY_DOUBLE), fps = empty(size + 1, cnp.NPY_DOUBLE)
+    cdef cnp.ndarray sums = empty(2 * (size + 1), cnp.NPY_DOUBLE).reshape(2, size + 1)
     cdef cnp.ndarray kept = empty(size if keep else 0, cnp.NPY_INT64)
+    cdef double* tps = <double*>sums.data
     with nogil:
         count = accumulate_rows(
-            positives, negatives, size, keep, <double*>tps.data, <double*>fps.data,
-            <int64_t*>kept.data,
+            positives, negatives, size, keep, tps, tps + size + 1, <int64_t*>kept.data
         )
-    if keep == KEEP_ALL:
-        return tps, fps, None
-    return tps[:count + 1], fps[:count + 1], kept[:count]
+    sums = first_columns(sums, count + 1)
+    return sums[0], sums[1], None if count == size else kept[:count]
 
 
 def trapezoids(cnp.ndarray x not None, cnp.ndarray y not None):
