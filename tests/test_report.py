@@ -100,8 +100,11 @@ def test_chance_is_what_predicting_the_shares_achieves(task):
     shares = np.bincount(y) / len(y) if task == "multiclass" else y.mean(axis=0)
     values = fm.Report(y, y_score=np.broadcast_to(shares, (len(y), *np.shape(shares)))).to_dict()
     assert {"roc_auc", "average_precision", "log_loss", "brier_score"} < values["chance"].keys()
-    for name in values["chance"].keys() - {"precision"}:
+    for name in values["chance"].keys() - {"precision", "f1"}:
         assert values[name] == pytest.approx(values["chance"][name], abs=1e-12)
+    if task != "multiclass":
+        flag_all = fm.Report(y, np.ones_like(y)).to_dict()
+        assert_same(*([x["precision"], x["f1"]] for x in (flag_all, values["chance"])))
 
 
 def test_95_percent_accuracy_does_not_look_good():
@@ -216,7 +219,7 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
     report = fm.Report(y, y_score=logits, score_type="logit", names=names)
     page = report.to_html(tmp_path / "report.html", title="<i>")
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == page
-    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * 4
+    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * 3
     assert not re.search("<script|<i>|\x1b", page + report._repr_html_())
     assert "\x1b" not in str(report) and report.to_dict()["names"] == names
 

@@ -299,7 +299,7 @@ def test_every_row_ignored(make):
 
 
 def test_an_error_names_the_row_of_the_batch_as_it_was_given():
-    with pytest.raises(ValueError, match="NaN.* row 2"):
+    with pytest.raises(ValueError, match=r"NaN.* row 2"):
         Curve([-1, 0, 1], [np.nan, 0.5, np.nan], ignore_label=-1)
 
 

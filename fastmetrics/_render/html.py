@@ -32,10 +32,12 @@ _RIGHT_RGB, _WRONG_RGB = "47,125,225", "235,104,52"
 
 _PAGE_STYLE = """
 :root{color-scheme:light dark}
-body{font:15px/1.5 system-ui,sans-serif;max-width:72rem;margin:0 auto;padding:1.5rem;
+body{font:15px/1.5 system-ui,sans-serif;max-width:76rem;margin:0 auto;padding:1.5rem;
 color:#1d2530;background:#fff}
 h1{font-size:1.7rem;margin:.5rem 0 1rem;overflow-wrap:anywhere}
 h2{font-size:1.1rem;margin:1.8rem 0 .6rem;overflow-wrap:anywhere}
+.tables{display:flex;flex-wrap:wrap;gap:0 2.5rem}
+.tables>section{min-width:0}
 .figures{display:grid;gap:0 1.5rem;
 grid-template-columns:repeat(auto-fill,minmax(min(21rem,100%),1fr))}
 @media (prefers-color-scheme:dark){body{color:#e3e7ec;background:#15181d}}
@@ -151,18 +153,22 @@ def html_figure(draw: "Callable[[Axes], object]", alt: str) -> str:
     )
 
 
+def _kind_of(body: str) -> str:
+    return "figures" if body.startswith("<figure") else "tables" if "<table" in body else ""
+
+
 def html_page(title: str, sections: Sequence[tuple[str, str]]) -> str:
     """A whole document from (heading text, trusted HTML) pairs; a heading may be empty.
 
-    Neighbouring sections that begin with a figure share a grid.
+    Neighbouring sections that begin with a figure share a grid, and those with a table a row.
     """
     parts = []
-    for figures, group in groupby(sections, lambda section: section[1].startswith("<figure")):
+    for kind, group in groupby(sections, lambda section: _kind_of(section[1])):
         run = "".join(
             f"<section>{f'<h2>{_text(heading)}</h2>' if heading else ''}{body}</section>\n"
             for heading, body in group
         )
-        parts.append(f'<div class="figures">\n{run}</div>\n' if figures else run)
+        parts.append(f'<div class="{kind}">\n{run}</div>\n' if kind else run)
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width,initial-scale=1">\n'

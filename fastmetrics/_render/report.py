@@ -27,7 +27,7 @@ _TITLES = {
 _AVERAGED = ("precision", "recall", "f1", "roc_auc", "average_precision")
 _MOST_CLASSES = 30
 _EMPTY = "Empty report"
-_CHANCE_NOTE = "Chance is the best that a model blind to the rows can expect."
+_CHANCE_NOTE = "Chance is the best that a model which ignores its input can expect."
 
 
 def headline(values: dict[str, Any]) -> str:
@@ -36,13 +36,14 @@ def headline(values: dict[str, Any]) -> str:
     parts = [f"{values['task'].capitalize()} task", size]
     if values["pos_label"] is None:
         parts.append(
-            f"{len(values['names'])} {'labels' if values['task'] == 'multilabel' else 'classes'}"
+            f"{len(values['names']):,} {'labels' if values['task'] == 'multilabel' else 'classes'}"
         )
     else:
         place = values["labels"].tolist().index(values["pos_label"])
-        parts.append(f"positive class {values['names'][place]}")
+        parts.append(f'positive class "{values["names"][place]}"')
     if values["threshold"] is not None:
-        parts.append(f"threshold {values['threshold']:g}")
+        scale = "logit " if values["score_type"] == "logit" else ""
+        parts.append(f"{scale}threshold {values['threshold']:g}")
     return ", ".join(parts)
 
 
@@ -75,7 +76,7 @@ def class_grid(values: dict[str, Any]) -> tuple[Grid, str]:
     if len(names) > _MOST_CLASSES:
         key = "f1" if "f1" in columns else "roc_auc"
         shown = np.argsort(columns[key], kind="stable")[:_MOST_CLASSES].tolist()
-        note = f"The {_MOST_CLASSES} of {len(names):,} classes with the lowest {_TITLES[key]}."
+        note = f"The {_MOST_CLASSES} of {len(names):,} classes with the lowest {_TITLES[key]}:"
     keys = [key for key in (*_AVERAGED, "support") if key in columns]
     rows = [[names[i], *(format_number(columns[key][i]) for key in keys)] for i in shown]
     for average in ("macro", "weighted", "micro"):
@@ -96,7 +97,7 @@ def format_report(values: dict[str, Any]) -> str:
     parts = [printable(headline(values)), format_table(*summary_grid(values))]
     if values["per_class"]:
         grid, note = class_grid(values)
-        parts += [format_table(*grid), note]
+        parts += [f"{note}\n{format_table(*grid)}" if note else format_table(*grid)]
     if _has_square_matrix(values):
         parts.append(format_matrix(values["confusion_matrix"], values["names"]))
     return "\n\n".join(filter(None, [*parts, *map(printable, values["notes"])]))
@@ -107,10 +108,10 @@ def html_sections(values: dict[str, Any]) -> list[tuple[str, str]]:
     if "task" not in values:
         return [("", html_note(_EMPTY))]
     notes = "".join(map(html_note, [_CHANCE_NOTE, *values["notes"]]))
-    sections = [("", html_note(headline(values)) + html_table(*summary_grid(values)) + notes)]
+    sections = [("", html_note(headline(values))), ("Summary", html_table(*summary_grid(values)))]
     if values["per_class"]:
         grid, note = class_grid(values)
-        sections.append(("Per class", html_table(*grid) + (note and html_note(note))))
+        sections.append(("Per class", (note and html_note(note)) + html_table(*grid)))
     if _has_square_matrix(values):
         sections.append(("Counts", html_matrix(values["confusion_matrix"], values["names"])))
-    return sections
+    return [*sections, ("", notes)]

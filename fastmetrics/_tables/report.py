@@ -14,6 +14,7 @@ from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import Data, check_flag, read_threshold
 from fastmetrics._render import html
 from fastmetrics._render import report as layout
+from fastmetrics._render.text import MAX_CLASSES
 from fastmetrics._tables.base import CLASS_OPTIONS, Table, read_class_options
 from fastmetrics._tables.curve import ThresholdCurve, read_max_bins
 from fastmetrics._tables.intervals import add_intervals
@@ -188,6 +189,8 @@ class Report(Table):
         sections = layout.html_sections(report._values(level))
         if state := report._state:
             for kind in plot_kinds(state):
+                if kind == "matrix" and len(state.matrix.labels) <= MAX_CLASSES:
+                    continue  # the page has it in full, as a shaded table
                 figure = html.html_figure(partial(draw, state, kind), FIGURES[kind])
                 sections.append((FIGURES[kind], figure))
         page = html.html_page(title, sections)

@@ -41,6 +41,7 @@ def measure(state: ReportState) -> dict[str, Any]:
     values: dict[str, Any] = {"task": task, "labels": matrix.labels, "names": matrix.names}
     values["pos_label"] = None if positive is None else matrix.labels.tolist()[positive]
     values["average"] = "macro" if positive is None else "binary"
+    values["score_type"] = state.settings["score_type"] if state.stores else None
     values["threshold"] = state.threshold
     values["per_class"], values["chance"], values["notes"] = {}, {}, []
     if state.has_matrix:
@@ -82,7 +83,12 @@ def _measure_counts(
         per_class = values["per_class"][name] = METRICS[name].formula(counts)
         values[name] = values["macro"][name] if positive is None else per_class[positive]
     present = multilabel | (support + counts.fp > 0)
-    chance["precision"] = _headline(np.where(present, shares, np.nan), positive)
+    shares = np.where(present, shares, np.nan)
+    chance["precision"] = _headline(shares, positive)
+    if multilabel or positive is not None:  # by flagging every row
+        chance["f1"] = _headline(2 * shares / (1 + shares), positive)
+    else:
+        chance["recall"] = ratio(1, int(np.count_nonzero(present)))
     values["per_class"]["support"] = support.astype(matrix._cells.counts.dtype)
 
 
