@@ -95,7 +95,7 @@ SCORES = {
 
 
 def mask(rng, rows):
-    return rng.random(rows) < pick(rng, [0, 3 / rows, 0.1, 0.1, 0.5, 0.5, 1 - 3 / rows, 1])
+    return rng.random(rows) < pick(rng, [0, 3 / rows, 0.01, 0.1, 0.3, 0.5, 1 - 3 / rows, 1])
 
 
 def weights(rng, rows):

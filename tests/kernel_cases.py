@@ -38,7 +38,7 @@ def close(found, expected, scale=0):
     """`scale` is the size of the terms, where the result is a difference."""
     expected = np.asarray(expected, np.float64)
     assert np.shape(found) == expected.shape
-    assert_allclose(found, expected, rtol=1e-10, atol=float(scale) * 1e-11)
+    assert_allclose(found, expected, rtol=1e-10, atol=float(scale) * 1e-11 + 1e-317)
 
 
 def spoiled(rng, values, bad):
@@ -73,7 +73,7 @@ def mask_greater_label(rng, rows):
 
 def count_pairs(rng, rows):
     dense, coded = rng.random(2) < [0.5, 0.3]
-    classes = pick(rng, [1, 2, 2, 2, 3, 10, 16, 17, 32, 33, 64, 83, 339, 700])
+    classes = pick(rng, [1, 2, 2, 2, 3, 10, 16, 17, 32, 33, 64, 83, 128, 129, 339, 700])
     low = 0 if coded else pick(rng, [0, 0, 0, 1, -1, -31, -32, 1000, -(2**63), 2**63 - classes])
     a, b = (labels(rng, rows, classes) + low for _ in range(2))
     w, options = weights(rng, rows), (dense, classes if coded else 0)
@@ -249,6 +249,45 @@ def weigh_boundaries(rng, rows):
     close(run("weigh_boundaries", lows, highs, above), twins.weigh_boundaries(lows, highs, above))
 
 
+def resample(rng, rows):
+    """`draw_weights`, `add_to_cells` and `summarize_tables`, in the order that they are used."""
+    centres, slopes = mask(rng, rows) * (1 + rng.random(rows)), rng.random(rows)
+    drawing = centres, slopes, rng.random((2, 4096), "f4"), int(rng.integers(2**63)), 5, 3
+    drawn = run("draw_weights", *drawing)
+    close(drawn, twins.draw_weights(*drawing))
+    size = pick(rng, [1, 7, 300])
+    links = labels(rng, rows, rows), labels(rng, rows, 2 * size), pick(rng, [None, slopes])
+    for build in BUILDS:
+        tables = np.zeros((3, 2, size))
+        build.add_to_cells(tables, drawn, *links)
+        close(tables.reshape(3, -1), twins.add_to_cells(2 * size, drawn, *links))
+    close(run("summarize_tables", tables, True), [twins.summarize_table(*t, 1) for t in tables], 1)
+
+
+def delong(rng, rows):
+    y = np.append([False, False, True, True], mask(rng, min(rows, 1000)))
+    scores = rng.normal(size=len(y)).round(pick(rng, [0, 9]))
+    _, *table, order = run("tabulate_scores", y, scores, None, True)
+    summary, expected = run("summarize_table", *table, 1.0), twins.delong_terms(y, scores)
+    variance, terms = run("delong_terms", *table, summary, order, y, None)
+    close(terms, expected, 1)
+    close([variance, run("delong_variance", *table, summary)], [expected @ expected] * 2, 1e-3)
+
+
+def walk_keys(rng, rows):
+    span, low, pieces = pick(rng, [1, 5, 1000]), pick(rng, [0, -3, 10**9]), pick(rng, [1, 3])
+    keys, values = labels(rng, rows, span) + low, awkward(rng, rng.integers(100, size=rows))
+    for build in BUILDS:
+        counts, out = np.zeros((pieces, span), np.int64), np.empty(rows, values.dtype.name)
+        assert build.walk_keys(awkward(rng, keys), low, counts, None, None)
+        cursors = (counts.T.cumsum().reshape(span, pieces).T - counts).copy()
+        assert build.walk_keys(awkward(rng, keys), low, cursors, values, out)
+        assert_array_equal(out, values[keys.argsort(kind="stable")])
+        assert not build.walk_keys(
+            spoiled(rng, keys, [low - 1, low + span]), low, counts, None, None
+        )
+
+
 def _call_unchecked(rng, y, codes, scores, w):
     """Whatever the data, each kernel must return, and any table must fit its rows."""
     build, rows = pick(rng, BUILDS), len(y)
@@ -321,5 +360,8 @@ CASES = [
     is_within,
     sum_bins,
     weigh_boundaries,
+    resample,
+    delong,
+    walk_keys,
     random_bytes,
 ]

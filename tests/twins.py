@@ -114,3 +114,27 @@ def weigh_boundaries(lows, highs, above):
         )
         weights.append(above[last + 1] - above[first + 1])
     return weights
+
+
+def draw_weights(centres, slopes, quantiles, seed, first, count):
+    def split_mix(key, counters):
+        bits = np.uint64(key) + counters.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+            bits = (bits ^ bits >> shift) * np.uint64(factor)
+        return bits ^ bits >> 31
+
+    keys, units = split_mix(seed, first + np.arange(count)), len(centres)
+    picks = np.array([split_mix(key, np.arange(units)).view(np.uint16)[:units] for key in keys])
+    return (centres + slopes * quantiles[1 * (centres == 0), picks % 4096]) ** 3
+
+
+def add_to_cells(size, weights, units, cells, amounts):
+    return [_sum_by(cells, draw[units] * _weights(amounts, len(units)), size) for draw in weights]
+
+
+def delong_terms(is_positive, scores):
+    wins = (1 + np.sign(scores[is_positive][:, None] - scores[~is_positive])) / 2
+    terms = np.empty(len(scores))
+    for side, placements in (is_positive, wins.mean(axis=1)), (~is_positive, wins.mean(axis=0)):
+        terms[side] = (placements - wins.mean()) / np.sqrt(side.sum() * (side.sum() - 1))
+    return terms
