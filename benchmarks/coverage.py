@@ -121,6 +121,22 @@ def cluster_coverage(columns, case, trials):
     return [share(outcomes) for outcomes in hits.values()]
 
 
+def macro_curve_coverage(columns, case, trials):
+    rows, classes, shift = case
+    rng, size = np.random.default_rng(0), POPULATION // 4
+    y = rng.integers(classes, size=size)
+    logits = shift * (rng.normal(size=(size, classes)) + shift * np.eye(classes)[y])
+    truth = fm.Report(y, y_score=logits, score_type="logit").to_dict()
+    hits = {column: [] for column in columns}
+    for seed in range(trials):
+        drawn = rng.integers(size, size=rows)
+        options = {"average": "macro", "score_type": "logit", "n_resamples": 199, "seed": seed}
+        for metric in columns:
+            found = fm.compare(y[drawn], {"a": logits[drawn]}, metric, **options).estimates["a"]
+            hits[metric].append(found.low <= truth[metric] <= found.high)
+    return [share(outcomes) for outcomes in hits.values()]
+
+
 def floors(_columns, case, trials):
     """How often a constraint holds for the binormal population, whose rates are known exactly."""
     rows, prevalence, auc, name, limit = case
@@ -180,7 +196,21 @@ STUDIES = [
         partial(coverage, multiclass_trials),
         ["Rows", "Classes", "Skew", "Skill"],
         MULTICLASS,
-        [(300, 3, 1.0, 0.7), (300, 10, 0.0, 0.95), (500, 10, 1.0, 0.7), (2000, 50, 0.0, 0.9)],
+        [
+            (300, 3, 1.0, 0.7),
+            (300, 10, 0.0, 0.95),
+            (500, 10, 1.0, 0.7),
+            (2000, 50, 0.0, 0.9),
+            (1000, 200, 0.0, 0.7),
+        ],
+    ),
+    (
+        "intervals",
+        "Coverage of 95% intervals, multiclass scores through compare (%)",
+        macro_curve_coverage,
+        ["Rows", "Classes", "Shift"],
+        ["roc_auc", "average_precision", "log_loss"],
+        [(300, 3, 1.5), (300, 6, 3.0)],
     ),
     (
         "intervals",
@@ -214,7 +244,7 @@ STUDIES = [
         [
             (rows, 0.1, auc, *constraint)
             for constraint in [("min_precision", 0.8), ("min_recall", 0.9), ("max_fpr", 0.05)]
-            for rows, auc in [(500, 0.97), (2000, 0.9), (2000, 0.97), (20000, 0.9)]
+            for rows, auc in [(500, 0.97), (2000, 0.97), (5000, 0.9), (20000, 0.9)]
         ],
     ),
 ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmetrics._analysis.rows import Rows
 from fastmetrics._formulas.counts import mean_of_defined, ratio
-from fastmetrics._formulas.registry import Metric, average_summaries, find_metric
+from fastmetrics._formulas.registry import Metric, average_counts, average_summaries, find_metric
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option, check_choice
 from fastmetrics._inputs.options import Data, show_classes
@@ -136,9 +136,11 @@ def by_group(
             codes = rows.coded(lead, predicted, "y_pred")
         elif scores is not None:
             codes = rows.decided(lead, scores, "y_score")
-        for metric, column in zip(
-            counted, grouping.measure_counts(counted, average, codes, weights), strict=True
-        ):
+        blocks = [
+            [average_counts(metric, counts, average) for metric in counted]
+            for counts in grouping.count(*codes, weights)
+        ]
+        for metric, column in zip(counted, np.concatenate(blocks, axis=1), strict=True):
             values[metric.name] = np.where(sizes > 0, column, np.nan)
     summaries = positives = None
     for metric in (metric for metric in wanted if metric.table != "matrix"):

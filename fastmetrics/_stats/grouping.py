@@ -1,10 +1,12 @@
 """Order rows by group, and measure every group at once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.sorting import summarize_segments
-from fastmetrics._formulas.registry import Metric, average_counts
+from fastmetrics._formulas.counts import Counts
 from fastmetrics._inputs.classes import coded
 from fastmetrics._inputs.columns import Array, Labels
 from fastmetrics._inputs.rows import changed_input, refusal
@@ -67,23 +69,23 @@ class Grouping:
             raise refusal(scores, "y_score", None)
         return found
 
-    def measure_counts(
-        self,
-        metrics: list[Metric],
-        average: str,
-        codes: tuple[Array, Array, int],
-        weights: Array | None,
-    ) -> list[Array]:
-        """Each metric's values, from (true codes, predicted codes, classes)."""
-        truth, predicted, classes = self.order(codes[0]), self.order(codes[1]), codes[2]
-        step, blocks = max(1, _BLOCK_CELLS // classes), []
-        for first in range(0, len(self.ids), step):  # bounds the memory of groups times classes
+    def count(
+        self, truth: Array, predicted: Array, classes: int, weights: Array | None
+    ) -> Iterator[Counts]:
+        """Yield the groups' counts in blocks, which bounds the memory of groups times classes."""
+        if classes == 2:  # the usual case takes one narrow column
+            cells = self.order(2 * truth.astype(np.uint8) + predicted.astype(np.uint8))
+            places = (4 * np.arange(len(self.ids))).repeat(self.sizes)
+            tables = np.bincount(np.add(places, cells, out=places), weights, 4 * len(self.ids))
+            yield Counts(*tables.astype(np.float64).reshape(-1, 4).T).with_negative_class()
+            return
+        truth, predicted = self.order(truth), self.order(predicted)
+        step = max(1, _BLOCK_CELLS // classes)
+        for first in range(0, len(self.ids), step):
             sizes = self.sizes[first : first + step]
             rows = slice(self.starts[first], self.starts[first + len(sizes)])
             offsets = (3 * classes * np.arange(len(sizes))).repeat(sizes)
             amounts = None if weights is None else weights[rows]
             links = link_classes(truth[rows], predicted[rows], classes, offsets, amounts)
             tables = np.bincount(links.units + links.cells, links.amounts, 3 * classes * len(sizes))
-            counts = class_counts(tables.astype(np.float64).reshape(len(sizes), -1))
-            blocks.append([average_counts(metric, counts, average) for metric in metrics])
-        return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+            yield class_counts(tables.astype(np.float64).reshape(len(sizes), -1))

@@ -15,7 +15,11 @@ from fastmetrics._formulas.registry import Metric, average_counts, average_summa
 from fastmetrics._inputs.columns import Array
 from fastmetrics._stats.resampling import Links, Statistic
 
-_SIGNED = ("mcc", "cohen_kappa", "youden_j")
+
+def limits_of(metric: Metric) -> tuple[float, float]:
+    if metric.table == "loss":
+        return 0.0, math.inf
+    return -1.0 if metric.name in ("mcc", "cohen_kappa", "youden_j") else 0.0, 1.0
 
 
 def _compact(links: Links, n_cells: int) -> Links:
@@ -71,7 +75,7 @@ def count_statistic(
         lambda tables: average_counts(metric, class_counts(tables), average),
         link_classes(*sides, classes, np.arange(2 * len(own)), None),
         np.full(2 * len(own), 1 / max(len(own), 2)),
-        (-1 if metric.name in _SIGNED else 0, 1),
+        limits_of(metric),
         remove_bias=classes > 2,
     )
 
@@ -119,7 +123,7 @@ def curve_statistic(
         measure,
         Links(np.arange(len(ends)), ends),
         np.full(len(ends), 0.5 / len(curves)),
-        (0, 1),
+        limits_of(metric),
     )
 
 
@@ -137,5 +141,5 @@ def loss_statistic(
         lambda tables: metric.formula(ratio(tables[:, 0], tables[:, 1])),
         Links(np.array([0, 0, 1]), np.array([0, 1, 1]), np.array([worst, 1, 1])),
         np.full(2, 0.5),
-        (0, math.inf),
+        limits_of(metric),
     )

@@ -26,6 +26,9 @@ class Difference(NamedTuple):
     p_value: float
     p_adjusted: float = math.nan
 
+    def within(self, span: float) -> "Difference":
+        return self._replace(low=max(self.low, -span), high=min(self.high, span))
+
     def reversed(self) -> "Difference":
         return self._replace(value=0 - self.value, low=0 - self.high, high=0 - self.low)
 

@@ -133,7 +133,12 @@ def small_sample_factor(units: float) -> float:
 
 
 def read_interval(
-    statistic: Statistic, value: float, draws: Array, level: float, clusters: float = math.inf
+    statistic: Statistic,
+    value: float,
+    draws: Array,
+    level: float,
+    clusters: float = math.inf,
+    cluster_rows: float = 1,
 ) -> Interval:
     """The percentile interval of one statistic's draws, widened for a small number of clusters."""
     plain = draws[0]
@@ -142,6 +147,8 @@ def read_interval(
     ends = np.array([lows.min(), highs.max()]) - value
     factor = small_sample_factor(clusters)
     ends *= factor * critical_value(level, clusters - 1) / critical_value(level)
+    if np.ptp(plain) < 1e-12:  # nothing shows how alike a cluster's rows are, so assume wholly
+        ends *= cluster_rows
     if statistic.remove_bias:  # the value has it once, and the resamples twice
         ends -= 2 * (plain.mean() - value)
     low, high = np.clip(value + ends, *statistic.limits).tolist()

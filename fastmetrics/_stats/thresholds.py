@@ -9,6 +9,9 @@ import numpy as np
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._formulas.curves import cache_sized_parts
 from fastmetrics._inputs.columns import Array
+from fastmetrics._stats.distributions import normal_quantile
+
+_CLEAR_PASS = 1.3  # set by simulation; benchmarks/coverage.py checks it
 
 
 class Constraint(NamedTuple):
@@ -48,9 +51,7 @@ def _lower_bound(hits: Array, rows: Array, z: float) -> Array:
 
 
 def _z(risk: float) -> float:
-    from statistics import NormalDist  # slow to import
-
-    return -NormalDist().inv_cdf(risk)
+    return -normal_quantile(risk)
 
 
 def _confident_run(constraint: Constraint, counts: Counts, risk: float) -> tuple[Array, Array]:
@@ -59,11 +60,16 @@ def _confident_run(constraint: Constraint, counts: Counts, risk: float) -> tuple
     The search starts at the safest point, which must pass a test corrected for that choice, and
     stops on each side at the first threshold that fails. Going too far then needs a false pass at
     the true boundary, whose chance is the stated risk.
+
+    Where the start only just passes, the samples that get an answer at all are the lucky ones, and
+    up to a fifth of their answers would miss. There every step takes the corrected test.
     """
     looks = 2 * math.log2(2 + counts.tp[-1])
-    strict = np.nan_to_num(constraint.reached(counts, _z(risk / looks)))
+    strict_z = _z(risk / looks)
+    strict = np.nan_to_num(constraint.reached(counts, strict_z))
     start = int(strict.argmax())
-    passes = constraint.holds(constraint.reached(counts, _z(risk)))
+    is_clear = constraint.holds(constraint.reached(counts, _CLEAR_PASS * strict_z)).any()
+    passes = constraint.holds(constraint.reached(counts, _z(risk)) if is_clear else strict)
     failures = np.cumsum(~passes)
     return strict, passes & (failures == failures[start]) & (strict[start] >= constraint.limit)
 

@@ -18,8 +18,6 @@ from fastmetrics._tables.report_state import ReportState
 from fastmetrics._tables.report_views import matrix_of, positive_place
 from fastmetrics._tables.scores import ScoreStore
 
-_FROM_ROWS = "fastmetrics.compare takes the rows themselves, of one model or more"
-
 
 class NoIntervalError(ValueError):
     """The table cannot give this metric an honest interval."""
@@ -33,12 +31,15 @@ def choose_method(method: str | None, exact: str | None, metric: Metric) -> str:
     return method or exact or "bootstrap"
 
 
-def _require_rows(*amounts: Array) -> None:
-    if any(part.dtype.kind == "f" and (part != np.rint(part)).any() for part in amounts):
-        raise ValueError(
-            "An interval reads sample_weight as numbers of rows, but the table holds fractions. "
-            f"For other weights, {_FROM_ROWS}, with clusters=."
-        )
+def require_rows(*amounts: Array) -> None:
+    """Fractions and huge numbers are no counts, and their scale would set the interval's width."""
+    for part in amounts:
+        if part.dtype.kind == "f" and ((part != np.rint(part)).any() or part.sum() > 2**53):
+            raise ValueError(
+                "Intervals read sample_weight as numbers of rows, which must be whole and sum to "
+                "at most 2**53. For other weights, call fastmetrics.compare with clusters=, which "
+                "may have a key per row."
+            )
 
 
 def _undefined(metric: Metric, cause: str) -> NoIntervalError:
@@ -61,7 +62,7 @@ def of_matrix(
 ) -> Interval:
     with matrix._lock:
         counts, cells = matrix._counts_for(metric, average), matrix.counts
-    _require_rows(cells)
+    require_rows(cells)
     multilabel = matrix._settings["multilabel"]
     is_averaged = metric.per_class and average not in ("binary", None)
     if is_averaged and multilabel:
@@ -102,11 +103,12 @@ def _method_of_curve(metric: Metric, method: str | None) -> str:
     return choose_method(method, "delong" if metric.name == "roc_auc" else None, metric)
 
 
-def require_both_classes(metric: Metric, positives: float, negatives: float) -> None:
+def require_both_classes(
+    metric: Metric, positives: float, negatives: float, unit: str = "rows"
+) -> None:
     if min(positives, negatives) < 2:
-        cause = (
-            f"it needs 2 rows of each class, not {positives:g} positive and {negatives:g} negative"
-        )
+        found = f"{positives:g} positive and {negatives:g} negative"
+        cause = f"it needs at least 2 {unit} of each class, not {found}"
         raise _undefined(metric, cause)
 
 
@@ -115,7 +117,7 @@ def of_scores(store: ScoreStore, metric: Metric, method: str | None, plan: Plan)
     value = float(metric.formula(np.array(summary)))
     method = _method_of_curve(metric, method)
     if store.weighted:
-        _require_rows(table.positive, table.negative)
+        require_rows(table.positive, table.negative)
     require_both_classes(metric, *summary[2:])
     if method == "delong":
         found = delong(table, summary, plan.level)
@@ -145,7 +147,7 @@ def _of_loss(state: ReportState, metric: Metric, method: str | None, plan: Plan)
             metric, "labels of one row vary together, and the report has lost the rows"
         )
     bins = state.sums[metric.name]
-    _require_rows(bins[:, 0])
+    require_rows(bins[:, 0])
     rows, total, _, squares = bins[bins[:, 0] > 0].T
     if rows.sum() < 2:
         raise _undefined(metric, "it needs at least 2 rows")
@@ -188,7 +190,7 @@ def of_report(
         return of_class(positive)
     if average == "binary" and len(state.stores) == 2 and not state.form.multilabel:
         raise ask_for_pos_label(matrix.labels.tolist())
-    hint = "" if state.form.multilabel else f"; for the average, {_FROM_ROWS}"
+    hint = "" if state.form.multilabel else ", or the rows to fastmetrics.compare"
     raise NoIntervalError(
         f"An average of {metric.name} over classes has no interval: their curves vary together, "
         f"and the report has lost the rows. Pass average=None for an interval per class{hint}."

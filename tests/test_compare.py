@@ -1,0 +1,226 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+from sklearn import metrics as sk
+
+import fastmetrics as fm
+from fastmetrics._formulas.registry import METRICS
+from fastmetrics._stats.distributions import holm, sign_test_mid_p
+from fastmetrics._stats.paired import mcnemar
+
+
+def models(rows=600, seed=0, shifts=(1.5, 1.0, 1.4)):
+    rng = np.random.default_rng(seed)
+    y, shared = rng.random(rows) < 0.35, rng.normal(size=rows)
+    logits = (shared + 0.5 * rng.normal(size=rows) + shift * y - 1 for shift in shifts)
+    return y, {name: 1 / (1 + np.exp(-x)) for name, x in zip("abc", logits, strict=False)}
+
+
+def options_for(name):
+    cut = {"threshold": 0.5} if METRICS[name].table == "matrix" else {}
+    return cut | ({"beta": 2} if name == "fbeta" else {})
+
+
+def measure(name, y, score):
+    report = fm.Report(y, y_score=score)
+    if METRICS[name].table == "matrix":
+        return report.matrix.metric(name, beta=options_for(name).get("beta"))
+    return report.to_dict()[name]
+
+
+@pytest.mark.parametrize("digits", [1, 12])
+def test_paired_delong_equals_its_definition(digits):
+    y, scores = models()
+    a, b = (scores[name].round(digits) for name in "ab")
+    gaps = (np.sign(a[y][:, None] - a[~y]) - np.sign(b[y][:, None] - b[~y])) / 2
+    error = np.sqrt(sum(gaps.mean(axis).var(ddof=1) / gaps.shape[1 - axis] for axis in (0, 1)))
+    result = fm.compare(y, {"a": a, "b": b})
+    p = 2 * stats.norm.sf(abs(gaps.mean()) / error)
+    expected = gaps.mean(), *stats.norm.interval(0.95, gaps.mean(), error), error, p, p
+    assert result.method == "delong"
+    assert result.difference("a", "b") == pytest.approx(expected, rel=1e-9)
+    assert result.difference("b", "a")[:3] == pytest.approx(-np.array(expected)[[0, 2, 1]])
+    assert result.estimates["a"] == fm.interval(fm.ThresholdCurve(y, a), "roc_auc")
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(1, 7), (0, 4), (300, 350), (600_000, 601_000)])
+def test_mid_p_equals_scipy(wins, losses):
+    tosses = stats.binom(wins + losses, 0.5)
+    expected = 2 * tosses.cdf(wins) - tosses.pmf(wins)
+    assert sign_test_mid_p(wins, losses) == pytest.approx(expected, rel=1e-5)
+
+
+def test_tangos_interval_ends_where_the_score_test_rejects():
+    wins, losses, rows = 12, 3, 80
+    for gap in mcnemar(wins, losses, rows, 0.95)[1:3]:
+        loss = np.linspace(max(0, -gap), (1 - gap) / 2, 200_001)[1:-1]
+        cells = np.log([loss + gap, loss, 1 - 2 * loss - gap])
+        best = loss[([wins, losses, rows - wins - losses] @ cells).argmax()]
+        z = (wins - losses - rows * gap) / np.sqrt(rows * (2 * best + gap * (1 - gap)))
+        assert abs(z) == pytest.approx(1.96, abs=1e-3)
+
+
+def test_mcnemar_on_named_classes():
+    y = np.array(["x", "y", "z"] * 10)
+    a, b = y.copy(), y.copy()
+    a[:1], b[1:8] = "w", "other"
+    result = fm.compare(y, {"a": a, "b": b}, "accuracy")
+    assert result.method == "mcnemar"
+    assert result.difference("a", "b").value == pytest.approx(0.2)
+    assert result.difference("a", "b").p_value == pytest.approx(10 / 256)
+    assert result.estimates["b"] == fm.interval(fm.ConfusionMatrix(y, b), "accuracy")
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    pairs = fm.compare(*models()).to_pandas(pairs=True)
+    assert pairs.p_adjusted.tolist() == holm(pairs.p_value.tolist())
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_every_metric_agrees_with_drawing_rows(name):
+    y, scores = models()
+    a, b = scores["a"], scores["b"]
+    draws = np.random.default_rng(1).integers(len(y), size=(150, len(y)))
+    error = np.std([measure(name, y[i], a[i]) - measure(name, y[i], b[i]) for i in draws])
+    for more in ({}, {"method": "bootstrap"}, {"clusters": np.arange(len(y))}):
+        result = fm.compare(
+            y,
+            {"a": a, "b": b, "copy": a.copy()},
+            name,
+            n_resamples=500,
+            **options_for(name),
+            **more,
+        )
+        gap, same = result.difference("a", "b"), result.difference("a", "copy")
+        assert result.estimates["a"].value == pytest.approx(measure(name, y, a))
+        assert gap.value == pytest.approx(measure(name, y, a) - measure(name, y, b))
+        assert gap.standard_error == pytest.approx(error, rel=0.22)
+        assert (same.value, same.p_value, same.p_adjusted) == (0, 1, 1)
+        assert same.low < 0 < same.high
+        values = [found.value for found in result.estimates.values()]
+        assert values == sorted(values, reverse=METRICS[name].higher_is_better)
+
+
+def test_multiclass_scores_with_labels_in_any_order():
+    rng = np.random.default_rng(0)
+    codes, labels = rng.integers(3, size=400), np.array(["z", "x", "y"])
+    logits = rng.normal(size=(400, 3)) + np.eye(3)[codes]
+    shares = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+    for name, expected in {
+        "roc_auc": sk.roc_auc_score(codes, shares, multi_class="ovr", average="weighted"),
+        "average_precision": sk.average_precision_score(codes, shares, average="weighted"),
+        "f1": sk.f1_score(codes, shares.argmax(1), average="weighted"),
+        "log_loss": sk.log_loss(codes, shares),
+    }.items():
+        for kind, scores in [("logit", logits), ("probability", shares)]:
+            options = {"labels": labels, "score_type": kind, "average": "weighted"}
+            found = fm.compare(
+                labels[codes], {0: scores}, name, n_resamples=99, **options
+            ).estimates[0]
+            assert found.low < found.value == pytest.approx(expected)
+            assert found.value < found.high
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "accuracy", "f1", "log_loss", "average_precision"])
+def test_whole_weights_are_repeats(name):
+    y, scores = models()
+    weights, options = np.arange(len(y)) % 3, options_for(name)
+    weighted = fm.compare(y, scores, name, sample_weight=weights, **options)
+    repeats = {key: score.repeat(weights) for key, score in scores.items()}
+    a, b = (
+        r.difference("a", "b")
+        for r in (weighted, fm.compare(y.repeat(weights), repeats, name, **options))
+    )
+    assert a.value == pytest.approx(b.value)
+    tolerance = 0.08 if name in ("log_loss", "average_precision") else 1e-9
+    assert a.standard_error == pytest.approx(b.standard_error, rel=tolerance)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "f1", "brier_score"])
+def test_copies_within_a_cluster_add_no_certainty(name):
+    y, scores = models(300)
+    keys, options = np.arange(300), options_for(name)
+    once = fm.compare(y, scores, name, clusters=keys, **options)
+    copies = {key: score.repeat(5) for key, score in scores.items()}
+    patients = [f"patient {key:03}" for key in keys.repeat(5)]
+    five_times = fm.compare(y.repeat(5), copies, name, clusters=patients, **options)
+    scaled = fm.compare(y, scores, name, clusters=keys, sample_weight=np.full(300, 1e-9), **options)
+    for other in (five_times, scaled):
+        assert other.difference("a", "b") == pytest.approx(once.difference("a", "b"))
+
+
+def test_a_perfect_score_on_few_clusters_is_not_certain():
+    y, keys = np.arange(10_000) % 2, np.arange(10_000) // 1000
+    assert fm.compare(y, {"a": y}, "accuracy", clusters=keys).estimates["a"].low < 0.8
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_data_frame_names_the_models(frame):
+    y, scores = models()
+    named = np.where(y, "ill", "well")
+    assert repr(fm.compare(named, frame(scores), pos_label="ill")) == repr(fm.compare(y, scores))
+
+
+def test_views_keep_names_as_text():
+    y, scores = models()
+    result = fm.compare(y, {"$a^$": scores["b"], "<b>|": scores["a"]})
+    assert result.ranking == result.to_pandas().index.tolist() == ["<b>|", "$a^$"]
+    assert repr(result).splitlines()[1].split()[:2] == ["1", "<b>|"]
+    assert r"\<b\>\|" in result.to_markdown()
+    assert "<b>" not in result._repr_html_()
+    ax = result.plot(ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    assert [label.get_text() for label in ax.get_yticklabels()] == result.ranking
+    with pytest.raises(KeyError, match="not two of the models"):
+        result.difference("<b>|", "other")
+
+
+def test_progress_and_interruption(capsys):
+    y, scores = models(20_000)
+    fm.compare(y, scores, "f1", threshold=0.5)
+    assert not capsys.readouterr().err
+    fm.compare(y, scores, "f1", threshold=0.5, progress=True)
+    assert capsys.readouterr().err.endswith("2,000 of 2,000\n")
+
+    def interrupt(done, total):
+        assert 0 < done < total
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fm.compare(y, scores, "average_precision", n_resamples=10**6, progress=interrupt)
+
+
+Y, SCORES = models(40)
+BAD = np.where(np.arange(40) == 7, np.nan, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "name", "options", "message"),
+    [
+        ({}, "roc_auc", {}, "predictions must be"),
+        (BAD, "roc_auc", {}, "predictions must be"),
+        ({"a": BAD[1:]}, "roc_auc", {}, r"40 rows but predictions\['a'\] has 39"),
+        *(
+            ({"a": BAD}, name, options_for(name), r"\['a'\] has a missing.* row 7")
+            for name in METRICS
+        ),
+        (SCORES, "f1", {}, "needs threshold="),
+        (SCORES, "roc_auc", {"threshold": 0.5}, "applies to count metrics"),
+        ({"a": np.arange(40) % 3}, "f1", {}, "needs two classes"),
+        ({"a": np.zeros(40)}, "precision", {}, "undefined for"),
+        (SCORES, "log_loss", {"score_type": "raw"}, "needs probabilities"),
+        (SCORES, "roc_auc", {"sample_weight": SCORES["a"]}, "clusters="),
+        (SCORES, "roc_auc", {"clusters": np.arange(40) % 3}, "at least 5 keys"),
+        (SCORES, "roc_auc", {"clusters": np.arange(40) * ~Y}, "2 clusters of each class"),
+        (SCORES, "roc_auc", {"clusters": ["a"] * 39 + [None]}, "clusters has a missing.* row 39"),
+        (SCORES, "roc_auc", {"clusters": range(40), "method": "delong"}, "does not apply"),
+    ],
+)
+def test_refusals(predictions, name, options, message):
+    with pytest.raises(ValueError, match=message):
+        fm.compare(Y, predictions, name, **options)
