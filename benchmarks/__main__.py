@@ -36,7 +36,8 @@ def collect(runs):
     """Return {(suite, case): (our seconds per run, each peer's best seconds, floors)}."""
     cases = defaultdict(lambda: ([], {}, {}))
     for timing in (timing for run in runs for timing in run):
-        info, seconds = timing["extra_info"], timing["stats"]["median"]
+        info = timing["extra_info"]
+        seconds = timing["stats"]["median"] * info["scale"]
         ours, peers, floors = cases[info["suite"], timing["group"]]
         name = info["contender"]
         if name == OURS:
@@ -61,7 +62,10 @@ def table_row(name, ours, peers, floors):
     one, every = ours[0], ours[-1]
     versus = ["", ""]
     if SKLEARN in peers:
-        versus = [show_ratio(peers[SKLEARN] / one), show_ratio(peers[SKLEARN] / every, floors[SKLEARN])]
+        versus = [
+            show_ratio(peers[SKLEARN] / one),
+            show_ratio(peers[SKLEARN] / every, floors[SKLEARN]),
+        ]
     others = sorted(peers.keys() - {SKLEARN}, key=lambda peer: (peer == READING, peers[peer]))
     rest = ", ".join(f"{peer} {show_ratio(peers[peer] / every, floors[peer])}" for peer in others)
     return [name, show_time(every), *versus, rest]
@@ -106,7 +110,9 @@ def main():
     for suite in SUITES:
         chosen = [(name, *times) for (home, name), times in cases.items() if home == suite]
         if options.worst_first:
-            chosen.sort(key=lambda c: min(t for peer, t in c[2].items() if peer != READING) / c[1][-1])
+            chosen.sort(
+                key=lambda c: min(t for peer, t in c[2].items() if peer != READING) / c[1][-1]
+            )
         if chosen:
             print(f"\n### {suite.capitalize()}\n")
             print(format_markdown(header, [table_row(*case) for case in chosen]).replace("\\", ""))

@@ -21,6 +21,7 @@ class Case(NamedTuple):
     build: Callable[[], dict[str, Callable[[], object]]]  # the contenders, on fresh data
     floors: dict[str, float]  # the least ratio to each peer
     tolerance: float  # of the answers; peers that work in float32 need the default
+    peer_scale: float  # for a peer that is timed on a share of the job
 
     @property
     def id(self):
@@ -31,8 +32,8 @@ class Case(NamedTuple):
 CASES = []
 
 
-def add(suite, name, rows, build, floors=None, tolerance=1e-5):
-    CASES.append(Case(suite, name, rows, partial(build, rows), floors or {}, tolerance))
+def add(suite, name, rows, build, floors=None, tolerance=1e-5, peer_scale=1):
+    CASES.append(Case(suite, name, rows, partial(build, rows), floors or {}, tolerance, peer_scale))
 
 
 def drop_in(name, *arguments, **options):

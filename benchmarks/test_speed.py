@@ -38,4 +38,5 @@ def test_speed(benchmark, index, place):
     del result
     benchmark.group = case.id
     benchmark.extra_info.update(suite=case.suite, contender=name, floor=case.floors.get(name))
+    benchmark.extra_info["scale"] = 1 if name == OURS else case.peer_scale
     benchmark(call)
