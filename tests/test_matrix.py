@@ -142,6 +142,11 @@ def test_an_unknown_indicator_is_ignored_only_on_request():
     assert cm.accuracy() == 0.5
 
 
+def test_an_ignore_label_too_large_for_the_truths_dtype_matches_nothing():
+    for dtype in (bool, np.uint8, np.float16):
+        assert fm.ConfusionMatrix(np.ones(2, dtype), [0, 1], ignore_label=2**70).total == 2
+
+
 def test_from_counts():
     assert fm.ConfusionMatrix.from_counts([[10**8, 1], [1, 3]]).mcc() == pytest.approx(
         0.75, abs=1e-7

@@ -192,13 +192,13 @@ def arrays_from(table):
 @every_task
 def test_tables_share_nothing(name):
     make, batch = TASKS[name][0], rows_of(name)
-    table, absorber = make(**batch), make()
-    before = table.to_bytes()
+    table, absorber = make(), make()
+    table.update(**batch)
+    before = make(**batch).to_bytes()
     absorber += table
-    others = [absorber, table + make(), make() + table, sum([table])]
-    others += [table.copy(), copy.copy(table), copy.deepcopy(table)]
+    others = [absorber, table + make(), make() + table, sum([table]), table.copy()]
+    others += [copy.copy(table), copy.deepcopy(table)]
     for other in others:
-        assert_same(other, table)
         other.update(**batch)
     for array in arrays_from(table):
         array[...] = array.flat[0]

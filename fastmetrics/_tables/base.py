@@ -44,6 +44,9 @@ class Table(ABC):
     def _load(self, state: dict[str, Any]) -> None:
         """Take over what `_dump` gave, raising if it could not have come from there."""
 
+    def _copy_rows(self, other: Self) -> None:
+        self._load(other._dump())
+
     @classmethod
     def _restore(cls, settings: dict[str, Any], state: dict[str, Any]) -> Self:
         require(settings.keys() == cls()._settings.keys())  # options only, never rows
@@ -59,7 +62,7 @@ class Table(ABC):
         """Return a table with the same options and rows, which changes independently."""
         twin = self.empty_copy()
         with self._lock:
-            twin._load(self._dump())
+            twin._copy_rows(self)
         return twin
 
     __copy__ = copy

@@ -130,6 +130,9 @@ class ThresholdCurve(Table):
         self._classes = join_classes(self._classes, other._classes, self._settings["pos_label"])
         self._store.absorb(other._store)
 
+    def _copy_rows(self, other: Self) -> None:
+        self._classes, self._store = other._classes, other._store.copy()
+
     def _dump(self) -> dict[str, Any]:
         return {"classes": self._classes, "scores": self._store.dump()}
 

@@ -126,6 +126,9 @@ class Report(Table):
             state.absorb(other._state)
             self._state = state
 
+    def _copy_rows(self, other: Self) -> None:
+        self._state = other._state and other._state.copy()
+
     def _dump(self) -> dict[str, Any]:
         return self._state.dump() if self._state else {}
 

@@ -1,6 +1,7 @@
 """How a Report takes in batches, merges and is stored."""
 
 import math
+from copy import copy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -167,6 +168,11 @@ class ReportState:
             kept_weights = None if weights is None else weights[kept]
             self.stores[index].add(truth[kept, index].copy(), column[kept], kept_weights, at_once)
         self._add_sums(sums)
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.matrix, twin.stores = self.matrix.copy(), [store.copy() for store in self.stores]
+        return twin
 
     def absorb(self, other: Self) -> None:
         classes = self._join(other.classes)

@@ -1,6 +1,7 @@
 """The growing threshold table of one binary task."""
 
 from bisect import bisect_left
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -120,6 +121,12 @@ class ScoreStore:
         tp, fp, lows = table.accumulate()
         gaps = ratio(tp[1:], tp[1:] + fp[:-1]) - ratio(tp[:-1], tp[:-1] + fp[1:])
         return float(ratio(np.nansum(gaps * table.positive, where=lows < highs), tp[-1]))
+
+    def copy(self) -> Self:
+        """Share the arrays, which never change, and sort nothing: `sum` copies at every step."""
+        twin = copy(self)
+        twin._batches, twin._tables = list(self._batches), list(self._tables)
+        return twin
 
     def absorb(self, other: Self) -> None:
         self.weighted |= other.weighted
