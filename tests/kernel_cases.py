@@ -109,7 +109,7 @@ def add_pairs(rng, rows):
 
 
 def count_indicators(rng, rows):
-    columns = pick(rng, [1, 2, 7, 33, 300][: 3 if rows > 5000 else 5])
+    columns = pick(rng, [n for n in (1, 2, 7, 64, 65, 300, 1100, 65_536) if n * rows < 10**6])
     a, b = (mask(rng, rows * columns).reshape(rows, columns) for _ in range(2))
     w = weights(rng, rows)
     expected = twins.count_indicators(a, b, w)

@@ -44,11 +44,17 @@ def test_sort_of_hard_scores(kind):
 
 def test_sort_with_more_than_1024_buckets():
     rng = np.random.default_rng(0)
-    scores = rng.permutation(2_200_000)
+    scores = rng.permutation(4_400_000)
     is_positive = scores % 10 == 0
     pairs_won = (scores[is_positive] // 10 * 9).sum()
     area = run("summarize_scores", is_positive, scores / 7, None, 1.0, False)[0]
-    assert area == pairs_won / (220_000 * 1_980_000)
+    assert area == pairs_won / (440_000 * 3_960_000)
+
+
+def test_partial_area_has_the_same_bits_whether_negatives_are_sorted_or_ranked():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        run("summarize_scores", rng.random(600) < 0.4, rng.random(600), None, rng.random(), False)
 
 
 @pytest.mark.parametrize("dtype", ["?", *INTEGERS, *FLOATS])
