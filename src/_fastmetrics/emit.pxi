@@ -69,7 +69,9 @@ cdef void sweep_leaf(
 ) noexcept nogil:
     cdef const double* weights = weights_of(job, rows)
     cdef Py_ssize_t size = rows.size, negatives = rows.negatives
-    cdef Py_ssize_t count = tabulate_by_rank(leaf, rows.keys, size, negatives, weights, found)
+    cdef Py_ssize_t count = tabulate_by_rank(
+        leaf, rows.keys, size, negatives, weights, found, weights != NULL or job.max_fpr < 1
+    )
     if not count:
         sort_leaf(leaf, rows.keys, size, found)
         if weights or 3 * negatives < 2 * size:

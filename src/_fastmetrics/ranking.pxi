@@ -77,12 +77,12 @@ cdef inline void find_slots(
 
 cdef Py_ssize_t tabulate_by_rank(
     Leaf* leaf, const int64_t* keys, Py_ssize_t size, Py_ssize_t negatives, const double* weights,
-    KeyRange found,
+    KeyRange found, bint rounds,
 ) noexcept nogil:
     """Write a table with the negatives between two positives as one row, or decline with 0."""
     cdef Py_ssize_t i, way, block, start = 0, positives = size - negatives
-    # The two ways round weights differently, so for those every instruction set chooses alike.
-    if bit_length(positives) > (MOST_LEVELS if weights else QUICK_LEVELS) or positives > negatives:
+    # Where the sweep `rounds`, the two ways differ, so every instruction set must choose alike.
+    if bit_length(positives) > (MOST_LEVELS if rounds else QUICK_LEVELS) or positives > negatives:
         return 0
     cdef const double* part = NULL
     cdef Tree tree
