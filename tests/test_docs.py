@@ -5,6 +5,7 @@ directly after one must be what it printed.
 """
 
 import re
+import runpy
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -74,3 +75,8 @@ def test_relative_links_resolve(page):
             target = page.parent / path if path else page
             assert target.exists(), link
             assert not anchor or target.suffix != ".md" or anchor in anchors_of(target), link
+
+
+def test_the_api_reference_is_current():
+    maker = runpy.run_path(str(ROOT / "docs/make_api.py"))
+    assert maker["PAGE"].read_text("utf-8") == maker["render"](), "run python docs/make_api.py"
