@@ -50,7 +50,8 @@ cdef struct Table:
 # Seeded per process, so that no fixed input collides everywhere. Results do not depend on it.
 cdef uint64_t SEED_LOW = <uint64_t><int64_t>hash("low") ^ 0x9E3779B97F4A7C15ULL
 cdef uint64_t SEED_HIGH = <uint64_t><int64_t>hash("high") ^ 0xD1B54A32D192ED03ULL
-cdef char[2 * TAIL] KEEP_LAST = [0] * TAIL + [-1] * TAIL
+cdef char[2 * TAIL] KEEP_LAST
+memset(&KEEP_LAST[TAIL], 255, TAIL)  # as a char, 255 would overflow on x86 and -1 on ARM
 
 
 cdef inline uint64_t word(const char* address) noexcept nogil:
