@@ -261,3 +261,9 @@ def test_a_confident_precision_floor_holds_where_most_samples_are_refused():
             ).threshold
             held.append(stats.norm.sf(cut - 0.95) >= 4 * stats.norm.sf(cut))
     assert len(held) > 150 and np.mean(held) >= 0.95
+
+
+@pytest.mark.parametrize("name", ["mcc", "balanced_accuracy", "specificity", "f1"])
+def test_a_sample_of_one_class_is_not_certain(name):
+    found = fm.interval(fm.ConfusionMatrix([0] * 50, [0] * 50), name, average="macro")
+    assert found.high - found.low > 0.02

@@ -136,7 +136,7 @@ def _describe(metric: Metric, average: str, model: Any, name: str, units: Units)
     if metric.table == "matrix":
         truth, predicted, classes = model
         return measures.count_statistic(
-            metric, average, truth[used], predicted[used], classes, *links
+            metric, average, truth[used], predicted[used], classes, units.sizes, *links
         )
     curves = []
     for is_positive, scores in model:
@@ -167,7 +167,8 @@ def by_bootstrap(
         estimates = [read_interval(*parts, plan.level, *widening) for parts in each]
 
     def test(a: int, b: int) -> paired.Difference:
-        error = float((draws[a, 0] - draws[b, 0]).std(ddof=1)) * small_sample_factor(independent)
+        factor = max(statistics[a].widening, small_sample_factor(independent))
+        error = factor * float((draws[a, 0] - draws[b, 0]).std(ddof=1))
         gap = values[a] - values[b]
         return paired.normal_difference(gap, error, plan.level, independent, independent - 1)
 

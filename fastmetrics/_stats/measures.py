@@ -13,7 +13,7 @@ from fastmetrics._engine.sorting import ThresholdTable
 from fastmetrics._formulas.counts import Counts, over_classes, ratio
 from fastmetrics._formulas.registry import Metric, average_counts, average_summaries
 from fastmetrics._inputs.columns import Array
-from fastmetrics._stats.resampling import Links, Statistic
+from fastmetrics._stats.resampling import Links, Statistic, small_sample_factor
 
 
 def limits_of(metric: Metric) -> tuple[float, float]:
@@ -59,14 +59,25 @@ def count_statistic(
     truth: Array,
     predicted: Array,
     classes: int,
+    sizes: Array,
     units: Array,
     amounts: Array | None = None,
 ) -> Statistic:
-    """`truth` and `predicted` are codes. For `average="binary"`, 1 is the positive class."""
-    classes = max(classes, 2)
-    is_binary = metric.per_class and average == "binary"
+    """`truth` and `predicted` are codes, and `sizes` the units' numbers of rows.
+
+    For `average="binary"`, 1 is the positive class.
+    """
+    classes, support = max(classes, 2), np.bincount(truth, sizes[units])
     # An unseen row must not bring a class into an average that the sample leaves out.
-    own = np.arange(2) if is_binary else np.flatnonzero(np.bincount(truth))
+    own, widening = np.flatnonzero(support), 1.0
+    is_recall = metric.name in ("accuracy", "error_rate", "balanced_accuracy")
+    if (metric.per_class and average == "binary") or (len(own) == 1 and not is_recall):
+        own = np.union1d(own, [int(own[0] == 0)])
+    elif len(own) > 2 and (
+        metric.name == "balanced_accuracy" or (metric.per_class and average == "macro")
+    ):
+        # Each class is a small sample of its own, and the smallest weigh most in the error.
+        widening = small_sample_factor(max(2, 1 / np.mean(1 / support[own])))
     other = np.roll(own, 1) if len(own) > 1 else (own + 1) % classes
     sides = np.tile(own, 2), np.concatenate([own, other])
     return Statistic(
@@ -77,6 +88,7 @@ def count_statistic(
         np.full(2 * len(own), 1 / max(len(own), 2)),
         limits_of(metric),
         remove_bias=classes > 2,
+        widening=widening,
     )
 
 
@@ -122,8 +134,9 @@ def curve_statistic(
         int(stops[-1]),
         measure,
         Links(np.arange(len(ends)), ends),
-        np.full(len(ends), 0.5 / len(curves)),
+        np.full(len(ends), 0.3 / len(curves)),  # set by simulation
         limits_of(metric),
+        remove_bias=metric.name != "roc_auc",
     )
 
 

@@ -69,6 +69,7 @@ class Statistic(NamedTuple):
     unseen_sizes: Array
     limits: tuple[float, float]
     remove_bias: bool = False
+    widening: float = 1.0  # for what the resamples are known to understate
 
     def tables(self, weights: Array) -> Array:
         return self.links.add(weights, np.zeros((len(weights), self.n_cells)))
@@ -145,12 +146,14 @@ def read_interval(
     # Unseen rows may only widen it: near a perfect score they would outweigh the real mistakes.
     lows, highs = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull")
     ends = np.array([lows.min(), highs.max()]) - value
-    factor = small_sample_factor(clusters)
+    factor = max(statistic.widening, small_sample_factor(clusters))
     ends *= factor * critical_value(level, clusters - 1) / critical_value(level)
     if np.ptp(plain) < 1e-12:  # nothing shows how alike a cluster's rows are, so assume wholly
         ends *= cluster_rows
-    if statistic.remove_bias:  # the value has it once, and the resamples twice
-        ends -= 2 * (plain.mean() - value)
+    if (
+        statistic.remove_bias
+    ):  # the value has it once and the resamples twice; it grows with variance
+        ends -= 2 * statistic.widening**2 * (plain.mean() - value)
     low, high = np.clip(value + ends, *statistic.limits).tolist()
     low, high = min(low, value), max(high, value)
     error = usable_error(factor**2 * plain.var(ddof=1), low, high, critical_value(level))

@@ -86,9 +86,11 @@ def of_matrix(
                 2, 2
             )
         truth, predicted = cells.nonzero()
-        units = np.arange(len(truth))
-        statistic = measures.count_statistic(metric, average, truth, predicted, len(cells), units)
-        return bootstrap(statistic, cells[truth, predicted].astype(np.float64), value, plan)
+        sizes, units = cells[truth, predicted].astype(np.float64), np.arange(len(truth))
+        statistic = measures.count_statistic(
+            metric, average, truth, predicted, len(cells), sizes, units
+        )
+        return bootstrap(statistic, sizes, value, plan)
 
     def of_class(index: int) -> Interval:
         return of_counts(counts.of_class(index).with_negative_class(), "binary")
