@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -222,6 +223,23 @@ def test_threads_start_only_for_large_input_and_when_allowed():
             print(threading.active_count() > 1, end=" ")
     """
     assert run_python(code, FASTMETRICS_NUM_THREADS="1") == "False False True"
+
+
+def test_an_interrupt_stops_the_helpers():
+    done = []
+
+    def step(index):
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        time.sleep(0.001)
+        done.append(index)
+
+    fm.set_num_threads(2)
+    with pytest.raises(KeyboardInterrupt):
+        pool.map_in_threads(step, range(10_000))
+    finished = len(done)
+    time.sleep(0.05)
+    assert len(done) == finished < 10_000
 
 
 def test_the_pool_raises_the_first_items_error():

@@ -61,14 +61,14 @@ def recruit(work: Callable[[], None], tasks: int) -> "list[Future[None]]":
 def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Apply a function that releases the GIL. Of several errors, the first item's is raised."""
     results: dict[int, Result] = {}
-    errors: dict[int, Exception] = {}
+    errors: dict[int, BaseException] = {}
     waiting = iter(range(len(items)))
 
     def work() -> None:
         for index in waiting:
             try:
                 results[index] = function(items[index])
-            except Exception as error:
+            except BaseException as error:  # Ctrl-C must stop the helpers too
                 errors[index] = error
             if errors:
                 return
