@@ -30,7 +30,8 @@ class Interval(NamedTuple):
     level: float
 
     def __repr__(self) -> str:
-        value, low, high = (np.array2string(np.asarray(x), precision=4) for x in self[:3])
+        digits: Any = {"float": "{:#.4g}".format}
+        value, low, high = (np.array2string(np.asarray(x), formatter=digits) for x in self[:3])
         return f"{value} ({100 * self.level:g}% interval {low} to {high}, {self.method})"
 
 
