@@ -86,6 +86,21 @@ class SquareCells:
         else:
             self.counts[np.ix_(places, places)] += counts
 
+    def add_step(self, truth: Array, scores: Array) -> bool:
+        """Add a training step's (rows,) and (rows, classes), or leave it to `add_batch`."""
+        size = len(self.counts)
+        if not (
+            self.labels_are_places
+            and truth.ndim == 1
+            and scores.shape == (len(truth), size)
+            and (scores.itemsize <= 4 or scores.dtype == np.float64)
+            and size > 1
+            and len(truth) <= _FEW_ROWS
+        ):
+            return False
+        top = dispatch.kernels.top_classes(scores)
+        return top is not None and dispatch.kernels.add_pairs(self.counts, truth, top, None)
+
     def add_batch(self, batch: Batch, _ignore_label: object = None) -> None:
         """The best class of each row of scores is predicted, unless the batch has predictions."""
         truth, scores = batch.truth, batch.scores
@@ -114,7 +129,7 @@ class SquareCells:
         self, truth: Labels, predicted: Labels, weights: Array | None, columns: int | None
     ) -> None:
         (a, a_classes), (b, b_classes), size = truth, predicted, len(self.classes)
-        if (  # a training step: the labels index the matrix, unless the kernel finds otherwise
+        if (  # the labels index the matrix, unless the kernel finds otherwise
             self.labels_are_places
             and a_classes is None
             and b_classes is None

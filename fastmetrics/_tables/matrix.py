@@ -9,7 +9,7 @@ from fastmetrics._engine import device
 from fastmetrics._formulas.counts import Counts, normalize_matrix
 from fastmetrics._formulas.registry import AVERAGES, Metric, average_counts
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
-from fastmetrics._inputs.columns import Array, read_numbers
+from fastmetrics._inputs.columns import Array, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import (
     Data,
@@ -113,9 +113,16 @@ class ConfusionMatrix(CountMethods, Table):
             with self._lock:
                 if self._waiting.offer((y_true, y_pred, y_score, sample_weight), class_axis):
                     return
-        read = read_multilabel_batch if self._settings["multilabel"] else read_batch
-        batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
         ignore_label = self._settings["ignore_label"]
+        read = read_multilabel_batch if self._settings["multilabel"] else read_batch
+        is_plain = ignore_label is None and sample_weight is None and read is read_batch
+        if is_plain and y_pred is None and class_axis in (1, -1):  # half the time of the full path
+            truth, classes = read_labels(y_true, "y_true")
+            y_true, y_score = y_true if classes is not None else truth, read_numbers(y_score, "y_score")
+            with self._lock:
+                if classes is None and self._host_cells.add_step(truth, y_score):
+                    return
+        batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
         if ignore_label is not None and batch.scores is not None and read is read_batch:
             batch = predict_before_dropping(batch)
         without_ignored(batch, ignore_label, self._add_batch)

@@ -14,7 +14,7 @@ from fastmetrics._inputs.options import read_threshold
 from fastmetrics._tables.base import require, require_amounts
 
 _EMPTY = ThresholdTable(np.empty(0, bool), np.empty(0), np.empty(0))  # bool promotes to any dtype
-_BATCH_COST = 32  # a waiting batch takes the memory of this many more rows
+_BATCH_COST = 32  # a waiting batch takes at least the memory of this many rows
 
 
 class ScoreStore:
@@ -51,13 +51,13 @@ class ScoreStore:
         self._batches.append(
             (is_positive, scores.copy(), None if weights is None else weights.copy())
         )
-        self._room -= len(scores) + _BATCH_COST
+        self._room -= max(len(scores), _BATCH_COST)
         if self._room <= 0:
             self.bins()
 
     def _add_bins(self, bins: Bins) -> None:
         self._tables.append(bins)
-        self._room -= len(bins.highs) + _BATCH_COST
+        self._room -= max(len(bins.highs), _BATCH_COST)
         if self._room <= 0:
             self.bins()
 

@@ -276,5 +276,10 @@ def count_pairs(
     if found.bad or not rows or width >= (2048 if dense else 1 << 22):
         return None
     if (width * width if dense else width) > 4096 + 4 * <uint64_t>rows:
-        return None
+        # The table would be large beside the rows, so its classes must at least be real.
+        job.wants_matrix = False
+        counts = count_window(&job, found.low, width + 1) if dense else None
+        if counts is None or 2 * <uint64_t>len(counts[0]) <= width:
+            return None
+        job.wants_matrix = True
     return count_window(&job, found.low, width + 1)

@@ -33,7 +33,7 @@ static inline ptrdiff_t find_at_least(
 #define MET_EQUAL (1 << 16)
 
 #ifdef __AVX512F__
-#define QUICK_LEVELS 10
+#define QUICK_LEVELS 11
 
 /* Registers hold 32 entries of a level, so a longer one is narrowed down bit by bit. */
 static inline __m512i pick_32(const int32_t *level, __m512i nodes)
@@ -52,11 +52,12 @@ DEFINE_PICK(64, 32)
 DEFINE_PICK(128, 64)
 DEFINE_PICK(256, 128)
 DEFINE_PICK(512, 256)
+DEFINE_PICK(1024, 512)
 #else
 #define QUICK_LEVELS 5
 #endif
 
-/* Moves each key from its node in a level of `width` entries, at most 512, to the next level.
+/* Moves each key from its node in a level of `width` entries, at most 1024, to the next level.
    It reads at least 32 entries, and rounds `size` up to a multiple of 16. */
 static inline void descend(
     const int32_t *restrict level, int width, const int32_t *restrict keys, ptrdiff_t size,
@@ -69,7 +70,8 @@ static inline void descend(
                         : width == 64  ? pick_64(level, node)
                         : width == 128 ? pick_128(level, node)
                         : width == 256 ? pick_256(level, node)
-                                       : pick_512(level, node);
+                        : width == 512 ? pick_512(level, node)
+                                       : pick_1024(level, node);
         node = _mm512_add_epi32(node, node);
         node = _mm512_mask_or_epi32(
             node, _mm512_cmplt_epi32_mask(entry, key), node, _mm512_set1_epi32(1));

@@ -9,7 +9,7 @@ cdef extern from "intrinsics.h" nogil:
     const int QUICK_LEVELS  # up to this depth, a search beats sorting unweighted rows
 
 cdef enum:
-    MOST_LEVELS = 10
+    MOST_LEVELS = 11
 
 cdef struct Tree:
     const int64_t* keys  # distinct and sorted

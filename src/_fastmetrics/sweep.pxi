@@ -93,8 +93,9 @@ cdef enum:
 
 cdef Py_ssize_t accumulate_rows(
     const double* positive, const double* negative, Py_ssize_t size, int keep,
-    double* tps, double* fps, int64_t* kept,
+    double* tps, double* fps, int64_t* kept, Py_ssize_t room,
 ) noexcept nogil:
+    """Return the number of points kept, or -1 if they need more `room`."""
     cdef double tp = 0, fp = 0, tp_step = 0, fp_step = 0, next_tp, next_fp
     cdef Py_ssize_t i, count = 0
     cdef bint matters
@@ -112,6 +113,8 @@ cdef Py_ssize_t accumulate_rows(
         else:
             matters = (next_tp != tp) | (tp_step != 0)
         count += matters | (i < 2)  # otherwise this point overwrites the one before
+        if count > room:
+            return -1
         tp_step, fp_step, tp, fp = next_tp - tp, next_fp - fp, next_tp, next_fp
         tps[count], fps[count], kept[count - 1] = tp, fp, i
     return count
@@ -122,16 +125,21 @@ def accumulate_table(cnp.ndarray positive not None, cnp.ndarray negative not Non
 
     tp and fp start with an extra 0 for flagging nothing. The first and last row are always kept.
     """
-    cdef Py_ssize_t count, size = cnp.PyArray_SIZE(positive)
+    cdef Py_ssize_t count = -1, size = cnp.PyArray_SIZE(positive)
     cdef const double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, size)
     cdef const double* negatives = <double*>buffer_of(negative, cnp.NPY_DOUBLE, size)
-    cdef cnp.ndarray sums = empty(2 * (size + 1), cnp.NPY_DOUBLE).reshape(2, size + 1)
-    cdef cnp.ndarray kept = empty(size if keep else 0, cnp.NPY_INT64)
-    cdef double* tps = <double*>sums.data
-    with nogil:
-        count = accumulate_rows(
-            positives, negatives, size, keep, tps, tps + size + 1, <int64_t*>kept.data
-        )
+    cdef cnp.ndarray sums, kept
+    cdef double* tps
+    # Most curves keep under a third, and the pages of a full-size result cost more than a retry.
+    cdef Py_ssize_t room = size if keep == KEEP_ALL or size < PIECE_ROWS else size // 3
+    while count < 0:
+        sums = empty(2 * (room + 1), cnp.NPY_DOUBLE).reshape(2, room + 1)
+        kept, tps = empty(room if keep else 0, cnp.NPY_INT64), <double*>sums.data
+        with nogil:
+            count = accumulate_rows(
+                positives, negatives, size, keep, tps, tps + room + 1, <int64_t*>kept.data, room
+            )
+        room = size
     sums = first_columns(sums, count + 1)
     return sums[0], sums[1], None if count == size else kept[:count]
 
