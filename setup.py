@@ -14,7 +14,14 @@ AVX2 = ["-mavx2", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
 X86_FLAGS = {"avx2": AVX2, "avx512": AVX512}
 # Without contraction, every instruction set rounds alike and gives the same bits.
-FLAGS = ["-O3", "-funroll-loops", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS = [
+    "-O3",
+    "-funroll-loops",
+    "-g0",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+]
 FLAGS += ["-fno-strict-aliasing"]  # scratch memory holds keys, counts and weights in turn
 CHECKED = os.environ.get("FASTMETRICS_CHECKED") == "1"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []

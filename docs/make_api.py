@@ -6,9 +6,12 @@ from pathlib import Path
 import fastmetrics as fm
 
 PAGE = Path(__file__).with_name("api.md")
+# Other calls make these, so their constructors are not shown.
+RESULTS = {"Comparison", "Difference", "GroupMetrics", "Interval", "OperatingPoint"}
 SECTIONS = {
     "_tables": "Tables",
     "_analysis": "Analysis",
+    "_stats": "Analysis",
     "_functions.displays": "Displays",
     "_functions": "scikit-learn's functions",
     "": "Settings, storage and warnings",
@@ -42,9 +45,6 @@ def entry(name, item):
         parts.append(f"`{signature(name, item)}`")
     parts += [inspect.getdoc(item), "\n".join(members(item)) if is_class else ""]
     return "\n\n".join(filter(None, parts))
-
-
-RESULTS = {"Comparison", "Difference", "Groups", "Interval", "OperatingPoint"}  # made by other calls
 
 
 def render():

@@ -17,13 +17,12 @@ from fastmetrics._inputs.options import (
     is_conventional,
     read_classes,
     read_label,
-    read_threshold,
     show_classes,
     unknown_pos_label,
 )
 from fastmetrics._inputs.rows import check_rows, read_label_column, read_scores, read_weights
 from fastmetrics._tables.cells import check_columns
-from fastmetrics._tables.scoring import SCORE_TYPES, score_rows
+from fastmetrics._tables.scoring import SCORE_TYPES, choose_cut, flag_rows, score_rows
 from fastmetrics._tables.sides import join_classes, split_sides
 
 
@@ -132,15 +131,14 @@ class Rows:
                 raise ValueError(f"threshold applies to one score per row, but {name} has more.")
             truth, classes = self._columns(scores, name)
             return self._oriented(metric, truth, top_classes(scores, name), classes)
-        default = {"probability": 0.5, "logit": 0.0, "raw": None}[self.score_type]
-        cut = default if self.threshold is None else self.threshold
+        cut = choose_cut(self.threshold, self.score_type)
         if cut is None:
             raise ValueError(f"Raw scores have no default cut; pass threshold for {metric.name}.")
         is_positive = self._two_sides(name)
         if self.threshold is None:  # the default cut is right only for scores of the stated type
             score_rows(is_positive, scores, self.score_type, name)
         check_scores(scores, name)
-        return is_positive, scores >= read_threshold(cut, scores.dtype), 2
+        return is_positive, flag_rows(scores, cut), 2
 
     def curves(self, metric: Metric, scores: Array, name: str) -> list[tuple[Array, Array]]:
         """The (mask of positives, scores) of each curve that the metric averages."""

@@ -86,9 +86,7 @@ def read_indicator_pair(y_true: Any, y_pred: Any, names: tuple[str, str]) -> tup
 def _for_kernel(matrix: Any) -> Any:
     if isinstance(matrix, np.ndarray):
         return np.ascontiguousarray(matrix)
-    return matrix.indptr, np.require(
-        matrix.indices, np.int32, ["C", "A"]
-    )
+    return matrix.indptr, np.require(matrix.indices, np.int32, ["C", "A"])
 
 
 def count_indicators(

@@ -118,7 +118,10 @@ class ConfusionMatrix(CountMethods, Table):
         is_plain = ignore_label is None and sample_weight is None and read is read_batch
         if is_plain and y_pred is None and class_axis in (1, -1):  # half the time of the full path
             truth, classes = read_labels(y_true, "y_true")
-            y_true, y_score = y_true if classes is not None else truth, read_numbers(y_score, "y_score")
+            y_true, y_score = (
+                y_true if classes is not None else truth,
+                read_numbers(y_score, "y_score"),
+            )
             with self._lock:
                 if classes is None and self._host_cells.add_step(truth, y_score):
                     return

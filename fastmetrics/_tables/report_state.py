@@ -1,6 +1,5 @@
 """How a Report takes in batches, merges and is stored."""
 
-import math
 from copy import copy
 from typing import Any, NamedTuple, Self
 
@@ -12,12 +11,19 @@ from fastmetrics._engine.truth import encode
 from fastmetrics._inputs.batches import Batch, find_ignored, mask_indicators
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError, bad_row
-from fastmetrics._inputs.options import read_label, read_threshold, show_classes, unknown_pos_label
+from fastmetrics._inputs.options import read_label, show_classes, unknown_pos_label
 from fastmetrics._tables.base import CLASS_OPTIONS, require, require_amounts
 from fastmetrics._tables.cells import check_columns
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.scores import ScoreStore
-from fastmetrics._tables.scoring import CALIBRATION_EDGES, LOSS_EDGES, score_rows, sum_rows
+from fastmetrics._tables.scoring import (
+    CALIBRATION_EDGES,
+    LOSS_EDGES,
+    choose_cut,
+    flag_rows,
+    score_rows,
+    sum_rows,
+)
 from fastmetrics._tables.sides import join_classes, split_sides
 
 _BINS = {
@@ -61,8 +67,7 @@ class ReportState:
         )
         if threshold is not None and not cuts:
             raise ValueError("threshold applies to binary or multilabel scores without y_pred.")
-        default = {"probability": 0.5, "logit": 0.0, "raw": None}[settings["score_type"]]
-        self.threshold = (default if threshold is None else threshold) if cuts else None
+        self.threshold = choose_cut(threshold, settings["score_type"]) if cuts else None
         self.has_matrix = not cuts or self.threshold is not None
         # An exact curve gives the matrix, in the dtype that all batches together promote to.
         is_exact = form.is_binary and settings["max_bins"] is None
@@ -99,13 +104,6 @@ class ReportState:
             encode(batch.truth, labels)  # one of the two raises, and names the row
             encode(batch.predicted or batch.truth, labels, "y_pred")
 
-    def _cut(self, scores: Array) -> Array:
-        cut = read_threshold(self.threshold, scores.dtype)
-        if scores.dtype.kind in "iu" and math.isfinite(cut):
-            cut = math.ceil(cut)  # beside a float, NumPy would round large integers
-        flagged: Array = scores >= cut
-        return flagged
-
     def add(self, batch: Batch, at_once: bool) -> None:
         check_batch_weights(batch.weights)
         if not self.form.columns:
@@ -124,7 +122,11 @@ class ReportState:
         scores, pos_label = batch.score_rows(), self.settings["pos_label"]
         is_positive, classes = split_sides(batch.truth, pos_label)
         rows = score_rows(is_positive, scores, self.settings["score_type"])
-        flagged = None if self.threshold is None or self.cuts_when_read else self._cut(scores)
+        flagged = (
+            None
+            if self.threshold is None or self.cuts_when_read
+            else flag_rows(scores, self.threshold)
+        )
         if batch.predicted is not None:
             flagged, predicted_classes = split_sides(batch.predicted, pos_label, "y_pred")
             classes = classes + predicted_classes
@@ -161,7 +163,7 @@ class ReportState:
             raise bad_row("y_score", error.args[1] // columns, error.args[2]) from None
         sums = sum_rows(rows, truth.ravel(), cell_weights)
         if self.has_matrix:
-            predicted = batch.predicted or (self._cut(scores), None)
+            predicted = batch.predicted or (flag_rows(scores, self.threshold), None)
             self.matrix._add_batch(Batch(batch.truth, predicted, None, weights))
         for index, column in enumerate(columns_of(scores)):
             kept = slice(None) if ignored is None else ~ignored[:, index]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from _fastmetrics.pool import map_in_threads
 from fastmetrics._formulas.calibration import calibration_gap
 from fastmetrics._formulas.counts import mean_of_defined, ratio
 from fastmetrics._formulas.losses import chance_brier, chance_log_loss
@@ -14,6 +15,7 @@ from fastmetrics._tables.curve import warn_if_wide
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import ReportState
 from fastmetrics._tables.report_views import matrix_of, positive_place
+from fastmetrics._tables.scores import ScoreStore
 
 _PER_CLASS = ("precision", "recall", "f1")
 _OF_CURVES = ("roc_auc", "average_precision")
@@ -93,7 +95,9 @@ def _measure_counts(
 
 
 def _measure_scores(values: dict[str, Any], state: ReportState, positive: int | None) -> None:
-    summaries = np.array([store.summary() for store in state.stores])
+    # Only a sweep of many rows repays its thread.
+    each = map_in_threads if len(state.stores[0].bins().highs) > 20_000 else map
+    summaries = np.array(list(each(ScoreStore.summary, state.stores)))
     if max_bins := state.settings["max_bins"]:
         widths = [(2 * store.auc_slack(), store.precision_slack()) for store in state.stores]
         for name, width in zip(

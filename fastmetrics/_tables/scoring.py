@@ -1,5 +1,6 @@
 """Turn a batch of scores into what a Report keeps: rankings, losses and calibration."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from fastmetrics._formulas.calibration import even_edges
 from fastmetrics._formulas.links import class_log_odds, sigmoid, softplus
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError, bad_row, warn
+from fastmetrics._inputs.options import read_threshold
 
-SCORE_TYPES = ("probability", "logit", "raw")
+_DEFAULT_CUTS = {"probability": 0.5, "logit": 0.0, "raw": None}
+SCORE_TYPES = tuple(_DEFAULT_CUTS)
 CALIBRATION_EDGES = even_edges(15)
 # Row losses are kept as a histogram with each bin's mean and variance, so they can be resampled.
 LOSS_EDGES = 2.0 ** np.arange(-10, 5)
@@ -27,6 +30,18 @@ class RowScores(NamedTuple):
     log_loss: Array | None = None
     brier_score: Array | None = None  # halved for two classes, as in brier_score_loss
     probabilities: Array | None = None
+
+
+def choose_cut(threshold: float | None, score_type: str) -> float | None:
+    return _DEFAULT_CUTS[score_type] if threshold is None else threshold
+
+
+def flag_rows(scores: Array, threshold: float | None) -> Array:
+    cut = read_threshold(threshold, scores.dtype)
+    if scores.dtype.kind in "iu" and math.isfinite(cut):
+        cut = math.ceil(cut)  # beside a float, NumPy would round large integers
+    flagged: Array = scores >= cut
+    return flagged
 
 
 def score_rows(codes: Array, scores: Array, score_type: str, name: str = "y_score") -> RowScores:

@@ -13,7 +13,7 @@ from fastmetrics._formulas.links import class_log_odds
 from fastmetrics._formulas.registry import Metric, average_summaries, fill_undefined, find_metric
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError, bad_option, check_choice
-from fastmetrics._inputs.options import Data, check_number, is_conventional, read_threshold
+from fastmetrics._inputs.options import Data, check_number, is_conventional
 from fastmetrics._inputs.rows import (
     check_weight_total,
     read_label_column,
@@ -21,7 +21,7 @@ from fastmetrics._inputs.rows import (
     read_weights,
 )
 from fastmetrics._tables.matrix import ConfusionMatrix
-from fastmetrics._tables.scoring import score_rows
+from fastmetrics._tables.scoring import choose_cut, flag_rows, score_rows
 
 _MARGINS = 'A custom objective gives margins, which need score_type="logit".'
 
@@ -109,9 +109,7 @@ class BoostingMetric:
     ) -> float:
         if scores.ndim == 1:
             self._check(scores)
-            default = 0.5 if self.score_type == "probability" else 0.0
-            cut = default if self.threshold is None else self.threshold
-            predicted = scores >= read_threshold(cut, scores.dtype)
+            predicted = flag_rows(scores, choose_cut(self.threshold, self.score_type))
         elif self.threshold is None:
             predicted = top_classes(scores)
         else:

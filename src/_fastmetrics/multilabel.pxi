@@ -193,7 +193,8 @@ def count_indicators(
     cdef Py_ssize_t work = rows * labels if job.truth.mask else rows + job.truth.stored
     job.rows, job.labels, job.bad, job.table_size = rows, labels, False, 4 * labels + 16
     job.pieces = min(count_pieces(work, max(PIECE_ROWS, 16 * labels)), max(rows // 64, 1))
-    job.block_rows = min(BLOCK - 1, max(MARKED_CELLS // max(labels, 1), 16 if labels < 65536 else 1))
+    job.block_rows = max(MARKED_CELLS // max(labels, 1), 16 if labels < 65536 else 1)
+    job.block_rows = min(job.block_rows, BLOCK - 1)
     tables = zeros(job.pieces, job.table_size, cnp.NPY_DOUBLE)
     job.tables = <double*>tables.data
     job.per_row = <double*>row_counts.data if per_row else NULL
