@@ -55,8 +55,9 @@ def render():
         title = next(title for folder, title in SECTIONS.items() if home.startswith(folder))
         entries[title].append(entry(name, item))
     head = (
-        "# API reference\n\nMade from the docstrings by `python docs/make_api.py`. The integrations "
-        "are in\n[Training loops](training-loops.md) and [Large data](large-data.md#dask)."
+        "# API reference\n\nMade from the docstrings by `python docs/make_api.py`. "
+        "The integrations are in\n"
+        "[Training loops](training-loops.md) and [Large data](large-data.md#dask)."
     )
     sections = ("\n\n".join([f"## {title}", *texts]) for title, texts in entries.items())
     return "\n\n".join([head, *sections]) + "\n"

@@ -15,8 +15,8 @@ from fastmetrics._engine.sorting import Keep
 from fastmetrics._inputs.rows import FINITE
 
 BUILDS = [import_module(f"_fastmetrics.{name}") for name in instruction_sets()]
-# Both sides of BLOCK, GUESS_FROM_ROWS, RELEASE_GIL_ROWS and DIRECT_ROWS, LEAF_ROWS, two pieces.
-SWITCHES = [256, 4096, 16_384, 32_768, 131_072]
+# Both sides of BLOCK, GUESS_FROM_ROWS, DIRECT_ROWS, RELEASE_GIL_ROWS, LEAF_ROWS, two pieces.
+SWITCHES = [256, 4096, 12_288, 16_384, 32_768, 131_072]
 
 
 def _bits(result):
@@ -229,6 +229,27 @@ def trapezoids(rng, rows):
     close(run("trapezoids", awkward(rng, x), awkward(rng, y)), twins.trapezoids(x, y), 1e4)
 
 
+def append_rows(rng, rows):
+    y, scores = mask(rng, rows), rng.normal(size=rows).astype(pick(rng, FLOATS))
+    for build in BUILDS:
+        kept_y, kept = np.zeros(rows + 3, bool), np.zeros(rows + 3, scores.dtype)
+        truth, strided = awkward(rng, y.astype(int)), np.repeat(scores, 2)[::2]
+        assert build.append_rows(kept_y, kept, 3, truth, pick(rng, [scores, strided]))
+        assert_array_equal(kept_y, np.append([False] * 3, y))
+        assert_array_equal(kept, np.append([0] * 3, scores))
+        assert not build.append_rows(kept_y, kept, 4, y, scores)
+        assert not build.append_rows(kept_y, kept, 0, y, scores.astype(int))
+        assert not build.append_rows(kept_y, kept, 0, spoiled(rng, y, [-1, 2, 0.5]), scores)
+        bad = spoiled(rng, scores, BAD_SCORES).astype(scores.dtype)
+        assert not build.append_rows(kept_y, kept, 0, y, bad)
+
+
+def sum_runs(rng, rows):
+    values, ends = rng.random(rows), np.append(mask(rng, rows)[1:], True)
+    starts = np.flatnonzero(np.append(True, ends[:-1]))
+    close(run("sum_runs", values, ends), np.add.reduceat(values, starts))
+
+
 def is_within(rng, rows):
     values = rng.integers(3, size=rows)
     assert run("is_within", awkward(rng, values), 0, 2)
@@ -357,6 +378,8 @@ CASES = [
     sum_losses,
     top_classes,
     trapezoids,
+    append_rows,
+    sum_runs,
     is_within,
     sum_bins,
     weigh_boundaries,

@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.binning import sum_bins
 from fastmetrics._engine.checks import check_batch_weights, check_probabilities
-from fastmetrics._engine.losses import top_classes
+from fastmetrics._engine.losses import pick_columns, top_classes
 from fastmetrics._engine.sorting import tabulate
 from fastmetrics._engine.truth import encode, find_classes, orient, split_two_classes
 from fastmetrics._formulas.calibration import calibration_gap, calibration_points, even_edges
@@ -56,7 +56,7 @@ def _bin(
         classes = np.arange(scores.shape[1]) if labels is None else read_classes(labels)
         check_columns(scores.shape[1], classes, "y_prob")
         top = top_classes(scores)
-        hits, scores = top == encode(truth, classes)[0], scores[np.arange(len(top)), top]
+        hits, scores = top == encode(truth, classes)[0], pick_columns(scores, top)
     elif split := split_two_classes(truth):
         hits = orient(split, read_label("pos_label", pos_label))
     else:

@@ -23,11 +23,12 @@ class Bins(NamedTuple):
     highs: Array
 
 
-def _join(lows: Array, highs: Array, positive: Array, negative: Array, starts: Array) -> Bins:
-    """Merge each run of bins from one of `starts` up to the next. `lows` must not rise."""
-    lasts = np.append(starts[1:], len(lows)) - 1
-    sums = (np.add.reduceat(column, starts) for column in (positive, negative))
-    return Bins(ThresholdTable(lows[lasts], *sums), highs[starts])
+def _join(lows: Array, highs: Array, positive: Array, negative: Array, splits: Array) -> Bins:
+    """Merge neighbouring bins except where `splits` marks their boundary. `lows` must not rise."""
+    ends = np.append(splits, True)
+    lasts = np.flatnonzero(ends)
+    sums = (dispatch.kernels.sum_runs(column, ends) for column in (positive, negative))
+    return Bins(ThresholdTable(lows.take(lasts), *sums), highs.take(np.append(0, lasts[:-1] + 1)))
 
 
 def _room_share(highs: Array) -> Array:
@@ -54,11 +55,10 @@ def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     )
     if not len(lows):
         return Bins(ThresholdTable(lows, positive, negative), highs)
-    order = highs.argsort(kind="stable")[::-1]
-    lows, highs = np.minimum.accumulate(lows[order]), highs[order]
-    starts = np.flatnonzero(np.append(True, highs[1:] < lows[:-1]))
-    bins = _join(lows, highs, positive[order], negative[order], starts)
-    if len(starts) <= max_bins:
+    order = highs.argsort(kind="stable")[::-1].copy()
+    lows, highs = np.minimum.accumulate(lows.take(order)), highs.take(order)
+    bins = _join(lows, highs, positive.take(order), negative.take(order), highs[1:] < lows[:-1])
+    if len(bins.highs) <= max_bins:
         return bins
     (lows, positive, negative), highs = bins
     tp, fp, _ = bins.table.accumulate()
@@ -66,5 +66,4 @@ def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     shares = tp / (tp[-1] or 1) + fp / (fp[-1] or 1)
     weights = dispatch.kernels.weigh_boundaries(lows, highs, shares + _room_share(highs))
     heaviest_erased = np.partition(weights, -max_bins)[-max_bins]
-    starts = np.flatnonzero(np.append(True, weights > heaviest_erased))
-    return _join(lows, highs, positive, negative, starts)
+    return _join(lows, highs, positive, negative, weights > heaviest_erased)

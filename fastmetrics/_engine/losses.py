@@ -89,3 +89,11 @@ def top_classes(scores: Array, name: str = "y_score") -> Array:
         cause = "a missing value (NaN)" if np.isnan(best[row]) else "an infinite best score"
         raise bad_row(name, row, cause)
     raise changed_input()
+
+
+def pick_columns(scores: Array, columns: Array) -> Array:
+    """Each row's value in its own column."""
+    if not scores.flags.c_contiguous:
+        return np.asarray(scores[np.arange(len(scores)), columns.astype(np.intp)])
+    places = np.arange(0, scores.size, scores.shape[1])  # flat indices are twice as fast
+    return scores.take(np.add(places, columns, out=places, casting="unsafe"))

@@ -12,9 +12,10 @@ from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import BFLOAT16, Array, is_bfloat16
 from fastmetrics._inputs.options import read_threshold
 from fastmetrics._tables.base import require, require_amounts
+from fastmetrics._tables.unsorted import UnsortedRows
 
 _EMPTY = ThresholdTable(np.empty(0, bool), np.empty(0), np.empty(0))  # bool promotes to any dtype
-_BATCH_COST = 32  # a waiting batch takes at least the memory of this many rows
+_TABLE_COST = 32  # a waiting table takes at least the memory of this many rows
 
 
 class ScoreStore:
@@ -29,17 +30,18 @@ class ScoreStore:
         self._forget_waiting()
 
     def _forget_waiting(self) -> None:
-        self._batches: list[tuple[Array, Array, Array | None]] = []
+        self._rows = UnsortedRows()
         self._tables: list[Bins] = []
         size = len(self._bins.highs)
+        # The most rows that may wait, less those of the waiting tables.
         self._room = (
-            max(1 << 20, size) if self.max_bins is None else max(1 << 14, 2 * self.max_bins)
+            max(1 << 20, size) if self.max_bins is None else max(1 << 15, 4 * self.max_bins)
         )
 
     def add(
         self, is_positive: Array, scores: Array, weights: Array | None, at_once: bool = False
     ) -> None:
-        """Take checked rows, and keep `is_positive`. `at_once` sorts now, which spares a copy."""
+        """Take checked rows. `at_once` sorts now, which spares a copy."""
         if self._only_bfloat16:
             self._only_bfloat16 = is_bfloat16(scores.dtype)
         if weights is not None:
@@ -48,25 +50,27 @@ class ScoreStore:
             table = tabulate(is_positive, scores, weights)
             self._add_bins(Bins(table, table.thresholds))
             return
-        self._batches.append(
-            (is_positive, scores.copy(), None if weights is None else weights.copy())
-        )
-        self._room -= max(len(scores), _BATCH_COST)
-        if self._room <= 0:
+        if self._rows.size + len(scores) > self._room:
             self.bins()
+        self._rows.append(is_positive, scores, weights, self._room)
+
+    def add_step(self, truth: Array, scores: Array) -> bool:
+        """Check and take a training step of 0/1 labels, or leave it to `add`."""
+        keeps_dtype = not self._only_bfloat16 or is_bfloat16(scores.dtype)
+        return keeps_dtype and self._rows.append_step(truth, scores)
 
     def _add_bins(self, bins: Bins) -> None:
         self._tables.append(bins)
-        self._room -= max(len(bins.highs), _BATCH_COST)
-        if self._room <= 0:
+        self._room -= max(len(bins.highs), _TABLE_COST)
+        if self._room <= self._rows.size:
             self.bins()
 
     def bins(self) -> Bins:
         """The table with every row in it. Its arrays are never changed."""
-        if self._batches or self._tables:
+        if self._rows.size or self._tables:
             parts = [part for part in (self._bins, *self._tables) if len(part.highs)]
-            if self._batches:
-                table = _tabulate_batches(self._batches)
+            if self._rows.size:
+                table = tabulate(*self._rows.columns())
                 parts.append(Bins(table, table.thresholds))
             self._bins, self._summary = self._merge(parts or [self._bins]), None
             self._forget_waiting()
@@ -77,7 +81,9 @@ class ScoreStore:
             return merge_bins(parts, self.max_bins)
         if len(parts) == 1:
             return parts[0]
-        table = _tabulate_batches([rows for part in parts for rows in _as_rows(part.table)])
+        pieces = [rows for part in parts for rows in _as_rows(part.table)]
+        is_positive, scores, weights = map(np.concatenate, zip(*pieces, strict=True))
+        table = tabulate(is_positive, scores, weights)
         return Bins(table, table.thresholds)
 
     def table(self) -> ThresholdTable:
@@ -123,9 +129,9 @@ class ScoreStore:
         return float(ratio(np.nansum(gaps * table.positive, where=lows < highs), tp[-1]))
 
     def copy(self) -> Self:
-        """Share the arrays, which never change, and sort nothing: `sum` copies at every step."""
+        """Share the tables, which never change, and sort nothing: `sum` copies at every step."""
         twin = copy(self)
-        twin._batches, twin._tables = list(self._batches), list(self._tables)
+        twin._rows, twin._tables = self._rows.copy(), list(self._tables)
         return twin
 
     def absorb(self, other: Self) -> None:
@@ -147,12 +153,13 @@ class ScoreStore:
         require((highs[1:] < lows[:-1]).all() and (highs is lows or (lows <= highs).all()))
         sums = (require_amounts(state[name], len(lows)) for name in ("positive", "negative"))
         self._bins = Bins(ThresholdTable(lows, *(s.astype(float, copy=False) for s in sums)), highs)
-        self.weighted, self._only_bfloat16 = bool(state["weighted"]), bool(state["bfloat16"])
+        self.weighted, self._only_bfloat16 = state["weighted"], state["bfloat16"]
+        require(type(self.weighted) is type(self._only_bfloat16) is bool)
         require(self.weighted or max(side.sum() for side in self._bins.table[1:]) <= 2**53)
         self._forget_waiting()
 
 
-def _as_rows(table: ThresholdTable) -> list[tuple[Array, Array, Array | None]]:
+def _as_rows(table: ThresholdTable) -> list[tuple[Array, Array, Array]]:
     """A table as weighted rows, so that merging is just the one sort again."""
     is_positive = table.positive > 0
     both = np.flatnonzero(is_positive & (table.negative > 0))
@@ -160,12 +167,3 @@ def _as_rows(table: ThresholdTable) -> list[tuple[Array, Array, Array | None]]:
         (is_positive, table.thresholds, table.positive + table.negative * ~is_positive),
         (np.zeros(len(both), bool), table.thresholds[both], table.negative[both]),
     ]
-
-
-def _tabulate_batches(batches: list[tuple[Array, Array, Array | None]]) -> ThresholdTable:
-    masks, scores, weights = zip(*batches, strict=True)
-    joined = None
-    if any(part is not None for part in weights):
-        filled = [np.ones(len(m)) if w is None else w for m, w in zip(masks, weights, strict=True)]
-        joined = np.concatenate(filled, dtype=np.float64)
-    return tabulate(np.concatenate(masks), np.concatenate(scores), joined)

@@ -8,7 +8,7 @@ import numpy as np
 from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine.binning import sum_bins
 from fastmetrics._engine.checks import check_scores
-from fastmetrics._engine.losses import Loss, sum_loss, top_classes
+from fastmetrics._engine.losses import Loss, pick_columns, sum_loss, top_classes
 from fastmetrics._formulas.calibration import even_edges
 from fastmetrics._formulas.links import class_log_odds, sigmoid, softplus
 from fastmetrics._inputs.columns import Array
@@ -81,7 +81,7 @@ def _from_logits(
             own = log_odds * (2.0 * codes[rows] - 1)
         else:
             ranking[rows] = log_odds = class_log_odds(logits[rows], top[rows])
-            own = log_odds[np.arange(len(log_odds)), codes[rows].astype(np.intp)]
+            own = pick_columns(log_odds, codes[rows])
         probabilities[rows], log_loss[rows] = sigmoid(log_odds), softplus(-own)
 
     step = max(64, (1 << 15) * len(logits) // logits.size)  # rows whose temporaries fit in L2
@@ -95,7 +95,7 @@ def sum_rows(rows: RowScores, codes: Array, weights: Array | None) -> dict[str, 
         return {}
     confidence, hits = rows.probabilities, codes
     if rows.top is not None:
-        confidence, hits = confidence[np.arange(len(codes)), rows.top], rows.top == codes
+        confidence, hits = pick_columns(confidence, rows.top), rows.top == codes
     log_loss = np.minimum(rows.log_loss, 1e100, out=rows.log_loss)  # its square must be finite
     return {
         "log_loss": sum_bins(log_loss, log_loss, weights, LOSS_EDGES),

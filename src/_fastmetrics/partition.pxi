@@ -25,12 +25,10 @@ cdef struct Partition:
 
 
 cdef inline void prefetch_row(const Partition* partition, Py_ssize_t row) noexcept nogil:
-    # Spread over the counting loop, these fetches are free; the scatter would wait for each.
+    # Spread over the counting loop, these fetches cost nothing.
     cdef const SortJob* job = partition.job
     prefetch(job.scores.data, (row + 2 * BLOCK) * job.scores.stride)
-    prefetch(partition.rows.keys, 8 * row)
-    if job.carries:
-        prefetch(partition.rows.payload, 8 * row)
+    if job.weights.data:
         prefetch(job.weights.data, row * job.weights.stride)
 
 
@@ -147,6 +145,11 @@ cdef void partition_task(void* context, Py_ssize_t piece, void* scratch) noexcep
     for stream in range(streams):
         starts[stream] = start + place
         cursors[stream], place = place, place + cursors[stream]
+    # One long memset takes these cache lines over from other cores without fetching them, which
+    # the scatter would do one slow line at a time.
+    memset(partition.rows.keys + start, 0, 8 * (stop - start))
+    if job.carries:
+        memset(partition.rows.payload + start, 0, 8 * (stop - start))
     scatter_rows(job, start, stream_of_row, cursors, rows_at(partition.rows, start, stop, 0))
     if job.weights.data:
         for stream in range(streams):
@@ -197,7 +200,7 @@ cdef void measure_buckets(Partition* partition) noexcept nogil:
             job.capacity = max(job.capacity, bucket.size)
 
 
-cdef inline void append_rows(Rows* rows, Rows more) noexcept nogil:
+cdef inline void extend_rows(Rows* rows, Rows more) noexcept nogil:
     memcpy(rows.keys + rows.size, more.keys, 8 * more.size)
     if rows.payload:
         memcpy(rows.payload + rows.size, more.payload, 8 * more.size)
@@ -212,11 +215,11 @@ cdef inline void gather_bucket(
     rows.size = 0
     for piece in range(partition.pieces):
         part = slice_of(partition, piece, bucket)
-        append_rows(rows, rows_at(part, 0, part.negatives, 0))
+        extend_rows(rows, rows_at(part, 0, part.negatives, 0))
     rows.negatives = rows.size
     for piece in range(partition.pieces):
         part = slice_of(partition, piece, bucket)
-        append_rows(rows, rows_at(part, part.negatives, part.size, 0))
+        extend_rows(rows, rows_at(part, part.negatives, part.size, 0))
 
 
 cdef void buckets_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:

@@ -51,6 +51,60 @@ def add_pairs(
     return True
 
 
+def append_rows(
+    cnp.ndarray mask not None, cnp.ndarray kept not None, Py_ssize_t at,
+    cnp.ndarray truth not None, cnp.ndarray scores not None,
+):
+    """Write labels to `mask` and scores to `kept`, from place `at` on.
+
+    False unless they are columns of 0 or 1 and of finite scores, of the dtype of `kept`, that fit.
+    """
+    cdef Py_ssize_t block, start, size, i, rows = cnp.PyArray_SIZE(truth), room = len(kept)
+    cdef uint8_t* is_positive = <uint8_t*>buffer_of(mask, cnp.NPY_BOOL, room)
+    cdef char* out = <char*>buffer_of(kept, cnp.PyArray_TYPE(kept), room)
+    cdef Column labels, values
+    cdef int64_t[BLOCK] codes
+    cdef double[BLOCK] spare
+    if not (
+        truth.ndim == scores.ndim == 1 and scores.shape[0] == rows and 0 <= at <= room - rows
+        and cnp.PyArray_EquivArrTypes(kept, scores)
+    ):
+        return False
+    open_column(&labels, truth, rows)
+    open_column(&values, scores, rows)
+    out += at * values.itemsize
+    is_positive += at
+    for block in range(count_blocks(rows)):
+        start = block * BLOCK
+        size = min(BLOCK, rows - start)
+        if not (
+            load_codes(&labels, start, size, 2, codes)
+            and all_within(load_doubles(&values, start, size, spare), size, -DBL_MAX, DBL_MAX)
+        ):
+            return False
+        for i in range(size):
+            is_positive[start + i] = codes[i]
+        memmove(out, native_items(&values, start, size, NULL, out), size * values.itemsize)
+        out += size * values.itemsize
+    return True
+
+
+def sum_runs(cnp.ndarray values not None, cnp.ndarray ends_run not None):
+    """Sum each run of values up to and with one that is marked, without a branch per run."""
+    cdef Py_ssize_t i, count = 0, size = cnp.PyArray_SIZE(values)
+    cdef const double* amounts = <double*>buffer_of(values, cnp.NPY_DOUBLE, size)
+    cdef const uint8_t* ends = <uint8_t*>buffer_of(ends_run, cnp.NPY_BOOL, size)
+    cdef cnp.ndarray sums = empty(size, cnp.NPY_DOUBLE)
+    cdef double* out = <double*>sums.data
+    cdef double total = 0
+    for i in range(size):
+        total += amounts[i]
+        out[count] = total
+        count += ends[i] & 1
+        total *= 1 - (ends[i] & 1)
+    return sums[:count].copy()
+
+
 def is_within(cnp.ndarray values not None, double low, double high):
     """Whether every value of a column lies from `low` to `high`; NaN does not."""
     cdef Column column
