@@ -1,0 +1,53 @@
+"""Time and memory from 10M to 100M rows, and the time to import. Needs about 10 GB."""
+
+import subprocess
+import sys
+import timeit
+import tracemalloc
+from functools import partial
+
+import fastmetrics as fm
+from benchmarks.case import MILLION
+from benchmarks.data import Binary
+
+CALLS = {
+    "confusion_matrix": "pred",
+    "roc_auc_score": "score",
+    "average_precision_score": "score",
+    "roc_curve": "score",
+    "log_loss": "score",
+}
+IMPORT = """
+import time, numpy
+start = time.perf_counter()
+import fastmetrics
+print(time.perf_counter() - start)
+"""
+
+
+def measure(call, rows):
+    seconds = min(timeit.repeat(call, number=1, repeat=5))
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak / rows
+
+
+def main():
+    large = Binary(100 * MILLION)
+    print("| Call | 10M rows | 100M rows | Ratio | Bytes a row at 10M | At 100M |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for name, output in CALLS.items():
+        (short, few), (long, many) = (
+            measure(partial(getattr(fm, name), large.y[:rows], getattr(large, output)[:rows]), rows)
+            for rows in (10 * MILLION, 100 * MILLION)
+        )
+        times = f"{1e3 * short:.1f} ms | {1e3 * long:.0f} ms | {long / short:.1f}"
+        print(f"| `{name}` | {times} | {few:.1f} | {many:.1f} |")
+    imports = [float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(9)]
+    print(f"\n`import fastmetrics` after NumPy: {1e3 * sorted(imports)[4]:.0f} ms")
+
+
+if __name__ == "__main__":
+    main()
