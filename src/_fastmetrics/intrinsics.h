@@ -53,6 +53,20 @@ DEFINE_PICK(128, 64)
 DEFINE_PICK(256, 128)
 DEFINE_PICK(512, 256)
 DEFINE_PICK(1024, 512)
+
+static inline __m512i next_nodes(__m512i nodes, __m512i entries, __m512i keys)
+{
+    nodes = _mm512_add_epi32(nodes, nodes);
+    nodes = _mm512_mask_or_epi32(
+        nodes, _mm512_cmplt_epi32_mask(entries, keys), nodes, _mm512_set1_epi32(1));
+    return _mm512_mask_or_epi32(
+        nodes, _mm512_cmpeq_epi32_mask(entries, keys), nodes, _mm512_set1_epi32(MET_EQUAL));
+}
+#define DESCEND_WITH(pick)                                                                    \
+    for (ptrdiff_t i = 0; i < size; i += 16) {                                                \
+        __m512i node = _mm512_loadu_si512(nodes + i), key = _mm512_loadu_si512(keys + i);     \
+        _mm512_storeu_si512(nodes + i, next_nodes(node, pick(level, node), key));             \
+    }
 #else
 #define QUICK_LEVELS 5
 #endif
@@ -64,20 +78,13 @@ static inline void descend(
     int32_t *restrict nodes)
 {
 #ifdef __AVX512F__
-    for (ptrdiff_t i = 0; i < size; i += 16) {
-        __m512i node = _mm512_loadu_si512(nodes + i), key = _mm512_loadu_si512(keys + i);
-        __m512i entry = width <= 32    ? pick_32(level, node)
-                        : width == 64  ? pick_64(level, node)
-                        : width == 128 ? pick_128(level, node)
-                        : width == 256 ? pick_256(level, node)
-                        : width == 512 ? pick_512(level, node)
-                                       : pick_1024(level, node);
-        node = _mm512_add_epi32(node, node);
-        node = _mm512_mask_or_epi32(
-            node, _mm512_cmplt_epi32_mask(entry, key), node, _mm512_set1_epi32(1));
-        node = _mm512_mask_or_epi32(
-            node, _mm512_cmpeq_epi32_mask(entry, key), node, _mm512_set1_epi32(MET_EQUAL));
-        _mm512_storeu_si512(nodes + i, node);
+    switch (width) {
+    case 1024: DESCEND_WITH(pick_1024); break;
+    case 512: DESCEND_WITH(pick_512); break;
+    case 256: DESCEND_WITH(pick_256); break;
+    case 128: DESCEND_WITH(pick_128); break;
+    case 64: DESCEND_WITH(pick_64); break;
+    default: DESCEND_WITH(pick_32);
     }
 #else
     for (ptrdiff_t i = 0; i < size; i++) {

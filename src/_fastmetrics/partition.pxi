@@ -72,6 +72,8 @@ cdef bint classify_rows(
         for i in range(size):
             streams[i] = 2 * buckets[i] + (mask[i] & 1)
         if in_one_bucket(streams, size):
+            for i in range(size // 8):
+                prefetch_row(partition, start + 8 * i)
             positives = 0
             for i in range(size):
                 positives += streams[i] & 1

@@ -29,7 +29,8 @@ cdef bint grow_tree(Tree* tree, KeyRange found, int32_t* sorted_bits) noexcept n
     cdef int64_t gap = found.gap
     cdef uint64_t low = close_gap(found.low, gap)
     cdef int level, shift = __builtin_clzll(close_gap(found.high, gap) - low)
-    cdef Py_ssize_t i, step, size = tree.size
+    cdef Py_ssize_t i, width, size = tree.size
+    cdef int32_t* entries
     cdef int32_t crowded = 0
     tree.gap, tree.low, tree.shift, tree.depth = gap, low, shift, bit_length(size)
     for i in range(size):
@@ -38,10 +39,10 @@ cdef bint grow_tree(Tree* tree, KeyRange found, int32_t* sorted_bits) noexcept n
         sorted_bits[i] = 0x7FFFFFFF
     for i in range(size - 4):
         crowded |= sorted_bits[i] == sorted_bits[i + 4]
-    for level in range(tree.depth):
-        step = 1 << tree.depth - level
-        for i in range(1 << level):
-            tree.levels[(1 << level) + i] = sorted_bits[i * step + step // 2 - 1]
+    for level in range(tree.depth - 1, -1, -1):  # each level takes every other key that is left
+        width, entries = 1 << level, tree.levels + (1 << level)
+        for i in range(width):
+            entries[i], sorted_bits[i] = sorted_bits[2 * i], sorted_bits[2 * i + 1]
     return not crowded
 
 
@@ -80,7 +81,7 @@ cdef Py_ssize_t tabulate_by_rank(
     KeyRange found, bint rounds,
 ) noexcept nogil:
     """Write a table with the negatives between two positives as one row, or decline with 0."""
-    cdef Py_ssize_t i, way, block, start = 0, positives = size - negatives
+    cdef Py_ssize_t i, block, start = 0, positives = size - negatives
     # Where the sweep `rounds`, the two ways differ, so every instruction set must choose alike.
     if bit_length(positives) > (MOST_LEVELS if rounds else QUICK_LEVELS) or positives > negatives:
         return 0
@@ -104,7 +105,6 @@ cdef Py_ssize_t tabulate_by_rank(
     cdef int way_bits = 2 if 16 * rows <= size else 0  # as in counting, against runs of one slot
     cdef int32_t[BLOCK] slots
     cdef int32_t j, way_mask = (1 << way_bits) - 1
-    cdef double total
     memset(leaf.negative, 0, 8 * rows << way_bits)
     while start < negatives:
         block = min(BLOCK, negatives - start)
@@ -115,9 +115,11 @@ cdef Py_ssize_t tabulate_by_rank(
             part = weights + start
         add_cells(<char*>leaf.negative, <uint32_t*>slots, part, block)
         start += block
-    for i in range(rows):
-        total = 0
-        for way in range(i << way_bits, i + 1 << way_bits):
-            total += leaf.negative[way] if weights else <double>bits_of(leaf.negative[way])
-        leaf.negative[i] = total
+    cdef double* sums = leaf.negative
+    if not weights:
+        for i in range(rows << way_bits):
+            sums[i] = <int32_t>bits_of(sums[i])
+    if way_bits:
+        for i in range(rows):
+            sums[i] = sums[4 * i] + sums[4 * i + 1] + sums[4 * i + 2] + sums[4 * i + 3]
     return rows
