@@ -8,9 +8,9 @@ from scipy import stats
 from sklearn import metrics as sk
 
 import fastmetrics as fm
+from fastmetrics._formulas.bounds import precision_bounds
 from fastmetrics._formulas.registry import METRICS
 from fastmetrics._stats.distributions import critical_value, two_sided_p
-from fastmetrics._stats.intervals import precision_bounds
 
 
 def binary(rows=2000, prevalence=0.3, shift=1.2, seed=0):

@@ -247,3 +247,9 @@ def test_examples(classes):
     assert list(found) == sorted(set(zip(y.tolist(), p.tolist(), strict=True)))
     for (true, predicted), rows in found.items():
         assert_array_equal(rows, np.flatnonzero((y == true) & (p == predicted))[:4])
+
+
+@pytest.mark.parametrize(("label", "pos_label"), [(1, "1"), ("1", 1)])
+def test_pos_label_of_the_wrong_type_is_refused_even_beside_one_class(label, pos_label):
+    with pytest.raises(ValueError, match="not among the classes"):
+        fm.ConfusionMatrix([label], [label], pos_label=pos_label).recall()

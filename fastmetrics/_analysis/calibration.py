@@ -14,8 +14,7 @@ from fastmetrics._formulas.calibration import calibration_gap, calibration_point
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import Data, check_integer, check_number, read_classes, read_label
-from fastmetrics._inputs.rows import read_label_column, read_scores, read_weights
-from fastmetrics._tables.cells import check_columns
+from fastmetrics._inputs.rows import check_columns, read_scored_rows
 
 Strategy = Literal["uniform", "quantile"]
 
@@ -43,9 +42,7 @@ def _bin(
     n_bins = check_integer("n_bins", n_bins, 1)
     check_number("n_bins", n_bins, 1, 1e6)
     check_choice("strategy", strategy, ("uniform", "quantile"))
-    truth = read_label_column(y_true)
-    scores = read_scores(y_prob, "y_prob", len(truth[0]))
-    weights = read_weights(sample_weight, len(scores))
+    truth, scores, weights = read_scored_rows(y_true, y_prob, sample_weight, "y_prob")
     check_batch_weights(weights, allow_zero=False)
     check_probabilities(scores, "y_prob")
     if scores.ndim == 2 and pos_label is not None:
@@ -64,12 +61,9 @@ def _bin(
             f"y_true has {len(find_classes(truth))} classes, so y_prob needs a column for each."
         )
     scores = scores if dispatch.kernels.is_within(scores, 0, 1) else scores.clip(0, 1)
-    edges = (
-        even_edges(n_bins)
-        if strategy == "uniform"
-        else _equal_mass_edges(hits, scores, weights, n_bins)
-    )
-    return sum_bins(scores, hits, weights, edges)
+    if strategy == "uniform":
+        return sum_bins(scores, hits, weights, even_edges(n_bins))
+    return sum_bins(scores, hits, weights, _equal_mass_edges(hits, scores, weights, n_bins))
 
 
 def calibration_curve(
@@ -87,9 +81,8 @@ def calibration_curve(
     Bins are closed on the right, and of equal width ("uniform") or equal mass ("quantile"). For a
     matrix, whose columns are `labels` or 0..k-1, the top probability is set against being right.
     """
-    return calibration_points(
-        _bin(y_true, y_prob, n_bins, strategy, pos_label, labels, sample_weight)
-    )
+    sums = _bin(y_true, y_prob, n_bins, strategy, pos_label, labels, sample_weight)
+    return calibration_points(sums)
 
 
 def calibration_error(

@@ -13,10 +13,7 @@ from fastmetrics._inputs.errors import RowError, bad_option, bad_row
 from fastmetrics._inputs.options import Data
 from fastmetrics._inputs.rows import is_matrix
 from fastmetrics._stats.measures import limits_of
-from fastmetrics._stats.resampling import (
-    Progress,
-    read_plan,
-)
+from fastmetrics._stats.resampling import Progress, read_plan
 from fastmetrics._tables.intervals import choose_method, require_rows
 
 

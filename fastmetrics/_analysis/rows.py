@@ -7,23 +7,26 @@ import numpy as np
 
 from fastmetrics._engine.checks import check_batch_weights, check_scores
 from fastmetrics._engine.losses import top_classes
-from fastmetrics._engine.sorting import columns_of
-from fastmetrics._engine.truth import encode, find_classes
+from fastmetrics._engine.sorting import each_against_rest
+from fastmetrics._engine.truth import encode, find_classes, split_sides
 from fastmetrics._formulas.registry import AVERAGES, Metric
 from fastmetrics._inputs.columns import Array, Labels, union_classes
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import (
-    Data,
+from fastmetrics._inputs.options import Data, optional_classes, read_label
+from fastmetrics._inputs.positive import (
+    ask_for_average,
+    check_one_score_suffices,
+    find_positive,
     is_conventional,
-    read_classes,
-    read_label,
-    show_classes,
-    unknown_pos_label,
 )
-from fastmetrics._inputs.rows import check_rows, read_label_column, read_scores, read_weights
-from fastmetrics._tables.cells import check_columns
-from fastmetrics._tables.scoring import SCORE_TYPES, choose_cut, flag_rows, score_rows
-from fastmetrics._tables.sides import join_classes, split_sides
+from fastmetrics._inputs.rows import (
+    check_columns,
+    check_rows,
+    read_label_column,
+    read_scores,
+    read_weights,
+)
+from fastmetrics._stats.scoring import SCORE_TYPES, choose_cut, flag_rows, ranking_of, score_rows
 
 
 class Rows:
@@ -47,7 +50,7 @@ class Rows:
         check_batch_weights(self.weights, allow_zero=not self.size)
         if self.weights is not None:
             self.weights = self.weights.astype(np.float64)
-        self.labels = None if labels is None else read_classes(labels)
+        self.labels = optional_classes(labels)
         self.pos_label = read_label("pos_label", pos_label)
         self.average, self.score_type, self.threshold = average, score_type, threshold
 
@@ -59,17 +62,12 @@ class Rows:
     def read_scores(self, data: Data, name: str) -> Array:
         return read_scores(data, name, self.size)
 
-    def _check_positive(self, classes: list[Any]) -> None:
-        join_classes([], classes, self.pos_label)
-        if self.pos_label is not None and len(classes) > 1 and self.pos_label not in classes:
-            raise unknown_pos_label(self.pos_label, classes)
-
     @cached_property
     def _sides(self) -> tuple[Array, list[Any]]:
         is_positive, classes = split_sides(self.truth, self.pos_label)
         if self.labels is not None:
             classes = encode(self.truth, self.labels)[1].tolist()
-        self._check_positive(classes)
+        find_positive(classes, self.pos_label)  # for its errors
         return is_positive, classes
 
     def has_positive_class(self) -> bool:
@@ -81,30 +79,20 @@ class Rows:
 
     def _two_sides(self, name: str) -> Array:
         is_positive, classes = self._sides
-        if len(classes) > 2:
-            raise ValueError(
-                f"{name} has one score per row, but there are the classes {show_classes(classes)}. "
-                "Pass a column of scores per class."
-            )
+        check_one_score_suffices(classes, name)
         return is_positive
 
     def _columns(self, scores: Array, name: str) -> tuple[Array, Array]:
         check_columns(scores.shape[1], self.labels, name)
-        return encode(
-            self.truth, np.arange(scores.shape[1]) if self.labels is None else self.labels
-        )
+        classes = np.arange(scores.shape[1]) if self.labels is None else self.labels
+        return encode(self.truth, classes)
 
     def _positive_place(self, classes: Array) -> int:
         """Where the positive class is, or -1 if it never occurs."""
-        listed = classes.tolist()
-        if len(listed) > 2:
-            raise ValueError(
-                f'average="binary" needs two classes, but there are {show_classes(listed)}. Pass '
-                'another average, such as "macro".'
-            )
-        self._check_positive(listed)
-        positive = 1 if self.pos_label is None else self.pos_label
-        return int(listed.index(positive)) if positive in listed else -1
+        if len(classes) > 2:
+            raise ask_for_average(classes)
+        place = find_positive(classes.tolist(), self.pos_label)
+        return -1 if place is None else place
 
     def coded(self, metric: Metric, predicted: Labels, name: str) -> tuple[Array, Array, int]:
         """Return (true codes, predicted codes, classes). Under "binary", 1 is positive."""
@@ -112,9 +100,8 @@ class Rows:
         if classes is None:
             found = encode(predicted, None, name)[1]
             classes = union_classes(find_classes(self.truth), found, ("y_true", name))[0]
-        return self._oriented(
-            metric, encode(self.truth, classes)[0], encode(predicted, classes, name)[0], classes
-        )
+        truth, codes = encode(self.truth, classes)[0], encode(predicted, classes, name)[0]
+        return self._oriented(metric, truth, codes, classes)
 
     def _oriented(
         self, metric: Metric, truth: Array, predicted: Array, classes: Array
@@ -148,18 +135,16 @@ class Rows:
             raise ValueError(f'{metric.name} takes average="macro" or "weighted", not "micro".')
         codes, classes = self._columns(scores, name)
         check_scores(scores, name)
-        if self.score_type == "logit":
-            scores = score_rows(codes, scores, "logit", name).ranking
+        scores = ranking_of(scores, self.score_type, name)
         if self.average == "binary":
             positive = self._positive_place(classes)
             return [(codes == positive, scores[:, positive])]
-        return [(codes == index, column) for index, column in enumerate(columns_of(scores))]
+        return list(each_against_rest(codes, scores))
 
     def losses(self, metric: Metric, scores: Array, name: str) -> Array:
         codes = self._two_sides(name) if scores.ndim == 1 else self._columns(scores, name)[0]
-        losses: Array | None = getattr(
-            score_rows(codes, scores, self.score_type, name), metric.name
-        )
+        scored = score_rows(codes, scores, self.score_type, name)
+        losses: Array | None = getattr(scored, metric.name)
         if losses is None:
             raise ValueError(f'{metric.name} needs probabilities or logits, not score_type="raw".')
         return losses

@@ -8,13 +8,13 @@ import numpy as np
 
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import tabulate_with_order
+from fastmetrics._engine.truth import split_sides
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._inputs.batches import find_ignored, flatten_weights, read_batch
 from fastmetrics._inputs.columns import Array, read_labels
 from fastmetrics._inputs.options import Data
 from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
 from fastmetrics._tables.search import Search, check_cost, read_price
-from fastmetrics._tables.sides import split_sides
 
 
 def best_threshold(

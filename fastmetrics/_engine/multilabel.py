@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.counting import mend_true_negatives
 from fastmetrics._engine.truth import split_two_classes
-from fastmetrics._inputs.columns import Array, factorize, is_sparse, read_labels
+from fastmetrics._inputs.columns import Array, dense, factorize, is_sparse, read_labels
 from fastmetrics._inputs.rows import check_weights
 
 
@@ -51,7 +51,7 @@ def _positives(split: tuple[Array, list[Any]], other_values: list[Any]) -> Array
 
 
 def read_indicators(data: Any, name: str) -> Array:
-    return _positives(split_indicators(data.toarray() if is_sparse(data) else data, name), [])
+    return _positives(split_indicators(dense(data), name), [])
 
 
 def _plain_csr(matrix: Any) -> Any:
@@ -76,10 +76,7 @@ def read_indicator_pair(y_true: Any, y_pred: Any, names: tuple[str, str]) -> tup
         sparse = _plain_csr(y_true), _plain_csr(y_pred)
         if sparse[0] is not None and sparse[1] is not None:
             return sparse
-    a, b = (
-        split_indicators(data.toarray() if is_sparse(data) else data, name)
-        for data, name in zip((y_true, y_pred), names, strict=True)
-    )
+    a, b = split_indicators(dense(y_true), names[0]), split_indicators(dense(y_pred), names[1])
     return _positives(a, b[1]), _positives(b, a[1])
 
 

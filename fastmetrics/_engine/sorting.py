@@ -123,3 +123,9 @@ def columns_of(matrix: Array) -> Iterator[Array]:
         blocks = [slice(start, start + 8192) for start in range(0, rows, 8192)]  # fit in L2
         map_in_threads(lambda block: np.copyto(out[:, block], part[block].T), blocks)  # noqa: B023
         yield from out
+
+
+def each_against_rest(truth: Array, scores: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield (mask of positives, scores) per column. `truth` is column numbers, or a mask each."""
+    masks = columns_of(truth) if truth.ndim == 2 else (truth == c for c in range(scores.shape[1]))
+    return zip(masks, columns_of(scores), strict=True)

@@ -8,11 +8,11 @@ from fastmetrics._engine import dispatch
 from fastmetrics._engine.counting import count_labels
 from fastmetrics._inputs.columns import Array, Labels, factorize, recode
 from fastmetrics._inputs.errors import bad_row, warn
-from fastmetrics._inputs.options import (
-    ask_for_pos_label,
-    is_conventional,
-    locate,
-    show_classes,
+from fastmetrics._inputs.options import locate, show_classes
+from fastmetrics._inputs.positive import (
+    check_batch_classes,
+    find_positive,
+    positive_or_default,
     unknown_pos_label,
 )
 
@@ -41,16 +41,21 @@ def find_classes(truth: Labels) -> Array:
 def orient(split: tuple[Array, list[Any]], pos_label: object) -> Array:
     """Turn the result of `split_two_classes` into a mask of `pos_label`."""
     mask, classes = split
-    if pos_label is None:
-        if not is_conventional(classes):
-            raise ask_for_pos_label(classes)
-        pos_label = 1
-    if pos_label == classes[-1]:
-        return mask
-    mixed_kinds = isinstance(pos_label, str) != isinstance(classes[0], str)
-    if pos_label != classes[0] and (len(classes) == 2 or mixed_kinds):
-        raise unknown_pos_label(pos_label, classes)
-    return ~mask
+    return mask if find_positive(classes, pos_label) == len(classes) - 1 else ~mask
+
+
+def split_sides(truth: Labels, pos_label: Any, name: str = "y_true") -> tuple[Array, list[Any]]:
+    """Return a new mask of the positive class, 1 by default, and the classes that occur."""
+    positive = positive_or_default(pos_label)
+    split = split_two_classes(truth, name)
+    if split is None:
+        codes, classes = encode(truth, None, name)
+        present = classes.tolist()
+        return codes == (present.index(positive) if positive in present else -1), present
+    mask, present = split
+    if positive == present[-1]:
+        return split
+    return ~mask if positive == present[0] else np.zeros_like(mask), present
 
 
 def mask_positives(truth: Labels, pos_label: object) -> Array:
@@ -60,15 +65,12 @@ def mask_positives(truth: Labels, pos_label: object) -> Array:
         return orient(split, pos_label)
     codes, classes = encode(truth)
     listed = classes.tolist()
-    if pos_label is None:
-        raise ask_for_pos_label(listed)
+    check_batch_classes(listed, pos_label)
     if pos_label in listed:
         mask: Array = codes == listed.index(pos_label)
         return mask
-    error = unknown_pos_label(pos_label, listed)
-    if isinstance(pos_label, str) != isinstance(listed[0], str):
-        raise error
-    warn(f"{error} Every row counts as negative.")  # a fold may well lack a class
+    # Only a warning, as a fold may well lack a class.
+    warn(f"{unknown_pos_label(pos_label, listed)} Every row counts as negative.")
     return np.zeros(len(codes), bool)
 
 

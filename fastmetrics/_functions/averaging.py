@@ -8,10 +8,11 @@ import numpy as np
 
 from fastmetrics._formulas.counts import Counts, mean_of_defined, over_classes
 from fastmetrics._functions.signatures import ZeroDivision
-from fastmetrics._functions.tally import Tally, optional_classes, plain, tally
+from fastmetrics._functions.tally import Tally, plain, tally
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option, check_choice, warn
-from fastmetrics._inputs.options import Data, read_label, show_classes, unknown_pos_label
+from fastmetrics._inputs.options import Data, read_classes, read_label
+from fastmetrics._inputs.positive import ask_for_average, unknown_pos_label
 
 _AVERAGES = ("binary", "micro", "macro", "weighted", "samples", None)
 _WHERE: dict[str | None, str] = {"samples": " for some rows", "binary": "", "micro": ""}
@@ -74,11 +75,7 @@ def _read_zero_division(value: Any) -> float:
 
 def _positive_class(found: Tally, pos_label: object) -> Counts:
     if found.multilabel or len(found.classes) > 2:
-        kind = "multilabel" if found.multilabel else f"of classes {show_classes(found.classes)}"
-        raise ValueError(
-            f'average="binary" needs two classes, but the data is {kind}. Pass average="macro", '
-            '"weighted", "micro" or None.'
-        )
+        raise ask_for_average(found.classes, bool(found.multilabel))
     classes = found.classes.tolist()
     if pos_label in classes:
         index, (tn, fp, fn, tp) = classes.index(pos_label), found.counts
@@ -113,7 +110,7 @@ def choose(
 ) -> Chosen:
     check_choice("average", average, _AVERAGES)
     pos_label = pos_label if type(pos_label) is int else read_label("pos_label", pos_label)
-    wanted = None if labels is None else optional_classes(labels)
+    wanted = None if labels is None else read_classes(labels)
     found = tally(y_true, y_pred, sample_weight, wanted, average == "samples")
     if average == "binary":
         return Chosen(_positive_class(found, pos_label), average, found.weights)

@@ -3,15 +3,15 @@
 import numpy as np
 
 from fastmetrics._engine.truth import encode, split_two_classes
-from fastmetrics._functions.tally import optional_classes
 from fastmetrics._inputs.columns import Array, Labels
-from fastmetrics._inputs.options import Data, show_classes
+from fastmetrics._inputs.options import Data, optional_classes, show_classes
+from fastmetrics._inputs.rows import classes_scored
 
 
 def encode_for_scores(truth: Labels, scores: Array, labels: Data, name: str) -> Array:
     """Return each row's column; beside 1-D scores, 1 for the greater of two classes."""
     wanted = optional_classes(labels)
-    columns = 2 if scores.ndim == 1 else scores.shape[1]
+    columns = classes_scored(scores)
     if wanted is not None and (wanted[1:] < wanted[:-1]).any():
         if scores.ndim == 2:
             raise ValueError(
@@ -26,11 +26,10 @@ def encode_for_scores(truth: Labels, scores: Array, labels: Data, name: str) -> 
     codes, classes = encode(truth, wanted)
     if len(classes) != columns:
         has = "one score per row, for 2 classes" if scores.ndim == 1 else f"{columns} columns"
-        source, hint = (
-            ("y_true", " Pass labels to list them all.") if labels is None else ("labels", "")
-        )
+        source = "y_true" if labels is None else "labels"
+        hint = " Pass labels to list them all." if labels is None and len(classes) < columns else ""
         raise ValueError(
             f"{name} has {has}, but the classes of {source} are {show_classes(classes)} "
-            f"({len(classes)})." + (hint if len(classes) < columns else "")
+            f"({len(classes)}).{hint}"
         )
     return codes

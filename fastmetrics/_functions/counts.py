@@ -10,14 +10,7 @@ from fastmetrics._engine.counting import NAMES, check_matrix_size, count_labels
 from fastmetrics._engine.truth import find_classes
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._formulas.counts import Counts, over_classes
-from fastmetrics._functions.tally import (
-    Tally,
-    optional_classes,
-    plain,
-    read_columns,
-    tally,
-    tally_one_label,
-)
+from fastmetrics._functions.tally import Tally, plain, read_columns, tally, tally_one_label
 from fastmetrics._inputs.columns import Array, Labels, share_classes
 from fastmetrics._inputs.errors import bad_option, check_choice, warn
 from fastmetrics._inputs.options import (
@@ -25,6 +18,7 @@ from fastmetrics._inputs.options import (
     check_flag,
     check_number,
     locate,
+    optional_classes,
     read_classes,
     show_classes,
 )
@@ -57,7 +51,7 @@ def _count_matrix(
 
 
 def _matrix(a: Data, b: Data, labels: Data, sample_weight: Data, names: tuple[str, str]) -> Array:
-    wanted = None if labels is None else optional_classes(labels)
+    wanted = None if labels is None else read_classes(labels)
     if wanted is not None:
         check_matrix_size(len(wanted))
     if type(a) is Tally:

@@ -14,16 +14,11 @@ from fastmetrics._formulas import curves
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._functions import averaged, counts
 from fastmetrics._functions.tally import Tally
-from fastmetrics._inputs.columns import Array, Labels, read_numbers
+from fastmetrics._inputs.columns import Array, Labels, label_values, read_numbers
 from fastmetrics._inputs.errors import bad_option, warn
-from fastmetrics._inputs.options import Data, check_flag, is_conventional, read_label
-from fastmetrics._inputs.rows import (
-    as_column,
-    check_rows,
-    read_label_column,
-    read_scores,
-    read_weights,
-)
+from fastmetrics._inputs.options import Data, check_flag, read_label
+from fastmetrics._inputs.positive import is_conventional
+from fastmetrics._inputs.rows import as_column, check_rows, read_scored_rows
 
 _SWEEPABLE: list[object] = [
     counts.accuracy_score,
@@ -42,10 +37,11 @@ _SWEEPABLE: list[object] = [
 ]
 
 
-def _read(y_true: Data, y_score: Data, sample_weight: Data) -> tuple[Labels, Array, Array | None]:
-    truth = read_label_column(y_true)
-    scores = as_column(read_scores(y_score, "y_score", len(truth[0])), "y_score")
-    return truth, scores, read_weights(sample_weight, len(scores))
+def _read_binary(
+    y_true: Data, y_score: Data, sample_weight: Data
+) -> tuple[Labels, Array, Array | None]:
+    truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score")
+    return truth, as_column(scores, "y_score"), weights
 
 
 def _table(is_positive: Array, scores: Array, weights: Array | None) -> ThresholdTable:
@@ -56,7 +52,7 @@ def _table(is_positive: Array, scores: Array, weights: Array | None) -> Threshol
 def _read_table(
     y_true: Data, y_score: Data, pos_label: object, sample_weight: Data
 ) -> ThresholdTable:
-    truth, scores, weights = _read(y_true, y_score, sample_weight)
+    truth, scores, weights = _read_binary(y_true, y_score, sample_weight)
     return _table(mask_positives(truth, read_label("pos_label", pos_label)), scores, weights)
 
 
@@ -112,7 +108,7 @@ def det_curve(
 ) -> tuple[Array, Array, Array]:
     """Return false positive rates, false negative rates and rising thresholds."""
     check_flag("drop_intermediate", drop_intermediate)
-    truth, scores, weights = _read(y_true, y_score, sample_weight)
+    truth, scores, weights = _read_binary(y_true, y_score, sample_weight)
     split = split_two_classes(truth)
     if split is None or len(split[1]) != 2:
         raise ValueError(f"y_true must have 2 classes, but it has {len(find_classes(truth))}.")
@@ -149,7 +145,7 @@ def metric_at_thresholds(
         raise bad_option("metric_func", metric_func, "a function")
     if not isinstance(metric_params, dict | None):
         raise bad_option("metric_params", metric_params, "a dict or None")
-    truth, scores, weights = _read(y_true, y_score, sample_weight)
+    truth, scores, weights = _read_binary(y_true, y_score, sample_weight)
     split = split_two_classes(truth)
     table = _table(split[0] if split else np.ones(len(scores), bool), scores, weights)
     present = split[1] if split else [0, 1]
@@ -172,11 +168,10 @@ def metric_at_thresholds(
         parts = map(measure, curves.cache_sized_parts(len(table.thresholds)))
         return np.concatenate(list(parts)), table.thresholds
 
-    labels = truth[0] if truth[1] is None else truth[1][truth[0]]
+    labels = label_values(truth)
     if weights is not None:
-        labels, scores, options["sample_weight"] = (
-            a[weights != 0] for a in (labels, scores, weights)
-        )
+        kept = weights != 0
+        labels, scores, options["sample_weight"] = labels[kept], scores[kept], weights[kept]
     predictions = (classes.take(scores >= threshold) for threshold in table.thresholds)
     return np.asarray([metric_func(labels, p, **options) for p in predictions]), table.thresholds
 

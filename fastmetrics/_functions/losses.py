@@ -12,22 +12,15 @@ from fastmetrics._engine.truth import find_classes, orient, split_two_classes
 from fastmetrics._formulas.losses import chance_brier, chance_log_loss
 from fastmetrics._functions.columns import encode_for_scores
 from fastmetrics._functions.counts import accuracy_score
-from fastmetrics._inputs.columns import Array, Labels, read_labels
-from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.options import (
-    Data,
-    check_flag,
-    check_integer,
-    is_conventional,
-    read_label,
-)
+from fastmetrics._inputs.columns import Array, Labels, label_values, read_labels
+from fastmetrics._inputs.errors import warn, warn_not_normalized
+from fastmetrics._inputs.options import Data, check_flag, check_integer, read_label
+from fastmetrics._inputs.positive import is_conventional
 from fastmetrics._inputs.rows import (
-    as_column,
     check_weight_total,
-    is_matrix,
-    read_label_column,
+    classes_scored,
+    read_scored_rows,
     read_scores,
-    read_weights,
     refusal,
 )
 
@@ -38,16 +31,8 @@ def _sum(
     found = sum_loss(loss, codes, scores, weights, name, k=k)
     check_weight_total(found.weight)
     if not found.normalized and loss in (Loss.LOG, Loss.BRIER):
-        warn(f"Some rows of {name} do not sum to 1; are they probabilities?", UserWarning)
+        warn_not_normalized(name)
     return found
-
-
-def _read(
-    y_true: Data, y_score: Data, sample_weight: Data, name: str
-) -> tuple[Labels, Array, Array | None]:
-    truth = read_label_column(y_true)
-    scores = read_scores(y_score, name, len(truth[0]))
-    return truth, scores, read_weights(sample_weight, len(scores))
 
 
 class _Probabilities:
@@ -62,22 +47,22 @@ class _Probabilities:
         pos_label: object = None,
         orients: bool = False,
     ) -> None:
-        values, classes = read_labels(y_true, "y_true")
-        values = values if is_matrix(values) else as_column(values, "y_true")
-        self.scores = read_scores(y_proba, "y_proba", len(values))
-        self.weights = read_weights(sample_weight, len(values))
+        truth, self.scores, self.weights = read_scored_rows(
+            y_true, y_proba, sample_weight, "y_proba", multilabel=True
+        )
+        shape = truth[0].shape
         pos_label = read_label("pos_label", pos_label)
-        if values.ndim == 2:
-            if values.shape != self.scores.shape:
+        if len(shape) == 2:
+            if shape != self.scores.shape:
                 raise ValueError(
-                    f"y_true has shape {values.shape} and y_proba {self.scores.shape}; indicators "
+                    f"y_true has shape {shape} and y_proba {self.scores.shape}; indicators "
                     "need one probability each."
                 )
-            self.truth = read_indicators(values if classes is None else classes[values], "y_true")
+            self.truth = read_indicators(label_values(truth), "y_true")
         elif orients and self.scores.ndim == 1:
-            self.truth = _positives((values, classes), pos_label)
+            self.truth = _positives(truth, pos_label)
         else:
-            self.truth = encode_for_scores((values, classes), self.scores, labels, "y_proba")
+            self.truth = encode_for_scores(truth, self.scores, labels, "y_proba")
 
     def sum(self, loss: Loss) -> LossSum:
         if self.truth.ndim == 1:
@@ -166,7 +151,7 @@ def brier_score_loss(
     data = _Probabilities(y_true, y_proba, sample_weight, labels, pos_label, orients=True)
     found = data.sum(Loss.BRIER)
     if scale_by_half == "auto":
-        scale_by_half = data.scores.ndim == 1 or data.scores.shape[1] == 2
+        scale_by_half = classes_scored(data.scores) == 2
     return found.loss / found.weight / (2 if scale_by_half else 1)
 
 
@@ -202,7 +187,7 @@ def hinge_loss(
     `pred_decision` has one value per row for the greater of two classes, else a column per class
     in sorted order.
     """
-    truth, scores, weights = _read(y_true, pred_decision, sample_weight, "pred_decision")
+    truth, scores, weights = read_scored_rows(y_true, pred_decision, sample_weight, "pred_decision")
     if scores.ndim == 2 and scores.shape[1] == 2:
         raise ValueError("pred_decision must have one value per row for two classes, not two.")
     split = split_two_classes(truth) if scores.ndim == 1 and labels is None else None
@@ -230,9 +215,9 @@ def top_k_accuracy_score(
     """
     k = check_integer("k", k, 1)
     check_flag("normalize", normalize)
-    truth, scores, weights = _read(y_true, y_score, sample_weight, "y_score")
+    truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score")
     codes = encode_for_scores(truth, scores, labels, "y_score")
-    classes = 2 if scores.ndim == 1 else scores.shape[1]
+    classes = classes_scored(scores)
     if scores.ndim == 2 and classes == 2:
         raise ValueError("y_score must have one value per row for two classes, not two.")
     if k >= classes:

@@ -1,7 +1,6 @@
 """ROC AUC and average precision, for binary, multiclass and multilabel tasks."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -9,11 +8,11 @@ import numpy as np
 from fastmetrics._engine.checks import check_batch_weights
 from fastmetrics._engine.losses import Loss, sum_loss, sum_tolerance
 from fastmetrics._engine.multilabel import read_indicators
-from fastmetrics._engine.sorting import columns_of, summarize, summarize_segments
+from fastmetrics._engine.sorting import columns_of, each_against_rest, summarize, summarize_segments
 from fastmetrics._engine.truth import orient, split_two_classes
 from fastmetrics._formulas.curves import standardize_partial_area
 from fastmetrics._functions.columns import encode_for_scores
-from fastmetrics._inputs.columns import Array, Labels, read_labels
+from fastmetrics._inputs.columns import Array, Labels, label_values
 from fastmetrics._inputs.errors import bad_row, check_choice, warn
 from fastmetrics._inputs.options import Data, check_number, read_label
 from fastmetrics._inputs.rows import (
@@ -21,9 +20,7 @@ from fastmetrics._inputs.rows import (
     as_column,
     check_range,
     check_weight_total,
-    is_matrix,
-    read_scores,
-    read_weights,
+    read_scored_rows,
     refusal,
 )
 
@@ -34,15 +31,6 @@ _NO_AUC = "ROC AUC is undefined where y_true has only one class; using NaN."
 _NO_PRECISION = "Average precision is undefined where y_true has no positive row; using 0."
 
 
-def _read(y_true: Data, y_score: Data, sample_weight: Data) -> tuple[Labels, Array, Array | None]:
-    values, classes = read_labels(y_true, "y_true")
-    if values.ndim != 1 and not is_matrix(values):
-        values = as_column(values, "y_true")
-    scores = read_scores(y_score, "y_score", len(values))
-    weights = None if sample_weight is None else read_weights(sample_weight, len(values))
-    return (values, classes), scores, weights
-
-
 def _read_multilabel(truth: Labels, scores: Array, pos_label: object) -> Array:
     if pos_label not in (None, 1):
         raise ValueError(f"pos_label={pos_label!r} is for binary tasks, but y_true is multilabel.")
@@ -51,7 +39,7 @@ def _read_multilabel(truth: Labels, scores: Array, pos_label: object) -> Array:
             f"y_true has shape {truth[0].shape} and y_score {scores.shape}; a multilabel task "
             "needs one score per label."
         )
-    return read_indicators(truth[0] if truth[1] is None else truth[1][truth[0]], "y_true")
+    return read_indicators(label_values(truth), "y_true")
 
 
 def _summarize_matrix(
@@ -70,23 +58,15 @@ def _summarize_matrix(
             mask = (truth if truth.ndim == 2 else truth[:, None] == np.arange(columns)).ravel()
             if average == "micro":
                 repeated = None if weights is None else weights.repeat(columns)
-                return np.array(
-                    [summarize(mask, scores.ravel(), repeated, max_fpr, with_precision)]
-                ), None
+                pooled = summarize(mask, scores.ravel(), repeated, max_fpr, with_precision)
+                return np.array([pooled]), None
             starts = np.arange(0, scores.size + 1, columns)
             summaries = summarize_segments(mask, scores.ravel(), None, starts, max_fpr)
             if summaries is None:
                 raise refusal(scores, "y_score", None)
             return summaries, weights
-        masks: Iterable[Array] = (
-            columns_of(truth) if truth.ndim == 2 else (truth == c for c in range(columns))
-        )
-        summaries = np.array(
-            [
-                summarize(mask, column, weights, max_fpr, with_precision)
-                for mask, column in zip(masks, columns_of(scores), strict=True)
-            ]
-        )
+        sides = each_against_rest(truth, scores)
+        summaries = np.array([summarize(*side, weights, max_fpr, with_precision) for side in sides])
     except ValueError:
         check_range(scores, "y_score", FINITE)  # the same error, with the row of the matrix
         raise
@@ -195,7 +175,7 @@ def roc_auc_score(
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else check_number("max_fpr", max_fpr, 0, 1, open_low=True)
     pos_label = None if pos_label is None else read_label("pos_label", pos_label)
-    truth, scores, weights = _read(y_true, y_score, sample_weight)
+    truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score", True)
     if truth[0].ndim == 2:
         targets = _read_multilabel(truth, scores, pos_label)
     elif (scores.ndim == 1 or scores.shape[1] == 2) and (split := split_two_classes(truth)):
@@ -248,7 +228,7 @@ def average_precision_score(
     """
     check_choice("average", average, _AVERAGES)
     pos_label = read_label("pos_label", pos_label)
-    truth, scores, weights = _read(y_true, y_score, sample_weight)
+    truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score", True)
     if truth[0].ndim == 2:
         targets = _read_multilabel(truth, scores, pos_label)
     elif split := split_two_classes(truth):

@@ -5,10 +5,10 @@ from typing import Any, Literal, TypeAlias, overload
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._functions.averaging import arrange
 from fastmetrics._functions.signatures import ZeroDivision
-from fastmetrics._functions.tally import Tally, optional_classes, tally
+from fastmetrics._functions.tally import Tally, tally
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option, warn
-from fastmetrics._inputs.options import Data, check_flag, check_integer
+from fastmetrics._inputs.options import Data, check_flag, check_integer, optional_classes
 
 _COLUMNS = ("precision", "recall", "f1-score", "support")
 _FORMULAS = {"precision": formulas.precision, "recall": formulas.recall, "f-score": formulas.fbeta}

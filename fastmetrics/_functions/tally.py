@@ -9,7 +9,7 @@ from fastmetrics._engine.counting import NAMES, count_labels, mend_true_negative
 from fastmetrics._engine.multilabel import IndicatorCounts, count_indicators, read_indicator_pair
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._inputs.columns import Array, Labels, is_sparse, read_labels
-from fastmetrics._inputs.options import Data, locate, read_classes
+from fastmetrics._inputs.options import Data, locate
 from fastmetrics._inputs.rows import (
     as_column,
     check_rows,
@@ -130,10 +130,6 @@ def _tally_multilabel(
     found = count_indicators(truth, predicted, weights, per_row)
     check_weight_total(found.total)
     return Tally(columns, Counts(*found.per_label), weights, found)
-
-
-def optional_classes(labels: Data) -> Array | None:
-    return None if labels is None else read_classes(labels)
 
 
 def plain(values: Any) -> float:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastmetrics._inputs.columns import Array, Labels, is_sparse, kind_of, read_labels, read_numbers
+from fastmetrics._inputs.columns import Array, Labels, dense, kind_of, read_labels, read_numbers
 from fastmetrics._inputs.errors import RowError, bad_option, bad_row
 from fastmetrics._inputs.options import Data
 
@@ -106,14 +106,14 @@ def read_batch(
 def read_multilabel_batch(
     y_true: Data, y_pred: Data, y_score: Data, sample_weight: Data, class_axis: int
 ) -> Batch:
-    truth = read_numbers(y_true.toarray() if is_sparse(y_true) else y_true, "y_true")
+    truth = read_numbers(dense(y_true), "y_true")
     if truth.ndim < 2 and truth.size:
         raise ValueError(f"y_true needs a column per label, but its shape is {truth.shape}.")
     axis = _check_axis(class_axis, truth.ndim) if truth.size else truth.ndim - 1
     row_shape = truth.shape[:axis] + truth.shape[axis + 1 :] if truth.ndim > 1 else (0,)
 
     def flatten(data: Data, name: str) -> Array:
-        values = read_numbers(data.toarray() if is_sparse(data) else data, name)
+        values = read_numbers(dense(data), name)
         if values.shape != truth.shape:
             raise _mismatch(name, values.shape, truth.shape)
         return np.moveaxis(values, axis, -1).reshape(math.prod(row_shape), truth.shape[axis])

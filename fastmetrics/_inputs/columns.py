@@ -23,11 +23,13 @@ __all__ = [
     "BFLOAT16",
     "Array",
     "Labels",
+    "dense",
     "epsilon",
     "factorize",
     "is_bfloat16",
     "is_sparse",
     "kind_of",
+    "label_values",
     "read_labels",
     "read_numbers",
     "recode",
@@ -56,6 +58,16 @@ def read_numbers(data: Any, name: str) -> Array:
     if values.size:
         raise ValueError(f"{name} must hold numbers, not {kind_of(classes)}.")
     return np.empty(values.shape)
+
+
+def label_values(labels: Labels) -> Array:
+    """The labels themselves, whether or not they were coded."""
+    values, classes = labels
+    return values if classes is None else classes[values]
+
+
+def dense(data: Any) -> Any:
+    return data.toarray() if is_sparse(data) else data
 
 
 def factorize(values: Array, name: str) -> tuple[Array, Array]:

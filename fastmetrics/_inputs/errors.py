@@ -28,6 +28,10 @@ def warn(message: str, category: type[Warning] | None = None) -> None:
     warnings.warn(message, category or UndefinedMetricWarning, stacklevel=level)
 
 
+def warn_not_normalized(name: str) -> None:
+    warn(f"Some rows of {name} do not sum to 1; are they probabilities?", UserWarning)
+
+
 def bad_option(name: str, value: object, expected: str) -> OptionError:
     return OptionError(f"{name} must be {expected}, not {value!r}.")
 

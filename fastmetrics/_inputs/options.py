@@ -70,6 +70,10 @@ def read_classes(labels: Data, name: str = "labels") -> Array:
     return listed
 
 
+def optional_classes(labels: Data) -> Array | None:
+    return None if labels is None else read_classes(labels)
+
+
 def locate(wanted: Array, among: Array, names: tuple[str, str]) -> Array:
     """Return the position of each wanted class in `among`, or -1."""
     sought, known = wanted.tolist(), among.tolist()
@@ -85,22 +89,6 @@ def locate(wanted: Array, among: Array, names: tuple[str, str]) -> Array:
 def show_classes(classes: Sequence[object] | Array) -> str:
     shown = classes[:8].tolist() if isinstance(classes, np.ndarray) else classes[:8]
     return "[" + ", ".join(map(repr, shown)) + (", ...]" if len(classes) > 8 else "]")
-
-
-def is_conventional(classes: Sequence[object]) -> bool:
-    """Whether 1 is plainly the positive class: bool, 0/1 or -1/+1."""
-    return set(classes) <= {0, 1} or set(classes) <= {-1, 1}
-
-
-def ask_for_pos_label(classes: Sequence[object]) -> ValueError:
-    return ValueError(
-        f"The classes are {show_classes(classes)}, so pass pos_label to say which is positive. "
-        "Only bool, 0/1 and -1/+1 go without it."
-    )
-
-
-def unknown_pos_label(pos_label: object, classes: Sequence[object]) -> ValueError:
-    return ValueError(f"pos_label={pos_label!r} is not among the classes {show_classes(classes)}.")
 
 
 def read_threshold(threshold: Any, dtype: np.dtype[Any]) -> Any:

@@ -57,6 +57,30 @@ def read_scores(data: Data, name: str, truth_rows: int) -> Array:
     return scores
 
 
+def read_scored_rows(
+    y_true: Data, y_score: Data, sample_weight: Data, name: str, multilabel: bool = False
+) -> tuple[Labels, Array, Array | None]:
+    """Read truth, the scores called `name`, and weights. `multilabel` allows a matrix of truth."""
+    values, classes = read_labels(y_true, "y_true")
+    if values.ndim != 1 and not (multilabel and is_matrix(values)):
+        values = as_column(values, "y_true")
+    scores = read_scores(y_score, name, len(values))
+    weights = None if sample_weight is None else read_weights(sample_weight, len(values))
+    return (values, classes), scores, weights
+
+
+def classes_scored(scores: Array) -> int:
+    """One score per row stands for two classes."""
+    return 2 if scores.ndim == 1 else int(scores.shape[1])
+
+
+def check_columns(columns: int, labels: Array | None, name: str = "y_score") -> None:
+    if labels is not None and columns != len(labels):
+        raise ValueError(
+            f"{name} has {columns} columns of classes, but the table has {len(labels)}."
+        )
+
+
 def probability_range(scores: Array) -> tuple[float, float]:
     """The range that is accepted and then clipped: saved probabilities are often slightly off."""
     slack = max(1e-4, epsilon(scores.dtype))

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics._engine import dispatch
-from fastmetrics._engine.binning import Bins
 from fastmetrics._engine.sorting import Summary, ThresholdTable
-from fastmetrics._formulas.counts import Counts, precision, ratio
+from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._formulas.registry import Metric
 from fastmetrics._stats.distributions import critical_value
 
@@ -94,17 +93,3 @@ def area_interval(summary: Summary, variance: float, level: float) -> Interval:
 
     low, high = (bisect_edge(is_plausible, area, end) for end in (0.0, 1.0))
     return Interval(area, low, high, usable_error(variance, low, high, z), "delong", level)
-
-
-def precision_bounds(bins: Bins) -> tuple[float, float]:
-    """The least and greatest average precision that the order within the bins allows."""
-    (lows, positive, _), highs = bins
-    tp, fp, _ = bins.table.accumulate()
-    is_tie = lows == highs
-    worst = np.where(is_tie, tp[1:], tp[:-1] + 1), fp[1:]
-    best = tp[1:], np.where(is_tie, fp[1:], fp[:-1])
-    low, high = (
-        np.sum(positive * precision(Counts(fp, false, fp, true)), where=positive > 0) / tp[-1]
-        for true, false in (worst, best)
-    )
-    return float(low), float(high)

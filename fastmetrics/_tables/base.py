@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option
-from fastmetrics._inputs.options import Data, read_classes, read_label, show_classes
+from fastmetrics._inputs.options import Data, optional_classes, read_label, show_classes
 from fastmetrics._tables import byte_format
 
 CLASS_OPTIONS = ("labels", "names", "pos_label", "ignore_label")
@@ -145,7 +145,7 @@ def read_class_options(
     labels: Data, names: Any, pos_label: object, ignore_label: object
 ) -> dict[str, Any]:
     """Check the options that name classes. A sequence of names fixes the classes it names."""
-    classes = None if labels is None else read_classes(labels)
+    classes = optional_classes(labels)
     if isinstance(names, Mapping):
         names = {read_label("A key of names", label): str(name) for label, name in names.items()}
     elif names is not None:

@@ -11,21 +11,16 @@ from fastmetrics._engine.losses import top_classes
 from fastmetrics._engine.multilabel import count_indicators
 from fastmetrics._engine.truth import encode
 from fastmetrics._formulas.counts import Counts
+from fastmetrics._formulas.registry import Metric
 from fastmetrics._inputs.batches import Batch, find_ignored, mask_indicators
 from fastmetrics._inputs.columns import Array, Labels, recode, share_classes, union_classes
 from fastmetrics._inputs.errors import RowError
 from fastmetrics._inputs.options import locate, read_classes
-from fastmetrics._inputs.rows import changed_input, check_weight_total
+from fastmetrics._inputs.positive import ask_for_average, find_positive
+from fastmetrics._inputs.rows import changed_input, check_columns, check_weight_total
 from fastmetrics._tables.base import require, require_amounts
 
 _FEW_ROWS = 8192  # up to here, adding rows in place beats counting them and adding the counts
-
-
-def check_columns(columns: int, labels: Array | None, name: str = "y_score") -> None:
-    if labels is not None and columns != len(labels):
-        raise ValueError(
-            f"{name} has {columns} columns of classes, but the table has {len(labels)}."
-        )
 
 
 def predict_before_dropping(batch: Batch) -> Batch:
@@ -62,6 +57,22 @@ class SquareCells:
 
     def class_counts(self) -> Counts:
         return Counts.of_matrix(self.counts)
+
+    def outcomes(self, pos_label: object) -> Counts:
+        """The positive class's counts, or each class's if none stands out."""
+        if pos_label is None and len(self.classes) > 2:
+            return self.class_counts()
+        place = find_positive(self.classes.tolist(), pos_label)
+        if place is None:
+            return Counts(*np.array([self.total(), 0.0, 0.0, 0.0]))
+        return self.class_counts().of_class(place)
+
+    def counts_for(self, metric: Metric, average: str | None, pos_label: object) -> Counts:
+        if not metric.per_class or average != "binary":
+            return self.class_counts()
+        if len(self.classes) > 2:
+            raise ask_for_average(self.classes)
+        return self.outcomes(pos_label).with_negative_class()
 
     def total(self) -> Any:
         return self.counts.sum()
@@ -185,6 +196,19 @@ class MultilabelCells:
 
     def class_counts(self) -> Counts:
         return Counts(*self.counts.reshape(-1, 4).T.astype(np.float64))
+
+    def outcomes(self, _pos_label: object) -> Counts:
+        return self.class_counts()
+
+    def counts_for(self, metric: Metric, average: str | None, _pos_label: object) -> Counts:
+        if metric.per_class:
+            if average == "binary":
+                raise ask_for_average(self.classes, multilabel=True)
+            return self.class_counts()
+        if metric.proportion is None:
+            raise ValueError(f"{metric.name} is not defined for a multilabel task.")
+        exact, inexact = self.exact_and_inexact[:, None]
+        return Counts(0 * exact, inexact, inexact, exact)
 
     def total(self) -> Any:
         return self.exact_and_inexact.sum()

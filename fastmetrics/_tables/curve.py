@@ -8,33 +8,27 @@ import numpy as np
 
 from fastmetrics._engine.checks import check_batch_weights, check_scores
 from fastmetrics._engine.sorting import Summary, ThresholdTable
+from fastmetrics._engine.truth import split_sides
 from fastmetrics._formulas import curves
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.batches import Batch, read_batch, without_ignored
 from fastmetrics._inputs.columns import Array, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice, warn
-from fastmetrics._inputs.options import (
-    Data,
-    check_integer,
-    check_number,
-    read_label,
-    read_threshold,
-    unknown_pos_label,
-)
+from fastmetrics._inputs.options import Data, check_number, read_label, read_threshold
+from fastmetrics._inputs.positive import find_positive, join_classes
 from fastmetrics._render import plots
 from fastmetrics._render.text import format_number, format_table
 from fastmetrics._tables.base import Table
+from fastmetrics._tables.binary_matrix import binary_matrix
 from fastmetrics._tables.matrix import ConfusionMatrix
-from fastmetrics._tables.scores import ScoreStore
+from fastmetrics._tables.scores import ScoreStore, read_max_bins, warn_if_wide
 from fastmetrics._tables.search import Search
-from fastmetrics._tables.sides import binary_matrix, join_classes, split_sides
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind = Literal["roc", "precision_recall", "det", "gain", "lift"]
 _ZERO_AND_ONE = ([0, 1], [1, 0])
-_WIDE_BOUNDS = 0.01
 
 
 class OperatingPoint(NamedTuple):
@@ -46,19 +40,6 @@ class OperatingPoint(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Threshold {self.threshold!r}, value {format_number(self.value)}\n{self.matrix}"
-
-
-def read_max_bins(max_bins: int | None) -> int | None:
-    return None if max_bins is None else check_integer("max_bins", max_bins, 2)
-
-
-def warn_if_wide(metric: str, width: float, max_bins: int | None) -> None:
-    if width > _WIDE_BOUNDS:
-        warn(
-            f"With max_bins={max_bins}, {metric} is only known to a range of {width:.2g}. Raise "
-            "max_bins, or leave it out for the exact value.",
-            UserWarning,
-        )
 
 
 class ThresholdCurve(Table):
@@ -91,9 +72,7 @@ class ThresholdCurve(Table):
         self._takes_steps = ignore_label is None and self._settings["pos_label"] in (None, 1)
         if not (y_true is None and y_score is None and sample_weight is None):
             self._update(y_true, y_score, sample_weight, at_once=True)
-            pos_label = self._settings["pos_label"]
-            if pos_label is not None and len(self._classes) > 1 and pos_label not in self._classes:
-                raise unknown_pos_label(pos_label, self._classes)
+            find_positive(self._classes, self._settings["pos_label"])  # for its errors
 
     def update(self, y_true: Data, y_score: Data, *, sample_weight: Data = None) -> None:
         """Add a batch of any shape with one score per label, or raise and change nothing."""
@@ -105,15 +84,14 @@ class ThresholdCurve(Table):
                 knows_both = classes is None and self._classes in _ZERO_AND_ONE
                 if knows_both and self._store.add_step(truth, y_score):
                     return
-        self._update(y_true, y_score, sample_weight, False)
+        self._update(y_true, y_score, sample_weight, at_once=False)
 
     def _update(self, y_true: Data, y_score: Data, sample_weight: Data, at_once: bool) -> None:
         if y_score is None:
             raise ValueError("Pass y_score, one score per row of y_true.")
         batch = read_batch(y_true, None, y_score, sample_weight, 1)
-        without_ignored(
-            batch, self._settings["ignore_label"], lambda rows: self._add(rows, at_once)
-        )
+        ignore_label = self._settings["ignore_label"]
+        without_ignored(batch, ignore_label, lambda rows: self._add(rows, at_once))
 
     def _add(self, batch: Batch, at_once: bool) -> None:
         scores, pos_label = batch.scores, self._settings["pos_label"]
@@ -297,12 +275,11 @@ class ThresholdCurve(Table):
 
     def __repr__(self) -> str:
         area, precision, positives, negatives = self._summary()
-        weights = [
-            format_number(w if self._store.weighted else int(w)) for w in (positives, negatives)
-        ]
+        if not self._store.weighted:
+            positives, negatives = int(positives), int(negatives)
         rows = [
             ["ROC AUC", format_number(area), format_number(0.5)],
             ["Average precision", format_number(precision), format_number(self.prevalence)],
         ]
-        title = f"ThresholdCurve: {weights[0]} positive, {weights[1]} negative"
-        return f"{title}\n{format_table(['', 'Value', 'Chance'], rows)}"
+        sizes = f"{format_number(positives)} positive, {format_number(negatives)} negative"
+        return f"ThresholdCurve: {sizes}\n{format_table(['', 'Value', 'Chance'], rows)}"

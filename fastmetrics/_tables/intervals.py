@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics._formulas.bounds import precision_bounds
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._formulas.registry import AVERAGES, METRICS, Metric, average_counts
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import ask_for_pos_label
+from fastmetrics._inputs.positive import ask_for_pos_label
 from fastmetrics._stats import measures
-from fastmetrics._stats.intervals import Interval, delong, precision_bounds, wilson
+from fastmetrics._stats.intervals import Interval, delong, wilson
 from fastmetrics._stats.resampling import Plan, bootstrap, read_plan
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import ReportState

@@ -11,15 +11,8 @@ from fastmetrics._formulas.registry import AVERAGES, Metric, average_counts
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
 from fastmetrics._inputs.columns import Array, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import (
-    Data,
-    ask_for_pos_label,
-    check_flag,
-    check_integer,
-    is_conventional,
-    show_classes,
-    unknown_pos_label,
-)
+from fastmetrics._inputs.options import Data, check_flag, check_integer
+from fastmetrics._inputs.positive import unknown_pos_label
 from fastmetrics._inputs.rows import check_range
 from fastmetrics._render import html, plots, text
 from fastmetrics._tables.base import Table, read_class_options, require
@@ -118,10 +111,8 @@ class ConfusionMatrix(CountMethods, Table):
         is_plain = ignore_label is None and sample_weight is None and read is read_batch
         if is_plain and y_pred is None and class_axis in (1, -1):  # half the time of the full path
             truth, classes = read_labels(y_true, "y_true")
-            y_true, y_score = (
-                y_true if classes is not None else truth,
-                read_numbers(y_score, "y_score"),
-            )
+            y_true = y_true if classes is not None else truth
+            y_score = read_numbers(y_score, "y_score")
             with self._lock:
                 if classes is None and self._host_cells.add_step(truth, y_score):
                     return
@@ -204,11 +195,7 @@ class ConfusionMatrix(CountMethods, Table):
 
     def _cell(self, index: int) -> Any:
         with self._lock:
-            is_binary = not self._settings["multilabel"] and (
-                len(self._cells.classes) <= 2 or self._settings["pos_label"] is not None
-            )
-            counts = self._positive_counts() if is_binary else self._cells.class_counts()
-            return self._as_counts(counts[index])
+            return self._as_counts(self._cells.outcomes(self._settings["pos_label"])[index])
 
     @property
     def tn(self) -> Any:
@@ -230,37 +217,11 @@ class ConfusionMatrix(CountMethods, Table):
         """True positives; see `tn`."""
         return self._cell(3)
 
-    def _positive_counts(self) -> Counts:
-        classes, pos_label = self._cells.classes.tolist(), self._settings["pos_label"]
-        if pos_label is None and not is_conventional(classes):
-            raise ask_for_pos_label(classes)
-        pos_label = 1 if pos_label is None else pos_label
-        if pos_label in classes:
-            counts: Counts = self._cells.class_counts().of_class(classes.index(pos_label))
-            return counts
-        if len(classes) > 1:
-            raise unknown_pos_label(pos_label, classes)
-        return Counts(*np.array([self._cells.counts.sum(), 0.0, 0.0, 0.0]))
-
     def _counts_for(self, metric: Metric, average: str | None) -> Counts:
         """The counts that `average_counts` needs: for "binary", the positive class comes last."""
         check_choice("average", average, AVERAGES)
-        multilabel, classes = self._settings["multilabel"], self._cells.classes
-        if multilabel and not metric.per_class:
-            if metric.proportion is None:
-                raise ValueError(f"{metric.name} is not defined for a multilabel task.")
-            exact, inexact = self._cells.exact_and_inexact[:, None]
-            return Counts(0 * exact, inexact, inexact, exact)
-        if not metric.per_class or average != "binary":
-            counts: Counts = self._cells.class_counts()
-            return counts
-        if multilabel or len(classes) > 2:
-            kind = "multilabel" if multilabel else f"of the classes {show_classes(classes)}"
-            raise ValueError(
-                f'average="binary" needs two classes, but the table is {kind}. Pass '
-                'average="macro", "weighted", "micro" or None.'
-            )
-        return self._positive_counts().with_negative_class()
+        counts: Counts = self._cells.counts_for(metric, average, self._settings["pos_label"])
+        return counts
 
     def _measure(self, metric: Metric, average: str | None) -> Any:
         with self._lock:

@@ -15,14 +15,15 @@ from fastmetrics._inputs.options import Data, check_flag, read_threshold
 from fastmetrics._render import html
 from fastmetrics._render import report as layout
 from fastmetrics._render.text import MAX_CLASSES
+from fastmetrics._stats.scoring import SCORE_TYPES
 from fastmetrics._tables.base import CLASS_OPTIONS, Table, read_class_options
-from fastmetrics._tables.curve import ThresholdCurve, read_max_bins
+from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.intervals import add_intervals
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import Form, ReportState
 from fastmetrics._tables.report_values import measure, to_json
 from fastmetrics._tables.report_views import FIGURES, curve_of, draw, matrix_of, plot_kinds
-from fastmetrics._tables.scoring import SCORE_TYPES
+from fastmetrics._tables.scores import read_max_bins
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

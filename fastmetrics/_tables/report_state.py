@@ -6,31 +6,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastmetrics._engine.checks import check_batch_weights
-from fastmetrics._engine.sorting import columns_of
-from fastmetrics._engine.truth import encode
+from fastmetrics._engine.sorting import columns_of, each_against_rest
+from fastmetrics._engine.truth import encode, split_sides
 from fastmetrics._inputs.batches import Batch, find_ignored, mask_indicators
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError, bad_row
-from fastmetrics._inputs.options import read_label, show_classes, unknown_pos_label
-from fastmetrics._tables.base import CLASS_OPTIONS, require, require_amounts
-from fastmetrics._tables.cells import check_columns
+from fastmetrics._inputs.options import read_label
+from fastmetrics._inputs.positive import check_one_score_suffices, find_positive, join_classes
+from fastmetrics._inputs.rows import check_columns
+from fastmetrics._stats.scoring import choose_cut, flag_rows, score_rows
+from fastmetrics._tables.base import CLASS_OPTIONS, require
 from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.report_sums import require_sums, sum_rows
 from fastmetrics._tables.scores import ScoreStore
-from fastmetrics._tables.scoring import (
-    CALIBRATION_EDGES,
-    LOSS_EDGES,
-    choose_cut,
-    flag_rows,
-    score_rows,
-    sum_rows,
-)
-from fastmetrics._tables.sides import join_classes, split_sides
-
-_BINS = {
-    "log_loss": len(LOSS_EDGES) + 1,
-    "brier_score": len(LOSS_EDGES) + 1,
-    "calibration": len(CALIBRATION_EDGES) + 1,
-}
 
 
 class Form(NamedTuple):
@@ -62,9 +50,8 @@ class ReportState:
     def __init__(self, form: Form, settings: dict[str, Any]) -> None:
         self.form, self.settings = form, settings
         labels, threshold = settings["labels"], settings["threshold"]
-        cuts = (
-            bool(form.columns) and (form.is_binary or form.multilabel) and not form.has_predictions
-        )
+        can_cut = form.is_binary or (form.multilabel and form.columns > 0)
+        cuts = can_cut and not form.has_predictions
         if threshold is not None and not cuts:
             raise ValueError("threshold applies to binary or multilabel scores without y_pred.")
         self.threshold = choose_cut(threshold, settings["score_type"]) if cuts else None
@@ -89,13 +76,8 @@ class ReportState:
     def _join(self, classes: list[Any]) -> list[Any]:
         pos_label = self.settings["pos_label"]
         every = list(dict.fromkeys(self.classes + classes))
-        if len(every) > 2:
-            raise ValueError(
-                f"y_score has one score per row, but there are the classes {show_classes(every)}. "
-                "Pass a column of scores per class."
-            )
-        if pos_label is not None and len(every) == 2 and pos_label not in every:
-            raise unknown_pos_label(pos_label, every)
+        check_one_score_suffices(every, "y_score")
+        find_positive(every, pos_label)  # for its errors
         return join_classes([], every, pos_label)
 
     def _check_labels(self, batch: Batch, classes: list[Any]) -> None:
@@ -122,14 +104,12 @@ class ReportState:
         scores, pos_label = batch.score_rows(), self.settings["pos_label"]
         is_positive, classes = split_sides(batch.truth, pos_label)
         rows = score_rows(is_positive, scores, self.settings["score_type"])
-        flagged = (
-            None
-            if self.threshold is None or self.cuts_when_read
-            else flag_rows(scores, self.threshold)
-        )
+        flagged = None
         if batch.predicted is not None:
             flagged, predicted_classes = split_sides(batch.predicted, pos_label, "y_pred")
             classes = classes + predicted_classes
+        elif self.threshold is not None and not self.cuts_when_read:
+            flagged = flag_rows(scores, self.threshold)
         self._check_labels(batch, classes)
         classes, sums = self._join(classes), sum_rows(rows, is_positive, batch.weights)
         if flagged is not None:
@@ -145,8 +125,8 @@ class ReportState:
         sums, top = sum_rows(rows, codes, batch.weights), (rows.top, self.form.columns)
         self.matrix._add_batch(Batch(batch.truth, batch.predicted, None, batch.weights, top))
         codes = codes.astype(np.min_scalar_type(self.form.columns))
-        for index, column in enumerate(columns_of(rows.ranking)):
-            self.stores[index].add(codes == index, column, batch.weights, at_once)
+        for store, side in zip(self.stores, each_against_rest(codes, rows.ranking), strict=True):
+            store.add(*side, batch.weights, at_once)
         self._add_sums(sums)
 
     def _add_multilabel(self, batch: Batch, at_once: bool) -> None:
@@ -160,7 +140,8 @@ class ReportState:
         try:  # the losses are means over cells, each a binary task
             rows = score_rows(truth.ravel(), scores.ravel(), self.settings["score_type"])
         except RowError as error:
-            raise bad_row("y_score", error.args[1] // columns, error.args[2]) from None
+            name, cell, cause = error.args
+            raise bad_row(name, cell // columns, cause) from None
         sums = sum_rows(rows, truth.ravel(), cell_weights)
         if self.has_matrix:
             predicted = batch.predicted or (flag_rows(scores, self.threshold), None)
@@ -205,10 +186,6 @@ class ReportState:
         loaded.matrix._load(state["matrix"])
         for store, scores in zip(loaded.stores, state["scores"], strict=True):
             store.load(scores)
-        has_sums = form.columns and settings["score_type"] != "raw"
-        require(state["sums"].keys() == (_BINS.keys() if has_sums else set()))
-        for name, sums in state["sums"].items():
-            require(sums.dtype == np.float64 and sums.shape == (_BINS[name], 4))
-            require_amounts(sums[:, 0], _BINS[name])
-        loaded.sums = state["sums"]
+        has_probabilities = form.columns > 0 and settings["score_type"] != "raw"
+        loaded.sums = require_sums(state["sums"], has_probabilities)
         return loaded

@@ -11,11 +11,10 @@ from fastmetrics._formulas.losses import chance_brier, chance_log_loss
 from fastmetrics._formulas.registry import METRICS, average_counts, average_summaries
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.options import show_classes
-from fastmetrics._tables.curve import warn_if_wide
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import ReportState
 from fastmetrics._tables.report_views import matrix_of, positive_place
-from fastmetrics._tables.scores import ScoreStore
+from fastmetrics._tables.scores import ScoreStore, warn_if_wide
 
 _PER_CLASS = ("precision", "recall", "f1")
 _OF_CURVES = ("roc_auc", "average_precision")

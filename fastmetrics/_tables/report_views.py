@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics._formulas.calibration import calibration_gap, calibration_points
-from fastmetrics._inputs.options import is_conventional, show_classes, unknown_pos_label
+from fastmetrics._inputs.options import show_classes
+from fastmetrics._inputs.positive import find_positive, is_conventional, positive_or_default
 from fastmetrics._render import plots
 from fastmetrics._render.text import format_number
+from fastmetrics._tables.binary_matrix import binary_matrix
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import ReportState
-from fastmetrics._tables.sides import binary_matrix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,11 +42,9 @@ def positive_place(state: ReportState, matrix: ConfusionMatrix) -> int | None:
     classes, pos_label = matrix.labels.tolist(), matrix._settings["pos_label"]
     if state.form.multilabel or len(classes) != 2:
         return None
-    if pos_label is None:
-        return classes.index(1) if is_conventional(classes) else None
-    if pos_label not in classes:
-        raise unknown_pos_label(pos_label, classes)
-    return int(classes.index(pos_label))
+    if pos_label is None and not is_conventional(classes):
+        return None
+    return find_positive(classes, pos_label)
 
 
 def _curve(state: ReportState, column: int, pos_label: Any, classes: list[Any]) -> ThresholdCurve:
@@ -60,7 +59,7 @@ def curve_of(state: ReportState, label: object = None) -> ThresholdCurve:
         raise ValueError("The report has no curves, as it was given no y_score.")
     if state.form.is_binary:
         pos_label = state.settings["pos_label"]
-        positive = 1 if pos_label is None else pos_label
+        positive = positive_or_default(pos_label)
         if label not in (None, positive):
             raise ValueError(f"Only the positive class {positive!r} has a curve, not {label!r}.")
         return _curve(state, 0, pos_label, state.classes)
@@ -93,9 +92,9 @@ def draw(state: ReportState, kind: Any, ax: "Axes | None") -> "Axes":
 
 def _draw_calibration(state: ReportState, ax: "Axes | None") -> "Axes":
     sums, form = state.sums["calibration"], state.form
-    subject = (
-        "All labels" if form.multilabel else "Positive class" if form.is_binary else "Top class"
-    )
+    subject = "Positive class" if form.is_binary else "Top class"
+    if form.multilabel:
+        subject = "All labels"
     label = f"{subject} (error {format_number(calibration_gap(sums), 3)})"
     hits, probabilities = calibration_points(sums)
     return plots.draw_curve("calibration", probabilities, hits, label=label, ax=ax).ax

@@ -8,14 +8,29 @@ import numpy as np
 
 from fastmetrics._engine.binning import Bins, merge_bins
 from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
-from fastmetrics._formulas.counts import ratio
+from fastmetrics._formulas.bounds import area_slack, precision_bounds
 from fastmetrics._inputs.columns import BFLOAT16, Array, is_bfloat16
-from fastmetrics._inputs.options import read_threshold
+from fastmetrics._inputs.errors import warn
+from fastmetrics._inputs.options import check_integer, read_threshold
 from fastmetrics._tables.base import require, require_amounts
 from fastmetrics._tables.unsorted import UnsortedRows
 
 _EMPTY = ThresholdTable(np.empty(0, bool), np.empty(0), np.empty(0))  # bool promotes to any dtype
 _TABLE_COST = 32  # a waiting table takes at least the memory of this many rows
+_WIDE_BOUNDS = 0.01
+
+
+def read_max_bins(max_bins: int | None) -> int | None:
+    return None if max_bins is None else check_integer("max_bins", max_bins, 2)
+
+
+def warn_if_wide(metric: str, width: float, max_bins: int | None) -> None:
+    if width > _WIDE_BOUNDS:
+        warn(
+            f"With max_bins={max_bins}, {metric} is only known to a range of {width:.2g}. Raise "
+            "max_bins, or leave it out for the exact value.",
+            UserWarning,
+        )
 
 
 class ScoreStore:
@@ -32,11 +47,11 @@ class ScoreStore:
     def _forget_waiting(self) -> None:
         self._rows = UnsortedRows()
         self._tables: list[Bins] = []
-        size = len(self._bins.highs)
         # The most rows that may wait, less those of the waiting tables.
-        self._room = (
-            max(1 << 20, size) if self.max_bins is None else max(1 << 15, 4 * self.max_bins)
-        )
+        if self.max_bins is None:
+            self._room = max(1 << 20, len(self._bins.highs))
+        else:
+            self._room = max(1 << 15, 4 * self.max_bins)
 
     def add(
         self, is_positive: Array, scores: Array, weights: Array | None, at_once: bool = False
@@ -112,21 +127,18 @@ class ScoreStore:
 
     def auc_slack(self) -> float:
         """How far the exact AUC can be from the table's: the order within a bin is lost."""
-        (lows, positive, negative), highs = self.bins()
         _, _, positives, negatives = self.summary()
         if self.max_bins is None or not (positives and negatives):
             return 0.0
-        slack = float(np.sum(positive / positives * (negative / negatives), where=lows < highs)) / 2
+        slack = area_slack(self.bins(), positives, negatives)
         return slack + 1e-12 if slack or self.weighted else 0.0  # room for rounding
 
     def precision_slack(self) -> float:
         """The width of the range in which the exact average precision lies."""
         if self.max_bins is None:
             return 0.0
-        table, highs = self.bins()
-        tp, fp, lows = table.accumulate()
-        gaps = ratio(tp[1:], tp[1:] + fp[:-1]) - ratio(tp[:-1], tp[:-1] + fp[1:])
-        return float(ratio(np.nansum(gaps * table.positive, where=lows < highs), tp[-1]))
+        low, high = precision_bounds(self.bins(), least_weight=0)
+        return high - low
 
     def copy(self) -> Self:
         """Share the tables, which never change, and sort nothing: `sum` copies at every step."""

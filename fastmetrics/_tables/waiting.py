@@ -15,11 +15,10 @@ from fastmetrics._engine import device
 from fastmetrics._engine.device import Columns
 from fastmetrics._engine.losses import top_classes
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
-from fastmetrics._inputs.columns import Array, read_labels, read_numbers
+from fastmetrics._inputs.columns import Array, label_values, read_labels, read_numbers
 from fastmetrics._inputs.errors import RowError, bad_row
 from fastmetrics._inputs.options import Data, show_classes
-from fastmetrics._inputs.rows import changed_input, check_weight_total
-from fastmetrics._tables.cells import check_columns
+from fastmetrics._inputs.rows import changed_input, check_columns, check_weight_total
 
 MOST_BATCHES = 256
 MOST_BYTES = 64 << 20
@@ -56,8 +55,7 @@ def _read(name: str, data: Data) -> Any:
         return data.detach() if data.requires_grad else data
     if name in ("y_score", "sample_weight"):
         return read_numbers(data, name)
-    values, classes = read_labels(data, name)
-    return values if classes is None else classes[values]
+    return label_values(read_labels(data, name))
 
 
 def _flatten(name: str, column: Any, rows: int, label_axis: int | None) -> Any:
@@ -196,7 +194,8 @@ class WaitingBatches:
             try:  # the bad row alone, to have the error worded as on the host
                 self._add_rows(waiting, {**columns, "top": np.zeros(1, np.int64)})
             except RowError as error:
-                raise bad_row(error.args[0], int(columns["row"][0]), error.args[2]) from None
+                name, _, cause = error.args
+                raise bad_row(name, int(columns["row"][0]), cause) from None
             raise changed_input()
         counts, ignored = columns["counts"][0, :-1], columns["counts"][0, -1]
         if ignored < waiting.rows:

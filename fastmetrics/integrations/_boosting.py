@@ -7,21 +7,16 @@ import numpy as np
 
 from fastmetrics._engine.checks import check_probabilities, check_scores
 from fastmetrics._engine.losses import Loss, sum_loss, top_classes
-from fastmetrics._engine.sorting import columns_of, summarize
-from fastmetrics._engine.truth import encode, split_two_classes
-from fastmetrics._formulas.links import class_log_odds
+from fastmetrics._engine.sorting import each_against_rest, summarize
+from fastmetrics._engine.truth import encode, orient, split_two_classes
 from fastmetrics._formulas.registry import Metric, average_summaries, fill_undefined, find_metric
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError, bad_option, check_choice
-from fastmetrics._inputs.options import Data, check_number, is_conventional
-from fastmetrics._inputs.rows import (
-    check_weight_total,
-    read_label_column,
-    read_scores,
-    read_weights,
-)
+from fastmetrics._inputs.options import Data, check_number
+from fastmetrics._inputs.positive import is_conventional
+from fastmetrics._inputs.rows import check_weight_total, classes_scored, read_scored_rows
+from fastmetrics._stats.scoring import choose_cut, flag_rows, ranking_of, score_rows
 from fastmetrics._tables.matrix import ConfusionMatrix
-from fastmetrics._tables.scoring import choose_cut, flag_rows, score_rows
 
 _MARGINS = 'A custom objective gives margins, which need score_type="logit".'
 
@@ -73,9 +68,8 @@ class BoostingMetric:
         return "_".join([self.name, *parts])
 
     def _measure(self, y_true: Data, y_score: Data, sample_weight: Data) -> float:
-        metric, truth = find_metric(self.name, beta=self.beta), read_label_column(y_true)
-        scores = read_scores(y_score, "y_score", len(truth[0]))
-        weights = read_weights(sample_weight, len(scores))
+        metric = find_metric(self.name, beta=self.beta)
+        truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score")
         if scores.ndim == 1:
             split = split_two_classes(truth)
             if split is None or not is_conventional(split[1]):
@@ -83,10 +77,10 @@ class BoostingMetric:
                     "The objective gives one score per row, which needs the labels 0 and 1. For "
                     'more classes, use one with a score per class, such as "multi:softprob".'
                 )
-            codes = split[0] if split[1][-1] == 1 else ~split[0]
+            codes = orient(split, None)
         else:
             codes = encode(truth, np.arange(scores.shape[1]))[0]
-        classes = 2 if scores.ndim == 1 else scores.shape[1]
+        classes = classes_scored(scores)
         average = self.average or ("binary" if classes == 2 else "macro")
         if classes > 2 and (average == "binary" or self.pos_label != 1):
             raise ValueError(f'average="binary" and pos_label need two classes, not {classes}.')
@@ -130,9 +124,7 @@ class BoostingMetric:
                 raise ValueError(f'average="micro" of {self.name} needs a score per class.')
         else:
             self._check(scores)
-            if self.score_type == "logit":
-                scores = class_log_odds(scores, top_classes(scores))
-            sides = [(codes == index, column) for index, column in enumerate(columns_of(scores))]
+            sides = list(each_against_rest(codes, ranking_of(scores, self.score_type)))
         if average == "binary":
             sides = [sides[-self.pos_label]]
         elif average == "micro":
@@ -153,5 +145,5 @@ class BoostingMetric:
         loss = Loss.LOG if self.name == "log_loss" else Loss.BRIER
         total, weight, _ = sum_loss(loss, codes, scores, weights, "y_score")
         check_weight_total(weight)
-        is_halved = loss == Loss.BRIER and (scores.ndim == 1 or scores.shape[1] == 2)
+        is_halved = loss == Loss.BRIER and classes_scored(scores) == 2
         return total / weight / (2 if is_halved else 1)

@@ -1,4 +1,4 @@
-"""Turn a batch of scores into what a Report keeps: rankings, losses and calibration."""
+"""What each row's score means under a `score_type`: its decision, its ranking and its losses."""
 
 import math
 from typing import NamedTuple
@@ -6,20 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from _fastmetrics.pool import map_in_threads
-from fastmetrics._engine.binning import sum_bins
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.losses import Loss, pick_columns, sum_loss, top_classes
-from fastmetrics._formulas.calibration import even_edges
 from fastmetrics._formulas.links import class_log_odds, sigmoid, softplus
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.errors import RowError, bad_row, warn
+from fastmetrics._inputs.errors import RowError, bad_row, warn_not_normalized
 from fastmetrics._inputs.options import read_threshold
+from fastmetrics._inputs.rows import classes_scored
 
 _DEFAULT_CUTS = {"probability": 0.5, "logit": 0.0, "raw": None}
 SCORE_TYPES = tuple(_DEFAULT_CUTS)
-CALIBRATION_EDGES = even_edges(15)
-# Row losses are kept as a histogram with each bin's mean and variance, so they can be resampled.
-LOSS_EDGES = 2.0 ** np.arange(-10, 5)
 
 
 class RowScores(NamedTuple):
@@ -44,6 +40,19 @@ def flag_rows(scores: Array, threshold: float | None) -> Array:
     return flagged
 
 
+def ranking_of(scores: Array, score_type: str, name: str = "y_score") -> Array:
+    """A score matrix in which each column ranks the rows for its class, as logits do not."""
+    if score_type != "logit":
+        return scores
+    top, ranking = top_classes(scores, name), np.empty(scores.shape, order="F")
+
+    def convert(rows: slice) -> None:
+        ranking[rows] = class_log_odds(scores[rows], top[rows])
+
+    map_in_threads(convert, _blocks(scores))
+    return ranking
+
+
 def score_rows(codes: Array, scores: Array, score_type: str, name: str = "y_score") -> RowScores:
     """`codes` are columns of a score matrix, or the mask of positives beside 1-D scores."""
     top = top_classes(scores, name) if scores.ndim == 2 else None
@@ -59,12 +68,13 @@ def score_rows(codes: Array, scores: Array, score_type: str, name: str = "y_scor
         try:
             normalized = sum_loss(Loss.LOG, codes, scores, None, name, per_row=log_loss).normalized
         except RowError as error:
-            hint = ', which needs score_type="logit" or "raw",' * ("outside" in error.args[2])
-            raise bad_row(name, error.args[1], error.args[2] + hint) from None
+            _, row, cause = error.args
+            hint = ', which needs score_type="logit" or "raw",' * ("outside" in cause)
+            raise bad_row(name, row, cause + hint) from None
         if not normalized:
-            warn(f"Some rows of {name} do not sum to 1; are they probabilities?", UserWarning)
+            warn_not_normalized(name)
     sum_loss(Loss.BRIER, codes, probabilities, None, name, per_row=brier)
-    if scores.ndim == 1 or scores.shape[1] == 2:
+    if classes_scored(scores) == 2:
         brier *= 0.5
     return RowScores(ranking, top, log_loss, brier, probabilities)
 
@@ -84,21 +94,10 @@ def _from_logits(
             own = pick_columns(log_odds, codes[rows])
         probabilities[rows], log_loss[rows] = sigmoid(log_odds), softplus(-own)
 
-    step = max(64, (1 << 15) * len(logits) // logits.size)  # rows whose temporaries fit in L2
-    map_in_threads(convert, [slice(start, start + step) for start in range(0, len(logits), step)])
+    map_in_threads(convert, _blocks(logits))
     return ranking, probabilities
 
 
-def sum_rows(rows: RowScores, codes: Array, weights: Array | None) -> dict[str, Array]:
-    """The histograms of both losses and of calibration, which add across batches."""
-    if rows.probabilities is None or rows.log_loss is None or rows.brier_score is None:
-        return {}
-    confidence, hits = rows.probabilities, codes
-    if rows.top is not None:
-        confidence, hits = pick_columns(confidence, rows.top), rows.top == codes
-    log_loss = np.minimum(rows.log_loss, 1e100, out=rows.log_loss)  # its square must be finite
-    return {
-        "log_loss": sum_bins(log_loss, log_loss, weights, LOSS_EDGES),
-        "brier_score": sum_bins(rows.brier_score, rows.brier_score, weights, LOSS_EDGES),
-        "calibration": sum_bins(confidence, hits, weights, CALIBRATION_EDGES),
-    }
+def _blocks(logits: Array) -> list[slice]:
+    step = max(64, (1 << 15) * len(logits) // logits.size)  # rows whose temporaries fit in L2
+    return [slice(start, start + step) for start in range(0, len(logits), step)]
