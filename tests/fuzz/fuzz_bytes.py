@@ -6,8 +6,6 @@ any answer or a ValueError, but no other error, no crash and no large allocation
 
 import json
 import struct
-import sys
-import time
 import tracemalloc
 import warnings
 import zlib
@@ -146,17 +144,7 @@ def run_case(seed, index):
     return True
 
 
-def main(seconds, seed):
-    deadline, index, loaded = time.monotonic() + seconds, 0, 0
-    while time.monotonic() < deadline:
-        try:
-            loaded += run_case(seed, index)
-        except BaseException as error:
-            error.add_note(f"To repeat: run_case({seed}, {index})")
-            raise
-        index += 1
-    print(f"{index} cases passed, of which {loaded} loaded")
-
-
 if __name__ == "__main__":
-    main(float(sys.argv[1]), int(sys.argv[2]))
+    from runner import fuzz
+
+    print(f"{fuzz(run_case)} of them loaded")

@@ -4,9 +4,7 @@ Each case must give the values that its own library reports, or the right error.
 changing inputs may give any answer but must not crash; FASTMETRICS_CHECKED=1 builds see more.
 """
 
-import sys
 import threading
-import time
 from contextlib import suppress
 
 import numpy as np
@@ -168,17 +166,7 @@ def run_case(seed, index):
     pick(rng, [arrow_case] * 4 + [object_case, union_case, corrupt_case] * 2 + [changing_case])(rng)
 
 
-def main(seconds, seed):
-    deadline, index = time.monotonic() + seconds, 0
-    while time.monotonic() < deadline:
-        try:
-            run_case(seed, index)
-        except BaseException as error:
-            error.add_note(f"To repeat: run_case({seed}, {index})")
-            raise
-        index += 1
-    print(f"{index} cases passed")
-
-
 if __name__ == "__main__":
-    main(float(sys.argv[1]), int(sys.argv[2]))
+    from runner import fuzz
+
+    fuzz(run_case)

@@ -6,7 +6,6 @@ builds see more.
 """
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -25,17 +24,7 @@ def run_case(seed, index):
     case(rng, int(rows))
 
 
-def main(seconds, seed):
-    deadline, index = time.monotonic() + seconds, 0
-    while time.monotonic() < deadline:
-        try:
-            run_case(seed, index)
-        except BaseException as error:
-            error.add_note(f"To repeat: run_case({seed}, {index})")
-            raise
-        index += 1
-    print(f"{index} cases passed")
-
-
 if __name__ == "__main__":
-    main(float(sys.argv[1]), int(sys.argv[2]))
+    from runner import fuzz
+
+    fuzz(run_case)
