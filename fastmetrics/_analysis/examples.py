@@ -18,9 +18,8 @@ def examples(y_true: Data, y_pred: Data, *, per_cell: int = 6) -> dict[tuple[Any
     order = codes.astype(np.min_scalar_type(len(cells)), copy=False).argsort(kind="stable")
     sizes = np.bincount(codes)
     starts, labels = (sizes.cumsum() - sizes).tolist(), classes.tolist()
-    return {
-        (labels[cell // len(labels)], labels[cell % len(labels)]): order[
-            start : start + min(size, per_cell)
-        ].copy()
-        for cell, start, size in zip(cells.tolist(), starts, sizes.tolist(), strict=True)
-    }
+    found = {}
+    for cell, start, size in zip(cells.tolist(), starts, sizes.tolist(), strict=True):
+        row, column = divmod(cell, len(labels))
+        found[labels[row], labels[column]] = order[start : start + min(size, per_cell)].copy()
+    return found

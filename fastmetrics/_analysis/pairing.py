@@ -120,9 +120,8 @@ def _count_independent(metric: Metric, model: Any, units: Units) -> float:
         # Kish's effective number, as a few large clusters can outweigh all the others.
         effective = [float(mass.sum() ** 2 / (np.square(mass).sum() or 1)) for mass in masses]
     if metric.table == "curve" and len(sides) == 2:
-        require_both_classes(
-            metric, present[0], present[1], "rows" if units.amounts is None else "clusters"
-        )
+        unit = "rows" if units.amounts is None else "clusters"
+        require_both_classes(metric, present[0], present[1], unit)
     if units.sizes.sum() < 2:
         raise ValueError("An interval needs at least 2 rows.")
     return max(2.0, min(count for count in effective if count))

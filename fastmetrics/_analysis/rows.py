@@ -16,6 +16,7 @@ from fastmetrics._inputs.options import Data, optional_classes, read_label
 from fastmetrics._inputs.positive import (
     ask_for_average,
     check_one_score_suffices,
+    check_positive,
     find_positive,
     is_conventional,
 )
@@ -67,7 +68,7 @@ class Rows:
         is_positive, classes = split_sides(self.truth, self.pos_label)
         if self.labels is not None:
             classes = encode(self.truth, self.labels)[1].tolist()
-        find_positive(classes, self.pos_label)  # for its errors
+        check_positive(classes, self.pos_label)
         return is_positive, classes
 
     def has_positive_class(self) -> bool:

@@ -70,9 +70,8 @@ def find_metric(name: str, *, table: str | None = None, beta: float | None = Non
         raise ValueError('beta must be given with the metric "fbeta", and with no other.')
     if beta is None:
         return metric
-    return metric._replace(
-        formula=partial(metric.formula, beta=check_number("beta", beta, 0, np.inf))
-    )
+    beta = check_number("beta", beta, 0, np.inf)
+    return metric._replace(formula=partial(metric.formula, beta=beta))
 
 
 def average_counts(

@@ -44,9 +44,8 @@ def _count_matrix(
     matrix = np.zeros(matrix.shape, np.int64)
     for shift in (0, 21, 42):  # float64 adds 21-bit digits exactly
         digits = (weights.astype(np.int64) >> shift) & (2**21 - 1)
-        matrix += (
-            count_labels(truth, predicted, digits, True, names, only)[1].astype(np.int64) << shift
-        )
+        sums = count_labels(truth, predicted, digits, True, names, only)[1]
+        matrix += sums.astype(np.int64) << shift
     return classes, matrix
 
 
@@ -282,13 +281,9 @@ def class_likelihood_ratios(
         float(formulas.positive_likelihood_ratio(counts)),
         float(formulas.negative_likelihood_ratio(counts)),
     ]
-    for index, (cell, cause) in enumerate(
-        [
-            (counts.fp, "LR+ is undefined without false positives"),
-            (counts.tn, "LR- is undefined without true negatives"),
-        ]
-    ):
+    causes = "LR+ is undefined without false positives", "LR- is undefined without true negatives"
+    for index, cell in enumerate((counts.fp, counts.tn)):
         if not cell:
-            warn(f"{cause}; using {stand_ins[index]}, which replace_undefined_by sets.")
+            warn(f"{causes[index]}; using {stand_ins[index]}, which replace_undefined_by sets.")
             ratios[index] = stand_ins[index]
     return ratios[0], ratios[1]

@@ -136,9 +136,8 @@ def _read_strings(spans: list[Span]) -> Labels:
             texts = tuple(chunk.buffer(2 + i, _BYTE, 0, size) for i, size in enumerate(sizes))
             done = coder.add_views(chunk.buffer(1, _VIEW, start, rows), texts, out)
         else:
-            offsets = chunk.buffer(
-                1, _OFFSETS[chunk.format], start, chunk.offset + chunk.length - start + 1
-            )
+            count = chunk.offset + chunk.length - start + 1
+            offsets = chunk.buffer(1, _OFFSETS[chunk.format], start, count)
             text = chunk.buffer(2, _BYTE, 0, int(offsets[-1]))
             done = coder.add_offsets(offsets, text, out)
         if done < rows:

@@ -138,9 +138,8 @@ def _read_row(item: Any, row: int, exact: bool, read: Reader) -> Labels:
 
 def _read_rows(items: list[Any], types: set[type], exact: bool, read: Reader) -> Labels:
     if types <= {list, tuple} and len(widths := set(map(len, items))) == 1:
-        return read_flat(
-            [cell for row in items for cell in row], (len(items), *widths), exact, read
-        )
+        cells = [cell for row in items for cell in row]
+        return read_flat(cells, (len(items), *widths), exact, read)
     rows = [_read_row(item, row, exact, read) for row, item in enumerate(items)]
     first = rows[0][0].shape
     for row, (values, _) in enumerate(rows):

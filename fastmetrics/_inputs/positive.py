@@ -25,13 +25,18 @@ def check_batch_classes(classes: list[Any], pos_label: object) -> None:
         raise unknown_pos_label(pos_label, classes)
 
 
-def find_positive(classes: list[Any], pos_label: object) -> int | None:
-    """Return the positive class's place, or None if the only class is another. Else raise."""
-    if pos_label is not None and pos_label in classes:
-        return classes.index(pos_label)
+def check_positive(classes: list[Any], pos_label: object) -> None:
+    """Refuse classes without a positive one, unless the rows are all of one negative class."""
     check_batch_classes(classes, pos_label)
-    if pos_label is not None and len(classes) > 1:
+    if pos_label is not None and len(classes) > 1 and pos_label not in classes:
         raise unknown_pos_label(pos_label, classes)
+
+
+def find_positive(classes: list[Any], pos_label: object) -> int | None:
+    """Return the positive class's place, or None if the rows are all of one negative class."""
+    if pos_label in classes:
+        return classes.index(pos_label)
+    check_positive(classes, pos_label)
     return classes.index(1) if pos_label is None and 1 in classes else None
 
 

@@ -35,9 +35,8 @@ def headline(values: dict[str, Any]) -> str:
     size = f"{total:,} rows" if isinstance(total, int) else f"total weight {format_number(total)}"
     parts = [f"{values['task'].capitalize()} task", size]
     if values["pos_label"] is None:
-        parts.append(
-            f"{len(values['names']):,} {'labels' if values['task'] == 'multilabel' else 'classes'}"
-        )
+        noun = "labels" if values["task"] == "multilabel" else "classes"
+        parts.append(f"{len(values['names']):,} {noun}")
     else:
         place = values["labels"].tolist().index(values["pos_label"])
         parts.append(f'positive class "{values["names"][place]}"')

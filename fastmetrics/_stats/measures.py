@@ -71,11 +71,10 @@ def count_statistic(
     # An unseen row must not bring a class into an average that the sample leaves out.
     own, widening = np.flatnonzero(support), 1.0
     is_recall = metric.name in ("accuracy", "error_rate", "balanced_accuracy")
+    is_macro = metric.name == "balanced_accuracy" or (metric.per_class and average == "macro")
     if (metric.per_class and average == "binary") or (len(own) == 1 and not is_recall):
         own = np.union1d(own, [int(own[0] == 0)])
-    elif len(own) > 2 and (
-        metric.name == "balanced_accuracy" or (metric.per_class and average == "macro")
-    ):
+    elif len(own) > 2 and is_macro:
         # Each class is a small sample of its own, and the smallest weigh most in the error.
         widening = small_sample_factor(max(2, 1 / np.mean(1 / support[own])))
     other = np.roll(own, 1) if len(own) > 1 else (own + 1) % classes
@@ -121,12 +120,10 @@ def curve_statistic(
     ends = np.concatenate([starts, starts + lengths - 1, starts + lengths, stops - 1])
 
     def measure(tables: Array) -> Array:
-        summaries = [
-            dispatch.kernels.summarize_tables(
-                np.ascontiguousarray(part).reshape(len(part), 2, -1), metric.name != "roc_auc"
-            )
-            for part in np.split(tables, starts[1:], axis=1)
-        ]
+        summaries = []
+        for part in np.split(tables, starts[1:], axis=1):
+            sides = np.ascontiguousarray(part).reshape(len(part), 2, -1)
+            summaries.append(dispatch.kernels.summarize_tables(sides, metric.name != "roc_auc"))
         return average_summaries(metric, np.stack(summaries, axis=1), average)
 
     return Statistic(

@@ -112,9 +112,8 @@ def resample(statistics: Sequence[Statistic], sizes: Array, plan: Plan) -> Array
         for statistic, out in zip(statistics, draws[..., first : first + count], strict=True):
             tables, shapes = statistic.tables(weights), statistic.unseen_sizes
             out[0] = statistic.measure(tables)
-            unseen = np.random.default_rng([key, first]).standard_gamma(
-                shapes, (count, len(shapes))
-            )
+            rng = np.random.default_rng([key, first])
+            unseen = rng.standard_gamma(shapes, (count, len(shapes)))
             out[1] = statistic.measure(statistic.unseen.add(unseen, tables))
 
     report = plan.progress if callable(plan.progress) else _print_progress
@@ -150,9 +149,8 @@ def read_interval(
     ends *= factor * critical_value(level, clusters - 1) / critical_value(level)
     if np.ptp(plain) < 1e-12:  # nothing shows how alike a cluster's rows are, so assume wholly
         ends *= cluster_rows
-    if (
-        statistic.remove_bias
-    ):  # the value has it once and the resamples twice; it grows with variance
+    if statistic.remove_bias:
+        # The value has the bias once and the resamples twice; it grows with the variance.
         ends -= 2 * statistic.widening**2 * (plain.mean() - value)
     low, high = np.clip(value + ends, *statistic.limits).tolist()
     low, high = min(low, value), max(high, value)

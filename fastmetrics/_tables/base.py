@@ -2,17 +2,13 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.errors import bad_option
-from fastmetrics._inputs.options import Data, optional_classes, read_label, show_classes
+from fastmetrics._inputs.options import show_classes
 from fastmetrics._tables import byte_format
-
-CLASS_OPTIONS = ("labels", "names", "pos_label", "ignore_label")
 
 
 class Table(ABC):
@@ -114,6 +110,14 @@ class Table(ABC):
         return from_bytes, (self.to_bytes(),)
 
 
+AnyTable = TypeVar("AnyTable", bound=Table)
+
+
+def check_table(table: object) -> None:
+    if not isinstance(table, Table):
+        raise TypeError(f"table must be a fastmetrics table, not {type(table).__name__}.")
+
+
 def from_bytes(data: bytes | bytearray | memoryview) -> Any:
     """Return the table that `to_bytes` stored. Damaged or newer bytes raise `ValueError`."""
     if not isinstance(data, (bytes, bytearray, memoryview)):
@@ -139,27 +143,3 @@ def require_amounts(values: Array, *shape: int) -> Array:
     with np.errstate(over="ignore"):
         require(values.min(initial=0) >= 0 and values.sum(dtype=np.float64) < limit)
     return values
-
-
-def read_class_options(
-    labels: Data, names: Any, pos_label: object, ignore_label: object
-) -> dict[str, Any]:
-    """Check the options that name classes. A sequence of names fixes the classes it names."""
-    classes = optional_classes(labels)
-    if isinstance(names, Mapping):
-        names = {read_label("A key of names", label): str(name) for label, name in names.items()}
-    elif names is not None:
-        if isinstance(names, (str, set)) or not hasattr(names, "__len__") or not len(names):
-            raise bad_option("names", names, "a mapping or a sequence of names")
-        classes = np.arange(len(names)) if classes is None else classes
-        if len(names) != len(classes):
-            raise ValueError(f"names has {len(names)} names for {len(classes)} labels.")
-        names = {
-            read_label("A label with a name", label): str(name)
-            for label, name in zip(classes.tolist(), names, strict=True)
-        }
-    pos_label = read_label("pos_label", pos_label)
-    if classes is not None and pos_label is not None and pos_label not in classes.tolist():
-        raise ValueError(f"pos_label={pos_label!r} is not in labels {show_classes(classes)}.")
-    ignore_label = read_label("ignore_label", ignore_label)
-    return {"labels": classes, "names": names, "pos_label": pos_label, "ignore_label": ignore_label}

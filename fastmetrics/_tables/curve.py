@@ -15,7 +15,7 @@ from fastmetrics._inputs.batches import Batch, read_batch, without_ignored
 from fastmetrics._inputs.columns import Array, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice, warn
 from fastmetrics._inputs.options import Data, check_number, read_label, read_threshold
-from fastmetrics._inputs.positive import find_positive, join_classes
+from fastmetrics._inputs.positive import check_positive, join_classes
 from fastmetrics._render import plots
 from fastmetrics._render.text import format_number, format_table
 from fastmetrics._tables.base import Table
@@ -72,7 +72,7 @@ class ThresholdCurve(Table):
         self._takes_steps = ignore_label is None and self._settings["pos_label"] in (None, 1)
         if not (y_true is None and y_score is None and sample_weight is None):
             self._update(y_true, y_score, sample_weight, at_once=True)
-            find_positive(self._classes, self._settings["pos_label"])  # for its errors
+            check_positive(self._classes, self._settings["pos_label"])
 
     def update(self, y_true: Data, y_score: Data, *, sample_weight: Data = None) -> None:
         """Add a batch of any shape with one score per label, or raise and change nothing."""

@@ -71,9 +71,8 @@ def of_matrix(
             "A multilabel average has no interval: labels of one row vary together, and the table "
             "has lost the rows. Pass average=None for an interval per label."
         )
-    method = choose_method(
-        method, "wilson" if metric.proportion and not is_averaged else None, metric
-    )
+    exact = "wilson" if metric.proportion and not is_averaged else None
+    method = choose_method(method, exact, metric)
 
     def of_counts(counts: Counts, average: str, cells: Array | None = None) -> Interval:
         value = float(average_counts(metric, counts, average))
@@ -83,9 +82,8 @@ def of_matrix(
         if method == "wilson":
             return wilson(metric, sides, plan.level)
         if cells is None:
-            cells = np.array(sides if metric.per_class else (0, 0, sides.fn, sides.tp)).reshape(
-                2, 2
-            )
+            flat = sides if metric.per_class else (0, 0, sides.fn, sides.tp)
+            cells = np.array(flat).reshape(2, 2)
         truth, predicted = cells.nonzero()
         sizes, units = cells[truth, predicted].astype(np.float64), np.arange(len(truth))
         statistic = measures.count_statistic(
@@ -128,9 +126,8 @@ def of_scores(store: ScoreStore, metric: Metric, method: str | None, plan: Plan)
         runs = measures.number_runs(metric, table)
         sizes = np.column_stack([np.bincount(runs, side) for side in table[1:]])
         run, side = sizes.nonzero()
-        statistic = measures.curve_statistic(
-            metric, "macro", [(side == 0, run)], np.arange(len(run))
-        )
+        curves, units = [(side == 0, run)], np.arange(len(run))
+        statistic = measures.curve_statistic(metric, "macro", curves, units)
         found = bootstrap(statistic, sizes[run, side], value, plan)
     if store.max_bins is None:
         return found
@@ -213,7 +210,6 @@ def add_intervals(
         except NoIntervalError:
             left_out.append(name)
     if left_out:
-        values["notes"].append(
-            f"No interval for {', '.join(left_out)}; fastmetrics.interval says why."
-        )
+        note = f"No interval for {', '.join(left_out)}; fastmetrics.interval says why."
+        values["notes"].append(note)
     return values | {"level": plan.level, "intervals": intervals}

@@ -11,11 +11,11 @@ from fastmetrics._formulas.registry import AVERAGES, Metric, average_counts
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
 from fastmetrics._inputs.columns import Array, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import Data, check_flag, check_integer
+from fastmetrics._inputs.options import Data, check_flag, check_integer, read_class_options
 from fastmetrics._inputs.positive import unknown_pos_label
 from fastmetrics._inputs.rows import check_range
 from fastmetrics._render import html, plots, text
-from fastmetrics._tables.base import Table, read_class_options, require
+from fastmetrics._tables.base import Table, require
 from fastmetrics._tables.cells import MultilabelCells, SquareCells, predict_before_dropping
 from fastmetrics._tables.count_methods import CountMethods
 from fastmetrics._tables.waiting import WaitingBatches

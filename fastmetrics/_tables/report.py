@@ -9,14 +9,20 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
-from fastmetrics._inputs.columns import read_labels, read_numbers
+from fastmetrics._inputs.columns import Array, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import Data, check_flag, read_threshold
+from fastmetrics._inputs.options import (
+    CLASS_OPTIONS,
+    Data,
+    check_flag,
+    read_class_options,
+    read_threshold,
+)
 from fastmetrics._render import html
 from fastmetrics._render import report as layout
 from fastmetrics._render.text import MAX_CLASSES
 from fastmetrics._stats.scoring import SCORE_TYPES
-from fastmetrics._tables.base import CLASS_OPTIONS, Table, read_class_options
+from fastmetrics._tables.base import Table
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.intervals import add_intervals
 from fastmetrics._tables.matrix import ConfusionMatrix
@@ -29,6 +35,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind = Literal["matrix", "roc", "precision_recall", "calibration"]
+
+
+def _looks_multilabel(y_true: Data, y_score: Array | None) -> bool:
+    shape = y_true.shape if hasattr(y_true, "shape") else read_labels(y_true, "y_true")[0].shape
+    return len(shape) == 2 and shape[1] > 1 and (y_score is None or y_score.ndim == 2)
 
 
 class Report(Table):
@@ -99,10 +110,7 @@ class Report(Table):
         y_score = None if y_score is None else read_numbers(y_score, "y_score")
         multilabel = self._settings["multilabel"]
         if multilabel is None:
-            shape = (
-                y_true.shape if hasattr(y_true, "shape") else read_labels(y_true, "y_true")[0].shape
-            )
-            multilabel = len(shape) == 2 and shape[1] > 1 and (y_score is None or y_score.ndim == 2)
+            multilabel = _looks_multilabel(y_true, y_score)
         read = read_multilabel_batch if multilabel else read_batch
         batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
         without_ignored(batch, self._settings["ignore_label"], partial(self._add, at_once=at_once))

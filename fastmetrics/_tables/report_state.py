@@ -11,11 +11,11 @@ from fastmetrics._engine.truth import encode, split_sides
 from fastmetrics._inputs.batches import Batch, find_ignored, mask_indicators
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError, bad_row
-from fastmetrics._inputs.options import read_label
-from fastmetrics._inputs.positive import check_one_score_suffices, find_positive, join_classes
+from fastmetrics._inputs.options import CLASS_OPTIONS, read_label
+from fastmetrics._inputs.positive import check_one_score_suffices, check_positive, join_classes
 from fastmetrics._inputs.rows import check_columns
 from fastmetrics._stats.scoring import choose_cut, flag_rows, score_rows
-from fastmetrics._tables.base import CLASS_OPTIONS, require
+from fastmetrics._tables.base import require
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_sums import require_sums, sum_rows
 from fastmetrics._tables.scores import ScoreStore
@@ -77,7 +77,7 @@ class ReportState:
         pos_label = self.settings["pos_label"]
         every = list(dict.fromkeys(self.classes + classes))
         check_one_score_suffices(every, "y_score")
-        find_positive(every, pos_label)  # for its errors
+        check_positive(every, pos_label)
         return join_classes([], every, pos_label)
 
     def _check_labels(self, batch: Batch, classes: list[Any]) -> None:

@@ -99,10 +99,9 @@ def _measure_scores(values: dict[str, Any], state: ReportState, positive: int | 
     summaries = np.array(list(each(ScoreStore.summary, state.stores)))
     if max_bins := state.settings["max_bins"]:
         widths = [(2 * store.auc_slack(), store.precision_slack()) for store in state.stores]
-        for name, width in zip(
-            ("ROC AUC", "average precision"), np.fmax.reduce(widths), strict=True
-        ):
-            warn_if_wide(name, width, max_bins)
+        area_width, precision_width = np.fmax.reduce(widths)
+        warn_if_wide("ROC AUC", area_width, max_bins)
+        warn_if_wide("average precision", precision_width, max_bins)
     positives, totals = summaries[:, 2], summaries[:, 2:].sum(axis=1)
     shares, chance = ratio(positives, totals), values["chance"]
     place = 0 if state.form.is_binary else positive
@@ -114,9 +113,8 @@ def _measure_scores(values: dict[str, Any], state: ReportState, positive: int | 
             continue
         values["per_class"][name] = per_class
         for average in ("macro", "weighted"):
-            values.setdefault(average, {})[name] = average_summaries(
-                METRICS[name], summaries, average
-            )
+            mean = average_summaries(METRICS[name], summaries, average)
+            values.setdefault(average, {})[name] = mean
     chance["roc_auc"] = 0.5
     chance["average_precision"] = _headline(np.where(positives > 0, shares, np.nan), place)
     undefined = np.flatnonzero(np.isnan(summaries[:, 0])).tolist()
@@ -127,8 +125,15 @@ def _measure_scores(values: dict[str, Any], state: ReportState, positive: int | 
             f"averages cover {len(summaries) - len(undefined)} of the {len(summaries)} classes. "
             "Average precision likewise leaves out classes without rows."
         )
-    if not state.sums:
-        return
+    if state.sums:
+        _measure_losses(values, state, shares, totals)
+
+
+def _measure_losses(
+    values: dict[str, Any], state: ReportState, shares: Array, totals: Array
+) -> None:
+    """`shares` and `totals` are, per column of scores, the positives' share and all the weight."""
+    chance = values["chance"]
     for name in ("log_loss", "brier_score"):
         values[name] = ratio(state.sums[name][:, 1].sum(), state.sums[name][:, 0].sum())
     values["calibration_error"] = calibration_gap(state.sums["calibration"])

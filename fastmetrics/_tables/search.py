@@ -53,9 +53,8 @@ class Search:
             self.function = lambda **cells: sum(cells[cell] * prices[cell] for cell in prices)
         elif not callable(metric):
             default = "f1" if beta is None else "fbeta"
-            self.metric = find_metric(
-                default if metric is None else metric, table="matrix", beta=beta
-            )
+            name = default if metric is None else metric
+            self.metric = find_metric(name, table="matrix", beta=beta)
             self.higher_is_better = self.metric.higher_is_better
 
         shares = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
@@ -85,9 +84,9 @@ class Search:
             counts = Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)
         else:
             counts = counts_at_thresholds(table, weighted)
-        feasible = (
-            feasible_points(counts, self.constraints, self.confidence) if self.constraints else None
-        )
+        feasible = None
+        if self.constraints:
+            feasible = feasible_points(counts, self.constraints, self.confidence)
         values = self._values(counts) if values is None else values
         best = best_point(values, self.higher_is_better, feasible)
         return best if kept is None or not best else int(kept[best - 1]) + 1, float(values[best])

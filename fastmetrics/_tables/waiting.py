@@ -173,9 +173,8 @@ class WaitingBatches:
     def _add_rows(self, waiting: Waiting, columns: dict[str, Array]) -> None:
         ignore_label = self._settings["ignore_label"]
         read = read_multilabel_batch if self._settings["multilabel"] else read_batch
-        batch = read(
-            columns["y_true"], columns.get("y_pred"), None, columns.get("sample_weight"), 1
-        )
+        y_true, y_pred = columns["y_true"], columns.get("y_pred")
+        batch = read(y_true, y_pred, None, columns.get("sample_weight"), 1)
         if waiting.score_columns:
             batch.top = columns["top"], waiting.score_columns
         if "y_score" in columns:

@@ -3,7 +3,7 @@
 import warnings
 from functools import partial
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import dask.array as da
@@ -13,11 +13,9 @@ from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import Data
 from fastmetrics._inputs.rows import check_rows
-from fastmetrics._tables.base import Table
+from fastmetrics._tables.base import AnyTable, check_table
 
 __all__ = ["accumulate"]
-
-AnyTable = TypeVar("AnyTable", bound=Table)
 
 _NO_TABLES = np.empty(0, object)
 _TABLES_PER_MERGE = 8
@@ -30,8 +28,7 @@ def accumulate(table: AnyTable, y_true: Data, *args: Data, **kwargs: Any) -> Any
     partition fills a table, the workers merge those as a tree, and only the last reaches the
     client. Series with equally many partitions must be partitioned alike, as a frame's columns are.
     """
-    if not isinstance(table, Table):
-        raise TypeError(f"table must be a fastmetrics table, not {type(table).__name__}.")
+    check_table(table)
     empty: Any = table.empty_copy()
     given = signature(empty.update).bind(y_true, *args, **kwargs).arguments
     options = {"class_axis": given.pop("class_axis")} if "class_axis" in given else {}

@@ -1,15 +1,13 @@
 """Tables in distributed PyTorch. Tensors themselves need no adapter."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 
-from fastmetrics._tables.base import Table, from_bytes
+from fastmetrics._tables.base import AnyTable, check_table, from_bytes
 
 __all__ = ["merged_across_ranks"]
-
-AnyTable = TypeVar("AnyTable", bound=Table)
 
 
 def merged_across_ranks(table: AnyTable, *, group: Any = None) -> AnyTable:
@@ -18,8 +16,7 @@ def merged_across_ranks(table: AnyTable, *, group: Any = None) -> AnyTable:
     Every rank must call it, even one without rows, and all get the same result or the same error.
     `table` keeps only its own rows. Without a process group, the result is a copy.
     """
-    if not isinstance(table, Table):
-        raise TypeError(f"table must be a fastmetrics table, not {type(table).__name__}.")
+    check_table(table)
     if not (dist.is_available() and dist.is_initialized()):
         return table.copy()
     if dist.get_rank(group) < 0:

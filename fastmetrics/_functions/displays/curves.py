@@ -97,9 +97,9 @@ class CurveDisplay:
                 f"arrays, but have shapes {[x.shape for x in xs]} and {[y.shape for y in ys]}."
             )
         count = len(xs)
-        values = (
-            _per_curve(getattr(self, metric[1]), metric[1], count) if metric else [None] * count
-        )
+        values = [None] * count
+        if metric:
+            values = _per_curve(getattr(self, metric[1]), metric[1], count)
         apart = isinstance(curve_kwargs, list | tuple)
         labels = _labels(name, metric[0] if metric else "", values, apart)
         styles = _per_curve(curve_kwargs, "curve_kwargs", count)
