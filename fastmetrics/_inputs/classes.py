@@ -196,6 +196,12 @@ def coded(labels: Labels, name: str) -> Coded:
         raise error.named(name) from None
 
 
+def label_values(labels: Labels) -> Array:
+    """The labels themselves, whether or not they were coded."""
+    values, classes = labels
+    return values if classes is None else classes[values, ...]  # an array even of no dimension
+
+
 def decode(codes: Array, dictionary: Labels) -> Labels:
     """Read a categorical column whose categories may be in any order."""
     values, classes = dictionary

@@ -11,6 +11,7 @@ from fastmetrics._inputs.classes import (
     Labels,
     coded,
     kind_of,
+    label_values,
     share_classes,
     union_classes,
 )
@@ -58,12 +59,6 @@ def read_numbers(data: Any, name: str) -> Array:
     if values.size:
         raise ValueError(f"{name} must hold numbers, not {kind_of(classes)}.")
     return np.empty(values.shape)
-
-
-def label_values(labels: Labels) -> Array:
-    """The labels themselves, whether or not they were coded."""
-    values, classes = labels
-    return values if classes is None else classes[values]
 
 
 def dense(data: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.arrow import UnknownFormatError, read_arrow
-from fastmetrics._inputs.classes import BadRowError, Labels, code_array, decode, refuse_any, row_of
+from fastmetrics._inputs.classes import BadRowError, Labels, code_array, decode, refuse_any
 from fastmetrics._inputs.objects import BytesError, Reader, read_columns, read_flat, read_items
 from fastmetrics._inputs.precision import from_bfloat16
 
@@ -181,7 +181,7 @@ def _read_pandas_array(data: Any, exact: bool) -> Labels:
 def _read_categorical(data: Any, exact: bool) -> Labels:
     codes = data.codes
     if codes.size and codes.min() < 0:
-        raise BadRowError(row_of(int((codes < 0).argmax()), codes.shape))
+        refuse_any(codes < 0)
     try:
         categories = read(data.categories, exact)
     except BadRowError:  # a bad category matters only where a row has it

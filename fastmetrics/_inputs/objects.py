@@ -17,6 +17,7 @@ from fastmetrics._inputs.classes import (
     common_dtype,
     float_fault,
     integer_array,
+    label_values,
     rank,
     sort_codes,
     text_array,
@@ -85,7 +86,7 @@ _kind: Callable[[type], str] = lru_cache(256)(_classify)
 def _scalar(item: Any, row: int, exact: bool, read: Reader) -> Any:
     if _kind(type(item)) != "a sequence" or getattr(item, "ndim", None) != 0:
         return item
-    return _plain(_read_row(item, row, exact, read)).item()
+    return label_values(_read_row(item, row, exact, read)).item()
 
 
 def _first_fault(items: list[Any]) -> Exception:
@@ -157,11 +158,6 @@ def read_flat(cells: Items, shape: tuple[int, ...], exact: bool, read: Reader) -
     return values.reshape(shape + values.shape[1:]), classes
 
 
-def _plain(labels: Labels) -> Array:
-    values, classes = labels
-    return values if classes is None else classes[values, ...]
-
-
 def stack(parts: list[Labels], axis: int, exact: bool, read: Reader) -> Labels:
     """Join parts of one shape along a new axis: 0 if they are rows, 1 if they are columns."""
     if len(parts) == 1:
@@ -174,7 +170,7 @@ def stack(parts: list[Labels], axis: int, exact: bool, read: Reader) -> Labels:
             if all(is_bfloat16(values.dtype) for values in arrays):
                 return joined.view(BFLOAT16), None
             return joined.view(joined.dtype.str), None  # without a mark taken from one part
-    cells = np.stack([_plain(part).astype(object) for part in parts], axis)
+    cells = np.stack([label_values(part).astype(object) for part in parts], axis)
     return read_flat(cells.ravel(), cells.shape, exact, read)
 
 

@@ -135,10 +135,8 @@ def summarize_matrix(
     caption += " The worst confusions:" if worst else " No class is confused with another."
     sizes = np.array([[counts[row, column], counts[row].sum()] for row, column in worst])
     rows = [
-        [names[row], names[column], *cells, f"{count / support:.1%}"]
-        for (row, column), cells, (count, support) in zip(
-            worst, format_counts(sizes), sizes, strict=True
-        )
+        [names[row], names[column], *cells, f"{size[0] / size[1]:.1%}"]
+        for (row, column), cells, size in zip(worst, format_counts(sizes), sizes, strict=True)
     ]
     return caption, ["True", "Predicted", "Count", "Class total", "Share"], rows
 

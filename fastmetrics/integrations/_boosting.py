@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from fastmetrics._engine.checks import check_probabilities, check_scores
+from fastmetrics._engine.checks import check_batch_weights, check_probabilities, check_scores
 from fastmetrics._engine.losses import Loss, sum_loss, top_classes
 from fastmetrics._engine.sorting import each_against_rest, summarize
 from fastmetrics._engine.truth import encode, orient, split_two_classes
@@ -117,19 +117,20 @@ class BoostingMetric:
         self, metric: Metric, codes: Array, scores: Array, weights: Array | None, average: str
     ) -> float:
         if scores.ndim == 1:  # margins and probabilities rank alike
+            if average == "micro":
+                raise ValueError(f'average="micro" of {self.name} needs a score per class.')
             sides = [(codes, scores)]
             if average != "binary" or self.pos_label == 0:
                 sides.insert(0, (~codes, -scores))
-            if average == "micro":
-                raise ValueError(f'average="micro" of {self.name} needs a score per class.')
         else:
             self._check(scores)
             sides = list(each_against_rest(codes, ranking_of(scores, self.score_type)))
         if average == "binary":
-            sides = [sides[-self.pos_label]]
+            sides = [sides[-1 if self.pos_label else 0]]
         elif average == "micro":
             weights = None if weights is None else np.tile(weights, len(sides))
-            sides = [(np.concatenate([s[0] for s in sides]), np.concatenate([s[1] for s in sides]))]
+            masks, columns = zip(*sides, strict=True)
+            sides = [(np.concatenate(masks), np.concatenate(columns))]
         with_precision = self.name == "average_precision"
         summaries = np.array([summarize(*side, weights, 1.0, with_precision) for side in sides])
         value = float(average_summaries(metric, summaries, average))
@@ -139,11 +140,11 @@ class BoostingMetric:
 
     def _of_losses(self, codes: Array, scores: Array, weights: Array | None) -> float:
         self._check(scores)
+        check_batch_weights(weights, allow_zero=False)
         if self.score_type == "logit":
             losses = getattr(score_rows(codes, scores, "logit"), self.name)
             return float(np.average(losses, weights=weights))
         loss = Loss.LOG if self.name == "log_loss" else Loss.BRIER
         total, weight, _ = sum_loss(loss, codes, scores, weights, "y_score")
-        check_weight_total(weight)
         is_halved = loss == Loss.BRIER and classes_scored(scores) == 2
         return total / weight / (2 if is_halved else 1)

@@ -105,6 +105,13 @@ def test_refusals(name, options, y, scores, message):
         xgboost_metric(name, **options)(y, scores)
 
 
+@pytest.mark.parametrize("score_type", ["probability", "logit"])
+@pytest.mark.parametrize("weights", [[1, -3], [0, 0], [1, np.nan]])
+def test_losses_refuse_bad_weights(weights, score_type):
+    with pytest.raises(ValueError, match="sample_weight"):
+        xgboost_metric("log_loss", score_type=score_type)([0, 1], [0.2, 0.3], weights)
+
+
 def gradients(y, margins, w):
     """The log loss, as a custom objective."""
     if margins.ndim == 1:
