@@ -33,9 +33,9 @@ def members(cls):
     names = dict.fromkeys(name for home in homes for name in vars(home) if name[0] != "_")
     for name in names:
         member = getattr(cls, name)
-        if isinstance(member, property) or callable(member):
+        if (isinstance(member, property) or callable(member)) and inspect.getdoc(member):
             title = name if isinstance(member, property) else signature(name, member)
-            yield f"- `{title}`: {' '.join((inspect.getdoc(member) or '').split())}".rstrip(": ")
+            yield f"- `{title}`: {' '.join(inspect.getdoc(member).split())}"
 
 
 def entry(name, item):
@@ -43,6 +43,8 @@ def entry(name, item):
     is_class = inspect.isclass(item)
     if not (is_class and (issubclass(item, Warning) or name in RESULTS)):
         parts.append(f"`{signature(name, item)}`")
+    if hasattr(item, "_fields"):
+        parts.append("Fields: " + ", ".join(f"`{field}`" for field in item._fields))
     parts += [inspect.getdoc(item), "\n".join(members(item)) if is_class else ""]
     return "\n\n".join(filter(None, parts))
 

@@ -60,6 +60,7 @@ from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report import Report
 
+__version__ = "0.1.0"
 __all__ = [
     "Comparison",
     "ConfusionMatrix",

@@ -243,7 +243,7 @@ def test_report_shows_intervals():
     report = fm.Report(y, y_score=scores)
     values = json.loads(json.dumps(report.to_dict(level=0.9), allow_nan=False))
     assert values["intervals"]["f1"] == list(fm.interval(report, "f1", level=0.9)[1:3])
-    assert "No interval for roc_auc, average_precision" in values["notes"][-1]
+    assert "roc_auc over classes has no interval" in values["notes"][-2]
     assert "intervals" not in report.to_dict()
     assert f"{values['intervals']['f1'][0]:.4f} to" in report.to_text(level=0.9)
     assert "90% interval" in report.to_html(level=0.9)

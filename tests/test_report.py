@@ -164,7 +164,7 @@ def test_large_integer_scores_are_cut_exactly(max_bins):
         ([0, 1], {}, "Pass y_pred, y_score or both"),
         ([0, 1], {"y_score": [0.9, 1.5]}, 'score_type="logit".* row 1'),
         ([0, 1], {"y_score": [0.1, 0.2], "score_type": "logits"}, "score_type"),
-        ([0, 1], {"y_pred": [0, 1], "threshold": 0.2}, "threshold applies"),
+        ([0, 1], {"y_pred": [0, 1], "threshold": 0.2}, "threshold needs"),
         (["a", "b"], {"y_score": [0.1, 0.2]}, "pass pos_label"),
         (["a", "b"], {"y_score": [0.1, 0.2], "pos_label": "c"}, "not among"),
         (["a", "b"], {"y_score": np.eye(2)}, "labels"),

@@ -13,7 +13,14 @@ from fastmetrics._engine.truth import encode, find_classes, orient, split_two_cl
 from fastmetrics._formulas.calibration import calibration_gap, calibration_points, even_edges
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import Data, check_integer, check_number, read_classes, read_label
+from fastmetrics._inputs.frames import match_columns
+from fastmetrics._inputs.options import (
+    Data,
+    check_integer,
+    check_number,
+    optional_classes,
+    read_label,
+)
 from fastmetrics._inputs.rows import check_columns, read_scored_rows
 
 Strategy = Literal["uniform", "quantile"]
@@ -23,10 +30,12 @@ def _equal_mass_edges(
     hits: Array, probabilities: Array, weights: Array | None, n_bins: int
 ) -> Array:
     table = tabulate(hits, probabilities, weights)
-    running = np.cumsum((table.positive + table.negative)[::-1])
+    tp, fp, thresholds = table.accumulate()
+    above = np.add(tp, fp, out=tp)
     row = 1 if weights is None else min(1, weights[weights > 0].min())
-    places = np.arange(1, n_bins) * (running[-1] - row) / n_bins
-    edges: Array = table.thresholds[::-1].take(running.searchsorted(places, "right"), mode="clip")
+    # Each edge is the score of the row at its quantile; the margin outweighs rounded sums.
+    below = np.arange(1, n_bins) * (above[-1] - row) / n_bins + 1e-6 * row
+    edges: Array = thresholds.take(above.searchsorted(above[-1] - below) - 1, mode="clip")
     return edges
 
 
@@ -42,6 +51,8 @@ def _bin(
     n_bins = check_integer("n_bins", n_bins, 1)
     check_number("n_bins", n_bins, 1, 1e6)
     check_choice("strategy", strategy, ("uniform", "quantile"))
+    labels = optional_classes(labels)
+    y_prob = match_columns(y_prob, labels, "y_prob")
     truth, scores, weights = read_scored_rows(y_true, y_prob, sample_weight, "y_prob")
     check_batch_weights(weights, allow_zero=False)
     check_probabilities(scores, "y_prob")
@@ -50,7 +61,7 @@ def _bin(
     if scores.ndim == 1 and labels is not None:
         raise ValueError("labels names the columns of a matrix; for one column, pass pos_label.")
     if scores.ndim == 2:
-        classes = np.arange(scores.shape[1]) if labels is None else read_classes(labels)
+        classes = np.arange(scores.shape[1]) if labels is None else labels
         check_columns(scores.shape[1], classes, "y_prob")
         top = top_classes(scores)
         hits, scores = top == encode(truth, classes)[0], pick_columns(scores, top)

@@ -10,6 +10,7 @@ from fastmetrics._analysis.rows import Rows
 from fastmetrics._formulas.registry import Metric, find_metric
 from fastmetrics._inputs.columns import read_labels
 from fastmetrics._inputs.errors import RowError, bad_option, bad_row
+from fastmetrics._inputs.frames import column_names
 from fastmetrics._inputs.options import Data
 from fastmetrics._inputs.rows import is_matrix
 from fastmetrics._stats.measures import limits_of
@@ -78,11 +79,7 @@ def compare(
 
 
 def _names_of(predictions: Any) -> list[Any]:
-    if isinstance(predictions, Mapping):
-        keys = list(predictions)
-    else:  # an Arrow table's `columns` are the data, and a data frame's the names
-        is_arrow = hasattr(type(predictions), "column_names")
-        keys = list(getattr(predictions, "column_names" if is_arrow else "columns", ()))
+    keys = list(predictions) if isinstance(predictions, Mapping) else column_names(predictions)
     if not keys or len(set(keys)) < len(keys):
         expected = "a mapping or a data frame with one or more distinct names"
         raise bad_option("predictions", keys or type(predictions), expected)

@@ -61,14 +61,21 @@ class GroupMetrics:
         """A DataFrame indexed by group."""
         import pandas as pd
 
-        return pd.DataFrame(self._columns(), pd.Index(self.ids, name="group"))
+        keys = self._keys()
+        index = pd.DataFrame(keys).set_index(list(keys)).index
+        return pd.DataFrame(self._columns(), index)
 
     def to_polars(self) -> Any:
-        """A DataFrame whose first column is the group."""
+        """A DataFrame whose first columns are the group's keys."""
         import polars as pl
 
+        return pl.DataFrame({**self._keys(), **self._columns()})
+
+    def _keys(self) -> dict[str, Any]:
         ids = self.ids.tolist() if self.ids.dtype == object else self.ids
-        return pl.DataFrame({"group": ids, **self._columns()})
+        if not isinstance(ids[0], tuple):
+            return {"group": ids}
+        return {f"group_{place}": list(keys) for place, keys in enumerate(zip(*ids, strict=True))}
 
     def _grid(self) -> tuple[list[str], list[list[str]]]:
         columns = self._columns()
@@ -108,7 +115,7 @@ def by_group(
     score_type: Literal["probability", "logit", "raw"] = "probability",
     threshold: float | None = None,
 ) -> GroupMetrics:
-    """Measure the rows of each key in `groups`, which may be integers, strings or categories.
+    """Measure the rows of each key in `groups`, a column of any sortable values or several.
 
     `metrics` are names; the default is "accuracy" with `y_pred` and "roc_auc" with `y_score`. Count
     metrics use `y_pred`, or else the class that `y_score` predicts. See `Report` for the options.
@@ -123,7 +130,7 @@ def by_group(
     rows = Rows(y_true, sample_weight, average, labels, pos_label, score_type, threshold)
     predicted = None if y_pred is None else rows.read_labels(y_pred, "y_pred")
     scores = None if y_score is None else rows.read_scores(y_score, "y_score")
-    grouping = Grouping(rows.read_labels(groups, "groups"), "groups")
+    grouping = Grouping(rows.read_keys(groups, "groups"), "groups")
     weights = None if rows.weights is None else grouping.order(rows.weights)
     sizes = grouping.sizes if rows.weights is None else grouping.sum(rows.weights, None)
 

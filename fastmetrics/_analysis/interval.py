@@ -7,6 +7,7 @@ from fastmetrics._inputs.errors import bad_option, check_choice
 from fastmetrics._stats.intervals import Interval
 from fastmetrics._stats.resampling import Progress, read_plan
 from fastmetrics._tables import intervals
+from fastmetrics._tables.base import Table
 from fastmetrics._tables.count_methods import Average
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.matrix import ConfusionMatrix
@@ -42,6 +43,8 @@ def interval(
     found = find_metric(metric, beta=beta)
     plan = read_plan(level, n_resamples, seed, progress)
     check_choice("average", average, ("auto", *AVERAGES))
+    if isinstance(table, Table):
+        intervals.require_counted_rows(table)
     if isinstance(table, Report):
         with table._lock:
             return intervals.of_report(table._filled(), found, average, method, plan)

@@ -88,7 +88,7 @@ def _find_units(rows: Rows, metric: Metric, models: list[Any], clusters: Data) -
     used = np.arange(rows.size) if rows.weights is None else np.flatnonzero(rows.weights)
     weights = np.ones(rows.size) if rows.weights is None else rows.weights[used]
     if clusters is not None:
-        keys = coded(rows.read_labels(clusters, "clusters"), "clusters")[0]
+        keys = coded(rows.read_keys(clusters, "clusters"), "clusters")[0]
         units, found = factorize(keys[used], "clusters")
         if len(found) < _LEAST_CLUSTERS:
             raise ValueError(f"clusters needs at least {_LEAST_CLUSTERS} keys, not {len(found)}.")

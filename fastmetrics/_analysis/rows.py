@@ -12,6 +12,8 @@ from fastmetrics._engine.truth import encode, find_classes, split_sides
 from fastmetrics._formulas.registry import AVERAGES, Metric
 from fastmetrics._inputs.columns import Array, Labels, union_classes
 from fastmetrics._inputs.errors import check_choice
+from fastmetrics._inputs.frames import match_columns
+from fastmetrics._inputs.keys import read_keys
 from fastmetrics._inputs.options import Data, optional_classes, read_label
 from fastmetrics._inputs.positive import (
     ask_for_average,
@@ -61,7 +63,12 @@ class Rows:
         return labels
 
     def read_scores(self, data: Data, name: str) -> Array:
-        return read_scores(data, name, self.size)
+        return read_scores(match_columns(data, self.labels, name), name, self.size)
+
+    def read_keys(self, data: Data, name: str) -> Labels:
+        keys = read_keys(data, name)
+        check_rows(self.size, len(keys[0]), ("y_true", name))
+        return keys
 
     @cached_property
     def _sides(self) -> tuple[Array, list[Any]]:
@@ -135,8 +142,8 @@ class Rows:
         if self.average == "micro":
             raise ValueError(f'{metric.name} takes average="macro" or "weighted", not "micro".')
         codes, classes = self._columns(scores, name)
-        check_scores(scores, name)
         scores = ranking_of(scores, self.score_type, name)
+        check_scores(scores, name)
         if self.average == "binary":
             positive = self._positive_place(classes)
             return [(codes == positive, scores[:, positive])]

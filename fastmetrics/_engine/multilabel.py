@@ -87,7 +87,7 @@ def _for_kernel(matrix: Any) -> Any:
 
 
 def count_indicators(
-    truth: Any, predicted: Any, weights: Array | None, per_row: bool
+    truth: Any, predicted: Any, weights: Array | None, per_row: bool, needs_tn: bool = True
 ) -> IndicatorCounts:
     rows, labels = truth.shape
     found = dispatch.kernels.count_indicators(
@@ -99,7 +99,7 @@ def count_indicators(
     counts = IndicatorCounts(*found)
     if not isinstance(truth, np.ndarray):
         counts.per_label[0] = np.maximum(counts.total - counts.per_label[1:].sum(axis=0), 0)
-        if weights is not None:
+        if weights is not None and needs_tn:
             mend_true_negatives(
                 counts.per_label, lambda label: _weight_without(truth, predicted, weights, label)
             )

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.counting import count_labels
-from fastmetrics._inputs.columns import Array, Labels, factorize, recode
+from fastmetrics._inputs.columns import Array, Labels, factorize, kind_of, recode
 from fastmetrics._inputs.errors import bad_row, warn
 from fastmetrics._inputs.options import locate, show_classes
 from fastmetrics._inputs.positive import (
@@ -79,6 +79,11 @@ def encode(truth: Labels, labels: Array | None = None, name: str = "y_true") -> 
     values, classes = truth
     present = count_labels(truth, truth, None, False, (name, name))[0]
     labels = present if labels is None else labels
+    if kind_of(present) == "strings" and np.array_equal(labels, np.arange(len(labels))):
+        raise ValueError(
+            f"{name} holds strings, but the classes are 0 to {len(labels) - 1}, as is the default "
+            "for columns of scores and for a sequence of names. Pass labels= to list them."
+        )
     positions = locate(present, labels, (name, "labels"))
     if classes is None and np.array_equal(positions, present) and positions[0] >= 0:
         return values, labels

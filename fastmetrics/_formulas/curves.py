@@ -1,5 +1,7 @@
 """The points of each curve, from a threshold table. Undefined is NaN."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from fastmetrics._engine.dispatch import kernels
@@ -35,18 +37,19 @@ def precision_recall(table: ThresholdTable, drop_intermediate: bool) -> tuple[Ar
     return precision[::-1], _rate(tp)[::-1], thresholds[::-1]
 
 
-def det(table: ThresholdTable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
+def det(
+    table: ThresholdTable, drop_intermediate: bool, weighted: bool
+) -> tuple[Array, Array, Array]:
     """From the highest threshold that misses nothing up to the lowest with no false alarm."""
     tp, fp, thresholds = table.accumulate()
+    fn = table.count_unflagged()[0] if weighted else np.subtract(tp[-1], tp, out=tp)
     thresholds = with_flag_nothing(thresholds)
-    if drop_intermediate and len(tp) > 2:
-        kept = np.flatnonzero(np.concatenate([[True], tp[2:] != tp[:-2], [True]]))
-        tp, fp, thresholds = tp[kept], fp[kept], thresholds[kept]
-    span = slice(fp.searchsorted(0, "right") - 1, tp.searchsorted(tp[-1]) + 1)
-    positives = tp[-1] or np.nan
-    missed = np.subtract(positives, tp, out=tp)
-    missed /= positives
-    return _rate(fp)[span][::-1], missed[span][::-1], thresholds[span][::-1]
+    if drop_intermediate and len(fn) > 2:
+        kept = np.flatnonzero(np.concatenate([[True], fn[2:] != fn[:-2], [True]]))
+        fn, fp, thresholds = fn[kept], fp[kept], thresholds[kept]
+    span = slice(fp.searchsorted(0, "right") - 1, bisect_left(fn, True, key=lambda x: x == 0) + 1)
+    fn /= fn[0] or np.nan
+    return _rate(fp)[span][::-1], fn[span][::-1], thresholds[span][::-1]
 
 
 def gain(table: ThresholdTable) -> tuple[Array, Array, Array]:

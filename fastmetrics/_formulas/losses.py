@@ -11,4 +11,7 @@ def chance_log_loss(shares: Array) -> Array:
 
 
 def chance_brier(shares: Array) -> Array:
-    return over_classes(shares * (1 - shares))
+    # 1 - share would lose the others beside a share near 1. Indicators' shares need not sum to 1.
+    is_whole = abs(over_classes(shares)[..., None] - 1) < 1e-12
+    small = over_classes(np.where(shares > 0.75, 0, shares))[..., None]
+    return over_classes(shares * np.where(is_whole & (shares > 0.75), small, 1 - shares))

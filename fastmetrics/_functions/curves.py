@@ -113,7 +113,9 @@ def det_curve(
     if split is None or len(split[1]) != 2:
         raise ValueError(f"y_true must have 2 classes, but it has {len(find_classes(truth))}.")
     is_positive = mask_positives(truth, read_label("pos_label", pos_label))
-    fpr, fnr, thresholds = curves.det(_table(is_positive, scores, weights), drop_intermediate)
+    fpr, fnr, thresholds = curves.det(
+        _table(is_positive, scores, weights), drop_intermediate, weights is not None
+    )
     if np.isnan(fpr[0] + fnr[0]):
         warn("An error rate is undefined, as one class of y_true has no weight.")
     return fpr, fnr, thresholds

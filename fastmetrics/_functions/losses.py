@@ -62,7 +62,7 @@ class _Probabilities:
         elif orients and self.scores.ndim == 1:
             self.truth = _positives(truth, pos_label)
         else:
-            self.truth = encode_for_scores(truth, self.scores, labels, "y_proba")
+            self.truth = encode_for_scores(truth, self.scores, y_proba, labels, "y_proba")
 
     def sum(self, loss: Loss) -> LossSum:
         if self.truth.ndim == 1:
@@ -194,7 +194,7 @@ def hinge_loss(
     if split:
         codes = split[0] if len(split[1]) == 2 or split[1] == [1] else ~split[0]
     else:
-        codes = encode_for_scores(truth, scores, labels, "pred_decision")
+        codes = encode_for_scores(truth, scores, pred_decision, labels, "pred_decision")
     found = _sum(Loss.HINGE, codes, scores, weights, "pred_decision")
     return found.loss / found.weight
 
@@ -216,7 +216,7 @@ def top_k_accuracy_score(
     k = check_integer("k", k, 1)
     check_flag("normalize", normalize)
     truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score")
-    codes = encode_for_scores(truth, scores, labels, "y_score")
+    codes = encode_for_scores(truth, scores, y_score, labels, "y_score")
     classes = classes_scored(scores)
     if scores.ndim == 2 and classes == 2:
         raise ValueError("y_score must have one value per row for two classes, not two.")

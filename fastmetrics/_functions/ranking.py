@@ -17,7 +17,6 @@ from fastmetrics._inputs.errors import bad_row, check_choice, warn
 from fastmetrics._inputs.options import Data, check_number, read_label
 from fastmetrics._inputs.rows import (
     FINITE,
-    as_column,
     check_range,
     check_weight_total,
     read_scored_rows,
@@ -29,6 +28,15 @@ MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
 _AVERAGES = ("macro", "micro", "weighted", "samples", None)
 _NO_AUC = "ROC AUC is undefined where y_true has only one class; using NaN."
 _NO_PRECISION = "Average precision is undefined where y_true has no positive row; using 0."
+
+
+def _one_column(scores: Array) -> Array:
+    if scores.ndim > 1:
+        raise ValueError(
+            f"y_true has two classes, so y_score must have one value per row, but its shape is "
+            f"{scores.shape}. Pass the positive class's column, such as y_score[:, 1]."
+        )
+    return scores
 
 
 def _read_multilabel(truth: Labels, scores: Array, pos_label: object) -> Array:
@@ -180,7 +188,7 @@ def roc_auc_score(
         targets = _read_multilabel(truth, scores, pos_label)
     elif (scores.ndim == 1 or scores.shape[1] == 2) and (split := split_two_classes(truth)):
         mask = split[0] if pos_label is None else orient(split, pos_label)
-        column = scores if scores.ndim == 1 else as_column(scores, "y_score")
+        column = _one_column(scores)
         area, _, positives, negatives = summarize(mask, column, weights, limit, False)
         if weights is not None:
             check_weight_total(positives + negatives)
@@ -188,7 +196,7 @@ def roc_auc_score(
             warn(_NO_AUC)
         return area if limit == 1 else standardize_partial_area(area, limit)
     else:
-        targets = encode_for_scores(truth, scores, labels, "y_score")
+        targets = encode_for_scores(truth, scores, y_score, labels, "y_score")
         _check_multiclass_options(average, multi_class, limit, weights is not None, pos_label)
         _check_rows_sum_to_one(targets, scores)
         if multi_class == "ovo":
@@ -232,7 +240,7 @@ def average_precision_score(
     if truth[0].ndim == 2:
         targets = _read_multilabel(truth, scores, pos_label)
     elif split := split_two_classes(truth):
-        mask, column = orient(split, pos_label), as_column(scores, "y_score")
+        mask, column = orient(split, pos_label), _one_column(scores)
         _, precision, positives, negatives = summarize(mask, column, weights)
         if weights is not None:
             check_weight_total(positives + negatives)
@@ -244,7 +252,7 @@ def average_precision_score(
             f"pos_label={pos_label!r} is for binary tasks, but y_true has more classes."
         )
     else:
-        targets = encode_for_scores(truth, scores, None, "y_score")
+        targets = encode_for_scores(truth, scores, y_score, None, "y_score")
     summaries, shares = _summarize_matrix(targets, scores, weights, average, 1.0, True)
     if not summaries[:, 2].all():
         warn(_NO_PRECISION)

@@ -100,7 +100,7 @@ def tally(
         for (_, classes), name in zip((truth, predicted), NAMES, strict=True):
             if classes is not None:
                 raise ValueError(f"{name} must hold numeric 0/1 indicators for a multilabel task.")
-        return _tally_multilabel(truth[0], predicted[0], sample_weight, labels, per_row)
+        return _tally_multilabel(truth[0], predicted[0], sample_weight, labels, per_row, needs_tn)
     if not (isinstance(truth[0], np.ndarray) and isinstance(predicted[0], np.ndarray)):
         raise TypeError("y_true and y_pred may be sparse only as multilabel indicator matrices.")
     truth, predicted = _as_columns(truth, predicted, NAMES)
@@ -108,7 +108,12 @@ def tally(
 
 
 def _tally_multilabel(
-    truth: Any, predicted: Any, sample_weight: Data, labels: Array | None, per_row: bool
+    truth: Any,
+    predicted: Any,
+    sample_weight: Data,
+    labels: Array | None,
+    per_row: bool,
+    needs_tn: bool,
 ) -> Tally:
     check_rows(truth.shape[0], predicted.shape[0], NAMES)
     if truth.shape != predicted.shape:
@@ -127,7 +132,7 @@ def _tally_multilabel(
                 f"lists {labels.tolist()[picked.argmin()]!r}."
             )
         truth, predicted, columns = truth[:, picked], predicted[:, picked], labels
-    found = count_indicators(truth, predicted, weights, per_row)
+    found = count_indicators(truth, predicted, weights, per_row, needs_tn)
     check_weight_total(found.total)
     return Tally(columns, Counts(*found.per_label), weights, found)
 

@@ -10,6 +10,7 @@ import numpy as np
 from fastmetrics._inputs.columns import Array, Labels, dense, kind_of, read_labels, read_numbers
 from fastmetrics._inputs.errors import RowError, bad_option, bad_row
 from fastmetrics._inputs.options import Data
+from fastmetrics._inputs.rows import is_matrix
 
 Result = TypeVar("Result")
 
@@ -65,7 +66,8 @@ def flatten_scores(scores: Array, shape: tuple[int, ...], class_axis: int) -> Ar
     axis = _check_axis(class_axis, scores.ndim) if scores.ndim > 1 else 0
     before, classes, after = scores.shape[:axis], scores.shape[axis], scores.shape[axis + 1 :]
     if scores.ndim == 1 or not classes or not _same_but_for_ones(before + after, shape):
-        more = f", which does not match without class_axis={class_axis}" if scores.ndim > 1 else ""
+        fits = [a for a in range(scores.ndim) if shape == scores.shape[:a] + scores.shape[a + 1 :]]
+        more = f"; pass class_axis={fits[-1]}" if fits and classes else ""
         raise _mismatch("y_score", scores.shape, shape, more)
     inner = math.prod(after)
     if inner == 1:
@@ -126,6 +128,25 @@ def read_multilabel_batch(
     )
 
 
+def _is_one_hot(rows: Array) -> bool:
+    return bool(np.count_nonzero(rows) == len(rows) and (rows == 1).any(axis=1).all())
+
+
+def refuse_one_hot(y_true: Data) -> None:
+    """One-hot rows read as a mask or as multilabel would give plausible but wrong numbers."""
+    is_nested = isinstance(y_true, list) and y_true and isinstance(y_true[0], list)
+    if not (is_nested or len(getattr(y_true, "shape", ())) == 2):
+        return
+    values, classes = read_labels(dense(y_true), "y_true")
+    if classes is not None or not is_matrix(values) or len(values) < 8:  # too few prove nothing
+        return
+    if all(_is_one_hot(rows) for rows in (values[:8], values)):
+        raise ValueError(
+            "y_true looks one-hot, with a single 1 in every row. For one class per row, pass "
+            "y_true.argmax(axis=1). Otherwise pass multilabel=True, or False for a mask."
+        )
+
+
 def find_ignored(truth: Labels, ignore_label: Any) -> Array | None:
     """The mask of the ignored values, or None if there are none."""
     if ignore_label is None:
@@ -143,6 +164,8 @@ def find_ignored(truth: Labels, ignore_label: Any) -> Array | None:
         # NumPy would cast the label to a dtype in which it overflows.
         limit = 1 if values.dtype.kind == "b" else float(np.finfo(values.dtype).max)
         if abs(ignore_label) > limit and abs(ignore_label) != math.inf:
+            return None
+        if values.dtype.type(ignore_label).item() != ignore_label:  # it would match a neighbour
             return None
     ignored: Array = values == ignore_label
     return ignored if ignored.any() else None

@@ -1,12 +1,19 @@
 """The wording of input errors, and the warning and error classes."""
 
+import os
 import sys
 import warnings
 from collections.abc import Collection
-from pathlib import Path
 from types import FrameType
 
-_PACKAGE = str(Path(__file__).parent.parent / "_")[:-1]
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# By argument, and by how the cause begins.
+_HINTS = {
+    ("y_true", "a continuous"): " The true classes come first, before any scores.",
+    ("y_pred", "a continuous"): " Cut scores at a threshold, or pass them as y_score if it exists.",
+    ("groups", "a missing"): " Fill it or drop the row.",
+    ("clusters", "a missing"): " Fill it or drop the row.",
+}
 
 
 class UndefinedMetricWarning(UserWarning):
@@ -46,7 +53,8 @@ class RowError(ValueError):
 
     def __str__(self) -> str:
         name, row, cause = self.args
-        return f"{name} has {cause} at row {row}."
+        hint = _HINTS.get((name, " ".join(cause.split()[:2])), "")
+        return f"{name} has {cause} at row {row}.{hint}"
 
 
 def bad_row(name: str, row: int, cause: str) -> ValueError:

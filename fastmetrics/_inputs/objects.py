@@ -56,7 +56,11 @@ def read_items(items: Items, exact: bool, read: Reader) -> Labels:
         items = [_scalar(item, row, exact, read) for row, item in enumerate(items)]
         kinds = set(map(_kind, set(map(type, items))))
     if kinds == {"a number"}:
-        return _read_labels(items) if exact else (np.array(list(map(_float, items))), None)
+        if exact:
+            return _read_labels(items)
+        if types == {int} and (integers := integer_array(items)).dtype != object:
+            return integers, None
+        return np.array(list(map(_float, items))), None
     if kinds == {"a string"}:
         return read_items(items, exact, read)
     raise _first_fault(items)

@@ -80,6 +80,8 @@ def read_class_options(
     """Check the options that name classes. A sequence of names fixes the classes it names."""
     classes = optional_classes(labels)
     if isinstance(names, Mapping):
+        if names and all(isinstance(k, str) and isinstance(v, int) for k, v in names.items()):
+            raise ValueError("names must map each label to its name, but it maps names to numbers.")
         names = {read_label("A key of names", label): str(name) for label, name in names.items()}
     elif names is not None:
         if isinstance(names, (str, set)) or not hasattr(names, "__len__") or not len(names):

@@ -50,7 +50,14 @@ def class_counts(tables: Array) -> Counts:
     tp, fn, fp = np.split(tables, 3, axis=-1)
     if tp.shape[-1] == 2:
         return Counts(tp[:, 0], fp[:, 1], fn[:, 1], tp[:, 1]).with_negative_class()
-    return Counts(np.maximum(over_classes(tp + fn)[:, None] - tp - fn - fp, 0), fp, fn, tp)
+    tn = np.maximum(over_classes(tp + fn)[:, None] - tp - fn - fp, 0)
+    # Only the class with the most hits can be so heavy that the others' hits round away.
+    heaviest = np.arange(len(tp)), tp.argmax(axis=-1)
+    other_hits = tp.copy()
+    other_hits[heaviest] = 0
+    other_mistakes = np.maximum(over_classes(fn) - fn[heaviest] - fp[heaviest], 0)
+    tn[heaviest] = over_classes(other_hits) + other_mistakes
+    return Counts(tn, fp, fn, tp)
 
 
 def count_statistic(

@@ -22,6 +22,7 @@ class Constraint(NamedTuple):
     part: Callable[[Counts], Array]
     whole: Callable[[Counts], Array]
     in_rows: bool = False  # the limit is on `part` itself
+    rounding: float = 0  # of weighted sums, which must not fail a point that is on the limit
 
     @property
     def is_floor(self) -> bool:
@@ -39,7 +40,8 @@ class Constraint(NamedTuple):
         return bound * whole if self.in_rows else bound
 
     def holds(self, values: Array) -> Array:
-        return values >= self.limit if self.is_floor else values <= self.limit
+        slack = self.rounding * self.limit
+        return values >= self.limit - slack if self.is_floor else values <= self.limit + slack
 
 
 def _lower_bound(hits: Array, rows: Array, z: float) -> Array:
@@ -135,11 +137,14 @@ def evaluate(objective: Callable[[Counts], Array], counts: Counts) -> Array:
     return np.concatenate([objective(Counts(*(cell[part] for cell in counts))) for part in parts])
 
 
-def best_point(values: Array, higher_is_better: bool, feasible: Array | None) -> int:
-    """The first best point, so the highest of equally good thresholds. NaN never wins."""
+def best_point(
+    values: Array, higher_is_better: bool, feasible: Array | None, rounding: float
+) -> int:
+    """The first best point, so the highest of those equal within `rounding`. NaN never wins."""
     if feasible is not None:
         values = np.where(feasible, values, np.nan)
     best = (np.fmax if higher_is_better else np.fmin).reduce(values)
     if best != best:
         raise ValueError("The metric is undefined at every threshold that meets the constraints.")
-    return int((values == best).argmax())
+    is_best = values >= best - rounding if higher_is_better else values <= best + rounding
+    return int(is_best.argmax())

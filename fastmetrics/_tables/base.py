@@ -23,7 +23,7 @@ class Table(ABC):
     def __init__(self, **settings: Any) -> None:
         self._settings = settings  # the constructor's options, checked
         self._lock = threading.RLock()
-        self._clear()
+        self.reset()
 
     @abstractmethod
     def _clear(self) -> None: ...
@@ -50,6 +50,11 @@ class Table(ABC):
         table._load(state)
         return table
 
+    def _part(self, table: "AnyTable") -> "AnyTable":
+        """Mark a table that was made from this one's rows."""
+        table._has_fractions = self._has_fractions
+        return table
+
     def empty_copy(self) -> Self:
         """Return a table with the same options and no rows."""
         return type(self)(**self._settings)
@@ -59,7 +64,7 @@ class Table(ABC):
         twin = self.empty_copy()
         with self._lock:
             twin._copy_rows(self)
-        return twin
+            return self._part(twin)
 
     __copy__ = copy
 
@@ -67,6 +72,12 @@ class Table(ABC):
         """Forget every row, and keep the options."""
         with self._lock:
             self._clear()
+            self._has_fractions = False
+
+    def _note_weights(self, weights: Array | None) -> None:
+        """Remember weights that are no numbers of rows, as their sums may well look like some."""
+        if weights is not None and weights.dtype.kind == "f" and not self._has_fractions:
+            self._has_fractions = any((np.rint(w) != w).any() for w in (weights[:64], weights))
 
     def __iadd__(self, other: Self) -> Self:
         if not isinstance(other, Table):
@@ -75,6 +86,7 @@ class Table(ABC):
         rows = other.copy()  # one lock at a time, so `a += b` beside `b += a` cannot deadlock
         with self._lock:
             self._absorb(rows)
+            self._has_fractions |= rows._has_fractions
         return self
 
     def __add__(self, other: Self) -> Self:
@@ -103,8 +115,11 @@ class Table(ABC):
         if settings.get("names") is not None:  # JSON keys can only be strings
             settings["names"] = list(settings["names"].items())
         with self._lock:
-            state = self._dump()
-        return byte_format.pack({"kind": type(self).__name__, "settings": settings, "state": state})
+            stored: dict[str, Any] = {"kind": type(self).__name__, "settings": settings}
+            stored["state"] = self._dump()
+            if self._has_fractions:
+                stored["fractional_weights"] = True
+        return byte_format.pack(stored)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return from_bytes, (self.to_bytes(),)
@@ -126,7 +141,9 @@ def from_bytes(data: bytes | bytearray | memoryview) -> Any:
         settings = stored["settings"]
         if settings.get("names") is not None:
             settings["names"] = dict(settings["names"])
-        return Table._kinds[stored["kind"]]._restore(settings, stored["state"])
+        table = Table._kinds[stored["kind"]]._restore(settings, stored["state"])
+        table._has_fractions = "fractional_weights" in stored
+    return table
 
 
 from_bytes.__module__ = "fastmetrics"  # pickles name it, and must outlive any move of this file

@@ -174,7 +174,8 @@ class SquareCells:
             raise changed_input()
 
     def absorb(self, other: Self) -> None:
-        self.add_counts(other.classes, other.counts)
+        would_wrap = sum(cells.counts.sum(dtype=np.float64) for cells in (self, other)) >= 2.0**63
+        self.add_counts(other.classes, other.counts.astype(float) if would_wrap else other.counts)
 
     def dump(self) -> dict[str, Any]:
         return {"classes": self.classes, "counts": self.counts.copy()}

@@ -109,6 +109,7 @@ class ThresholdCurve(Table):
                 known = join_classes(known, classes, pos_label)
             self._store.add(is_positive, scores, batch.weights, at_once)
             self._classes = known
+            self._note_weights(batch.weights)
 
     def _clear(self) -> None:
         self._store = ScoreStore(self._settings["max_bins"])
@@ -188,7 +189,7 @@ class ThresholdCurve(Table):
 
     def det(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
         """False positive rates, false negative rates and rising thresholds."""
-        return curves.det(self._table(), drop_intermediate)
+        return curves.det(self._table(), drop_intermediate, self._store.weighted)
 
     def gain(self) -> tuple[Array, Array, Array]:
         """The share of rows flagged, the share of positives found, and thresholds from infinity."""
@@ -199,7 +200,7 @@ class ThresholdCurve(Table):
         flagged, found, thresholds = (column[1:] for column in self.gain())
         return flagged, ratio(found, flagged), thresholds
 
-    def at(self, threshold: float) -> ConfusionMatrix:
+    def at(self, threshold: float | np.number[Any]) -> ConfusionMatrix:
         """The matrix of `score >= threshold`, with the threshold rounded to the scores' dtype.
 
         The negative class comes first. With `max_bins`, a threshold inside a bin warns and is
@@ -216,7 +217,7 @@ class ThresholdCurve(Table):
 
     def _matrix_after(self, flagged: int) -> ConfusionMatrix:
         counts = self._store.counts(flagged)
-        return binary_matrix(counts, self._classes, self._settings["pos_label"])
+        return self._part(binary_matrix(counts, self._classes, self._settings["pos_label"]))
 
     def best_threshold(
         self,
@@ -245,7 +246,7 @@ class ThresholdCurve(Table):
     def _best(self, search: Search, values: Array | None = None) -> OperatingPoint:
         with self._lock:
             table = self._store.table()
-            flagged, value = search.run(table, self._store.weighted, values)
+            flagged, value = search.run(table, self._store.weighted, self._has_fractions, values)
             threshold = table.thresholds[flagged - 1].item() if flagged else math.inf
             return OperatingPoint(threshold, value, self._matrix_after(flagged))
 

@@ -14,6 +14,7 @@ from fastmetrics._inputs.positive import ask_for_pos_label
 from fastmetrics._stats import measures
 from fastmetrics._stats.intervals import Interval, delong, wilson
 from fastmetrics._stats.resampling import Plan, bootstrap, read_plan
+from fastmetrics._tables.base import Table
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import ReportState
 from fastmetrics._tables.report_views import matrix_of, positive_place
@@ -32,15 +33,23 @@ def choose_method(method: str | None, exact: str | None, metric: Metric) -> str:
     return method or exact or "bootstrap"
 
 
+_NOT_ROWS = (
+    "Intervals read sample_weight as numbers of rows, which must be whole and sum to at most "
+    "2**53. For other weights, call fastmetrics.compare with clusters=, which may have a key per "
+    "row."
+)
+
+
 def require_rows(*amounts: Array) -> None:
     """Fractions and huge numbers are no counts, and their scale would set the interval's width."""
     for part in amounts:
         if part.dtype.kind == "f" and ((part != np.rint(part)).any() or part.sum() > 2**53):
-            raise ValueError(
-                "Intervals read sample_weight as numbers of rows, which must be whole and sum to "
-                "at most 2**53. For other weights, call fastmetrics.compare with clusters=, which "
-                "may have a key per row."
-            )
+            raise ValueError(_NOT_ROWS)
+
+
+def require_counted_rows(table: Table) -> None:
+    if table._has_fractions:
+        raise ValueError(_NOT_ROWS)
 
 
 def _undefined(metric: Metric, cause: str) -> NoIntervalError:
@@ -207,9 +216,7 @@ def add_intervals(
     for name in filter(values.__contains__, METRICS):
         try:
             intervals[name] = list(of_report(state, METRICS[name], "auto", None, plan)[1:3])
-        except NoIntervalError:
-            left_out.append(name)
-    if left_out:
-        note = f"No interval for {', '.join(left_out)}; fastmetrics.interval says why."
-        values["notes"].append(note)
+        except NoIntervalError as error:
+            left_out.append(str(error).split(". Pass")[0].removesuffix(".") + ".")
+    values["notes"] += dict.fromkeys(left_out)
     return values | {"level": plan.level, "intervals": intervals}

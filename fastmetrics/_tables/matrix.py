@@ -8,10 +8,23 @@ import numpy as np
 from fastmetrics._engine import device
 from fastmetrics._formulas.counts import Counts, normalize_matrix
 from fastmetrics._formulas.registry import AVERAGES, Metric, average_counts
-from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
+from fastmetrics._inputs.batches import (
+    Batch,
+    read_batch,
+    read_multilabel_batch,
+    refuse_one_hot,
+    without_ignored,
+)
 from fastmetrics._inputs.columns import Array, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.options import Data, check_flag, check_integer, read_class_options
+from fastmetrics._inputs.frames import match_columns, read_cross_table
+from fastmetrics._inputs.options import (
+    Data,
+    check_flag,
+    check_integer,
+    optional_classes,
+    read_class_options,
+)
 from fastmetrics._inputs.positive import unknown_pos_label
 from fastmetrics._inputs.rows import check_range
 from fastmetrics._render import html, plots, text
@@ -48,11 +61,15 @@ class ConfusionMatrix(CountMethods, Table):
         sample_weight: Data = None,
         ignore_label: object = None,
         class_axis: int = 1,
-        multilabel: bool = False,
+        multilabel: bool | None = None,
     ) -> None:
-        check_flag("multilabel", multilabel)
+        if multilabel is not None:
+            check_flag("multilabel", multilabel)
+        elif y_true is not None:
+            refuse_one_hot(y_true)
         options = read_class_options(labels, names, pos_label, ignore_label)
         super().__init__(**options, multilabel=bool(multilabel))
+        self._takes_steps = ignore_label is None and not multilabel
         if not (y_true is None and y_pred is None and y_score is None and sample_weight is None):
             self.update(
                 y_true, y_pred, y_score=y_score, sample_weight=sample_weight, class_axis=class_axis
@@ -67,8 +84,13 @@ class ConfusionMatrix(CountMethods, Table):
         names: Mapping[Any, str] | Sequence[str] | None = None,
         pos_label: object = None,
     ) -> Self:
-        """Wrap a square matrix whose rows are truth. Its classes are `labels`, else 0..k-1."""
-        values = read_numbers(counts, "counts")
+        """Wrap a square matrix whose rows are truth. Its classes are `labels`.
+
+        By default they are the index and columns of a pandas frame, or else 0..k-1.
+        """
+        labels = optional_classes(labels)
+        values, own_labels = read_cross_table(counts, labels)
+        labels = own_labels if labels is None else labels
         if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.size:
             raise ValueError(f"counts must be a square matrix, but its shape is {values.shape}.")
         check_range(values, "counts", (0, 1e300), "a negative or too large value")
@@ -106,17 +128,18 @@ class ConfusionMatrix(CountMethods, Table):
             with self._lock:
                 if self._waiting.offer((y_true, y_pred, y_score, sample_weight), class_axis):
                     return
-        ignore_label = self._settings["ignore_label"]
-        read = read_multilabel_batch if self._settings["multilabel"] else read_batch
-        is_plain = ignore_label is None and sample_weight is None and read is read_batch
-        if is_plain and y_pred is None and class_axis in (1, -1):  # half the time of the full path
+        if hasattr(y_score, "columns"):  # a tensor is spared the call
+            y_score = match_columns(y_score, self._settings["labels"], "y_score")
+        if self._takes_steps and y_pred is None and sample_weight is None and class_axis in (1, -1):
             truth, classes = read_labels(y_true, "y_true")
             y_true = y_true if classes is not None else truth
             y_score = read_numbers(y_score, "y_score")
-            with self._lock:
+            with self._lock:  # for a small batch, half the time of the full path
                 if classes is None and self._host_cells.add_step(truth, y_score):
                     return
+        read = read_multilabel_batch if self._settings["multilabel"] else read_batch
         batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
+        ignore_label = self._settings["ignore_label"]
         if ignore_label is not None and batch.scores is not None and read is read_batch:
             batch = predict_before_dropping(batch)
         without_ignored(batch, ignore_label, self._add_batch)
@@ -124,6 +147,7 @@ class ConfusionMatrix(CountMethods, Table):
     def _add_batch(self, batch: Batch) -> None:
         with self._lock:
             self._host_cells.add_batch(batch, self._settings["ignore_label"])
+            self._note_weights(batch.weights)
 
     def _clear(self) -> None:
         kind = MultilabelCells if self._settings["multilabel"] else SquareCells
@@ -169,8 +193,10 @@ class ConfusionMatrix(CountMethods, Table):
     @property
     def names(self) -> list[str]:
         """The name of each row and column."""
-        names = self._settings["names"] or {}
-        return [names.get(label, str(label)) for label in self.labels.tolist()]
+        names = self._settings["names"] or {}  # JSON turns integer keys into strings
+        return [
+            names.get(label, names.get(str(label), str(label))) for label in self.labels.tolist()
+        ]
 
     @property
     def total(self) -> float:

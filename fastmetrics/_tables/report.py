@@ -3,14 +3,20 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
+from fastmetrics._inputs.batches import (
+    Batch,
+    read_batch,
+    read_multilabel_batch,
+    refuse_one_hot,
+    without_ignored,
+)
 from fastmetrics._inputs.columns import Array, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
+from fastmetrics._inputs.frames import column_names, match_columns
 from fastmetrics._inputs.options import (
     CLASS_OPTIONS,
     Data,
@@ -24,7 +30,7 @@ from fastmetrics._render.text import MAX_CLASSES
 from fastmetrics._stats.scoring import SCORE_TYPES
 from fastmetrics._tables.base import Table
 from fastmetrics._tables.curve import ThresholdCurve
-from fastmetrics._tables.intervals import add_intervals
+from fastmetrics._tables.intervals import add_intervals, require_counted_rows
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_state import Form, ReportState
 from fastmetrics._tables.report_values import measure, to_json
@@ -107,10 +113,14 @@ class Report(Table):
     ) -> None:
         if y_pred is None and y_score is None:
             raise ValueError("Pass y_pred, y_score or both.")
-        y_score = None if y_score is None else read_numbers(y_score, "y_score")
+        given, y_score = y_score, None if y_score is None else read_numbers(y_score, "y_score")
         multilabel = self._settings["multilabel"]
         if multilabel is None:
             multilabel = _looks_multilabel(y_true, y_score)
+            if multilabel and self._state is None:
+                refuse_one_hot(y_true)
+        if not multilabel and column_names(given):
+            y_score = match_columns(given, self._settings["labels"], "y_score")
         read = read_multilabel_batch if multilabel else read_batch
         batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
         without_ignored(batch, self._settings["ignore_label"], partial(self._add, at_once=at_once))
@@ -125,6 +135,7 @@ class Report(Table):
             state = self._state_of(Form.of(batch), "this batch")
             state.add(batch, at_once)
             self._state: ReportState | None = state
+            self._note_weights(batch.weights)
 
     def _clear(self) -> None:
         self._state = None
@@ -158,16 +169,18 @@ class Report(Table):
                 return ConfusionMatrix(**options, multilabel=bool(self._settings["multilabel"]))
             if not self._state.has_matrix:
                 raise ValueError("Raw scores have no default cut; pass threshold for a matrix.")
-            return matrix_of(self._state)
+            return self._part(matrix_of(self._state))
 
     def curve(self, label: object = None) -> ThresholdCurve:
         """A copy of the positive class's curve, or of the curve of `label` against the rest."""
         with self._lock:
-            return curve_of(self._filled(), label)
+            return self._part(curve_of(self._filled(), label))
 
     def _values(self, level: float | None = None) -> dict[str, Any]:
         with self._lock:
             state = self._state
+            if level is not None:
+                require_counted_rows(self)
             return add_intervals(measure(state), state, level) if state else {"total": 0}
 
     def to_dict(self, *, level: float | None = None) -> dict[str, Any]:
@@ -207,7 +220,8 @@ class Report(Table):
                 sections.append((FIGURES[kind], figure))
         page = html.html_page(title, sections)
         if path is not None:
-            Path(path).write_text(page, encoding="utf-8")
+            with open(path, "w", encoding="utf-8") as file:
+                file.write(page)
         return page
 
     def plot(self, kind: Kind | None = None, *, ax: "Axes | None" = None) -> "Axes":

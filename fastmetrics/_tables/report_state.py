@@ -53,7 +53,10 @@ class ReportState:
         can_cut = form.is_binary or (form.multilabel and form.columns > 0)
         cuts = can_cut and not form.has_predictions
         if threshold is not None and not cuts:
-            raise ValueError("threshold applies to binary or multilabel scores without y_pred.")
+            raise ValueError(
+                "threshold needs one score per row or multilabel scores, and no y_pred. Of two "
+                "columns, pass the positive class's."
+            )
         self.threshold = choose_cut(threshold, settings["score_type"]) if cuts else None
         self.has_matrix = not cuts or self.threshold is not None
         # An exact curve gives the matrix, in the dtype that all batches together promote to.

@@ -71,11 +71,13 @@ class Search:
             if not self.constraints:
                 raise ValueError("confidence needs a constraint to hold, such as min_precision.")
 
-    def run(self, table: ThresholdTable, weighted: bool, values: Array | None) -> tuple[int, float]:
+    def run(
+        self, table: ThresholdTable, weighted: bool, has_fractions: bool, values: Array | None
+    ) -> tuple[int, float]:
         """Return how many table rows to flag, and the value. `values` replace the metric's."""
         if not len(table.thresholds):
             raise ValueError("The curve has no rows to choose a threshold from.")
-        if self.confidence and weighted and any((side % 1).any() for side in table[1:]):
+        if self.confidence and has_fractions:
             raise ValueError("confidence needs counts of rows, but sample_weight has fractions.")
         kept = None
         if self.metric and self.metric.monotone and not self.confidence and not weighted:
@@ -86,9 +88,12 @@ class Search:
             counts = counts_at_thresholds(table, weighted)
         feasible = None
         if self.constraints:
-            feasible = feasible_points(counts, self.constraints, self.confidence)
+            constraints = [c._replace(rounding=1e-10 * has_fractions) for c in self.constraints]
+            feasible = feasible_points(counts, constraints, self.confidence)
         values = self._values(counts) if values is None else values
-        best = best_point(values, self.higher_is_better, feasible)
+        # Our metrics are at most 1, but a cost or a user's function has any scale.
+        rounding = 0 if self.metric is None else 1e-13 if has_fractions else 1e-15
+        best = best_point(values, self.higher_is_better, feasible, rounding)
         return best if kept is None or not best else int(kept[best - 1]) + 1, float(values[best])
 
     def _values(self, counts: Counts) -> Array:

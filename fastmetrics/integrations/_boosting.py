@@ -5,7 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from fastmetrics._engine.checks import check_batch_weights, check_probabilities, check_scores
+from fastmetrics._engine.checks import (
+    check_batch_weights,
+    check_probabilities,
+    check_scores,
+)
 from fastmetrics._engine.losses import Loss, sum_loss, top_classes
 from fastmetrics._engine.sorting import each_against_rest, summarize
 from fastmetrics._engine.truth import encode, orient, split_two_classes
@@ -70,6 +74,7 @@ class BoostingMetric:
     def _measure(self, y_true: Data, y_score: Data, sample_weight: Data) -> float:
         metric = find_metric(self.name, beta=self.beta)
         truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score")
+        check_batch_weights(weights, allow_zero=False)
         if scores.ndim == 1:
             split = split_two_classes(truth)
             if split is None or not is_conventional(split[1]):
@@ -92,7 +97,7 @@ class BoostingMetric:
 
     def _check(self, scores: Array) -> None:
         if self.score_type == "logit":
-            return check_scores(scores)
+            return check_scores(scores) if scores.ndim == 1 else None  # top_classes checks the rest
         try:
             check_probabilities(scores, "y_score")
         except RowError as error:

@@ -7,7 +7,7 @@
 cimport cython
 cimport numpy as cnp
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_LN2, M_SQRT1_2, NAN, fabs, frexp, ldexp, sqrt
+from libc.math cimport INFINITY, M_LN2, M_SQRT1_2, NAN, fabs, fmod, frexp, ldexp, sqrt
 from libc.stdint cimport (
     INT64_MAX, INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
 )

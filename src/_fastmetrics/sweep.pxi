@@ -97,8 +97,8 @@ cdef Py_ssize_t accumulate_rows(
 ) noexcept nogil:
     """Return the number of points kept, or -1 if they need more `room`."""
     cdef double tp = 0, fp = 0, tp_step = 0, fp_step = 0, next_tp, next_fp
-    cdef Py_ssize_t i, count = 0
-    cdef bint matters
+    cdef Py_ssize_t i, j, count = 0
+    cdef bint matters, has_dropped = False
     tps[0] = fps[0] = 0
     if keep == KEEP_ALL:
         for i in range(size):
@@ -116,7 +116,13 @@ cdef Py_ssize_t accumulate_rows(
         if count > room:
             return -1
         tp_step, fp_step, tp, fp = next_tp - tp, next_fp - fp, next_tp, next_fp
-        tps[count], fps[count], kept[count - 1] = tp, fp, i
+        tps[count], fps[count] = tp, fp
+        if count <= i:  # until a point is dropped, the pages of `kept` stay untouched
+            if not has_dropped:
+                for j in range(count):
+                    kept[j] = j
+                has_dropped = True
+            kept[count - 1] = i
     return count
 
 
@@ -131,7 +137,10 @@ def accumulate_table(cnp.ndarray positive not None, cnp.ndarray negative not Non
     cdef cnp.ndarray sums, kept
     cdef double* tps
     # Most curves keep under a third, and the pages of a full-size result cost more than a retry.
-    cdef Py_ssize_t room = size if keep == KEEP_ALL or size < PIECE_ROWS else size // 3
+    # With fractional weights, every point of a ROC curve is a corner.
+    cdef Py_ssize_t room = size
+    if keep and size >= PIECE_ROWS and fmod(positives[0] + negatives[0], 1) == 0:
+        room = size // 3
     while count < 0:
         sums = empty(2 * (room + 1), cnp.NPY_DOUBLE).reshape(2, room + 1)
         kept, tps = empty(room if keep else 0, cnp.NPY_INT64), <double*>sums.data

@@ -1,0 +1,105 @@
+"""Data frames whose names mean something, and the keys that groups really have."""
+
+import datetime
+import uuid
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import fastmetrics as fm
+
+TRUTH = ["b", "a", "c", "c"]
+COLUMNS = {"c": [0.1, 0.1, 0.8, 0.8], "a": [0.1, 0.8, 0.1, 0.1], "b": [0.8, 0.1, 0.1, 0.1]}
+FRAMES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+
+
+@FRAMES
+def test_named_score_columns_are_matched_by_name(frame):
+    scores, labels = frame(COLUMNS), ["a", "b", "c"]
+    assert fm.Report(TRUTH, y_score=scores, labels=labels).to_dict()["accuracy"] == 1
+    assert fm.ConfusionMatrix(TRUTH, y_score=scores, labels=labels).accuracy() == 1
+    assert fm.calibration_error(TRUTH, scores, labels=labels) == pytest.approx(0.2)
+    groups = fm.by_group(TRUTH, y_score=scores, groups=[0] * 4, metrics="accuracy", labels=labels)
+    assert groups["accuracy"].tolist() == [1]
+    with pytest.raises(ValueError, match="Pass labels="):
+        fm.Report(TRUTH, y_score=scores)
+
+
+@FRAMES
+@pytest.mark.parametrize("name", ["log_loss", "hinge_loss", "average_precision_score"])
+def test_functions_refuse_named_columns_out_of_order(frame, name):
+    function, ordered = getattr(fm, name), dict(sorted(COLUMNS.items()))
+    with pytest.raises(ValueError, match="Sort the columns"):
+        function(TRUTH, frame(COLUMNS))
+    assert function(TRUTH, frame(ordered)) == function(TRUTH, np.array([*ordered.values()]).T)
+
+
+def test_from_counts_reads_the_axes_of_a_cross_table():
+    crossed = pd.crosstab(pd.Series(list("aab")), pd.Series(list("bbc")))
+    matrix = fm.ConfusionMatrix.from_counts(crossed)
+    assert matrix.labels.tolist() == ["a", "b", "c"]
+    assert matrix.counts.tolist() == [[0, 2, 0], [0, 0, 1], [0, 0, 0]]
+    turned = fm.ConfusionMatrix.from_counts(matrix.to_pandas(), labels=["c", "b", "a"])
+    assert turned.counts.tolist() == [[0, 0, 0], [1, 0, 0], [0, 2, 0]]
+
+
+@pytest.mark.parametrize("table", [fm.ConfusionMatrix, fm.Report])
+def test_one_hot_truth_must_say_what_it_is(table):
+    truth = np.eye(3, dtype=int)[np.arange(9) % 3]
+    for form in (truth, truth.tolist(), pd.DataFrame(truth == 1)):
+        with pytest.raises(ValueError, match="one-hot"):
+            table(form, truth[::-1])
+    found = table(truth, truth[::-1], multilabel=True)
+    assert getattr(found, "matrix", found).accuracy() == pytest.approx(1 / 3)
+
+
+def test_names_from_json_match_and_a_reversed_mapping_is_refused():
+    assert fm.ConfusionMatrix([0, 1], [0, 1], names={"0": "cat", "1": "dog"}).names == [
+        "cat",
+        "dog",
+    ]
+    with pytest.raises(ValueError, match="names to numbers"):
+        fm.ConfusionMatrix(names={"cat": 0, "dog": 1})
+
+
+DAYS = [datetime.date(2024, 1, 21), datetime.date(2024, 1, 22)]
+TOKYO = pd.to_datetime(DAYS).tz_localize("Asia/Tokyo")
+BINS = pd.IntervalIndex.from_breaks([0, 5, 10])
+ROWS = [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "ids"),
+    [
+        (pd.cut(pd.Series([7, 2, 8]), BINS), list(BINS)),
+        (pd.Series(TOKYO[ROWS]), list(TOKYO)),
+        (pl.Series(pd.Series(TOKYO[ROWS])), list(TOKYO)),
+        ([DAYS[row] for row in ROWS], DAYS),
+        (pd.Series(pd.PeriodIndex(DAYS, freq="D")[ROWS]), list(pd.PeriodIndex(DAYS, freq="D"))),
+        ([uuid.UUID(int=row) for row in ROWS], [uuid.UUID(int=0), uuid.UUID(int=1)]),
+        (np.array([1.5, 0.5, 1.5]), [0.5, 1.5]),
+        (pd.Categorical(["old", "young", "old"], ["young", "old"], True), ["young", "old"]),
+        (pd.DataFrame({"a": ["x", "x", "x"], "b": ROWS}), [("x", 0), ("x", 1)]),
+        (pl.DataFrame({"a": ["x", "x", "x"], "b": ROWS}), [("x", 0), ("x", 1)]),
+        (pl.DataFrame({"a": ["x", "x", "x"], "b": ROWS}).to_struct(), [("x", 0), ("x", 1)]),
+        (pd.MultiIndex.from_arrays([["x"] * 3, ROWS]), [("x", 0), ("x", 1)]),
+        ([(3, row) for row in ROWS], [(3, 0), (3, 1)]),
+    ],
+)
+def test_groups_take_any_keys_that_sort(keys, ids):
+    groups = fm.by_group([1, 1, 0], [1, 0, 0], groups=keys)
+    assert list(groups.ids) == ids
+    assert groups["accuracy"].tolist() == [0, 1]
+    assert len(groups.to_pandas()) == len(groups.to_polars()) == 2
+    assert str(ids[0]) in str(groups)
+
+
+@pytest.mark.parametrize(
+    "keys", [["a", None], [0.5, np.nan], [DAYS[0], None], pd.cut(pd.Series([1, 99]), BINS)]
+)
+def test_a_missing_key_names_its_row(keys):
+    with pytest.raises(ValueError, match=r"groups has a missing value.* at row 1\. Fill"):
+        fm.by_group([0, 1], [0, 1], groups=keys)
