@@ -180,7 +180,7 @@ for title, build, floor in [
     ("hinge_loss, 10 classes", call("hinge_loss", Multiclass, "logits"), 25),
     ("top_k_accuracy_score", call("top_k_accuracy_score", Multiclass, "score"), 25),
     ("calibration_curve", calibration("uniform"), 25),
-    ("calibration_curve, quantile", calibration("quantile"), 20),
+    ("calibration_curve, quantile", calibration("quantile"), 25),
 ]:
     add_both("functions", title, build, floor)
 add(

@@ -4,7 +4,6 @@ from bisect import bisect_left
 
 import numpy as np
 
-from fastmetrics._engine.dispatch import kernels
 from fastmetrics._engine.sorting import Keep, ThresholdTable
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._formulas.counts import Counts, ratio
@@ -32,7 +31,8 @@ def roc(table: ThresholdTable, drop_intermediate: bool) -> tuple[Array, Array, A
 def precision_recall(table: ThresholdTable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
     """From the lowest threshold up, ending with precision 1 at recall 0."""
     tp, fp, thresholds = table.accumulate(Keep.RECALL_CHANGES if drop_intermediate else Keep.ALL)
-    precision = kernels.ratio(tp, np.add(tp, fp, out=fp), out=fp)
+    precision = np.add(tp, fp, out=fp)
+    np.divide(tp[1:], precision[1:], out=precision[1:])  # every table row has weight
     precision[0] = 1
     return precision[::-1], _rate(tp)[::-1], thresholds[::-1]
 

@@ -101,7 +101,8 @@ class ThresholdCurve(Table):
                 "positive class's column, or use a Report."
             )
         is_positive, classes = split_sides(batch.truth, pos_label)
-        check_scores(scores)
+        if not at_once:  # or the sort checks them, in a table that nobody holds yet
+            check_scores(scores)
         check_batch_weights(batch.weights)
         with self._lock:
             known = self._classes
@@ -213,10 +214,9 @@ class ThresholdCurve(Table):
             if flagged < len(lows) and highs[flagged].item() >= cut:
                 edge = lows[flagged - 1].item() if flagged else math.inf
                 warn(f"{threshold} is inside a bin; these are the counts at {edge}.", UserWarning)
-            return self._matrix_after(flagged)
+            return self._matrix_of(self._store.counts(flagged))
 
-    def _matrix_after(self, flagged: int) -> ConfusionMatrix:
-        counts = self._store.counts(flagged)
+    def _matrix_of(self, counts: Array) -> ConfusionMatrix:
         return self._part(binary_matrix(counts, self._classes, self._settings["pos_label"]))
 
     def best_threshold(
@@ -246,9 +246,12 @@ class ThresholdCurve(Table):
     def _best(self, search: Search, values: Array | None = None) -> OperatingPoint:
         with self._lock:
             table = self._store.table()
-            flagged, value = search.run(table, self._store.weighted, self._has_fractions, values)
+            weighted = self._store.weighted
+            flagged, value, cells = search.run(table, weighted, self._has_fractions, values)
+            # Weights are summed again as `at` sums them, so that the two agree to the last bit.
+            counts = self._store.counts(flagged) if weighted else cells.astype(np.int64)
             threshold = table.thresholds[flagged - 1].item() if flagged else math.inf
-            return OperatingPoint(threshold, value, self._matrix_after(flagged))
+            return OperatingPoint(threshold, value, self._matrix_of(counts))
 
     def plot(
         self,

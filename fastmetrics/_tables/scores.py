@@ -165,6 +165,7 @@ class ScoreStore:
         require((highs[1:] < lows[:-1]).all() and (highs is lows or (lows <= highs).all()))
         sums = (require_amounts(state[name], len(lows)) for name in ("positive", "negative"))
         self._bins = Bins(ThresholdTable(lows, *(s.astype(float, copy=False) for s in sums)), highs)
+        require(np.logical_or(*self._bins.table[1:]).all())
         self.weighted, self._only_bfloat16 = state["weighted"], state["bfloat16"]
         require(type(self.weighted) is type(self._only_bfloat16) is bool)
         require(self.weighted or max(side.sum() for side in self._bins.table[1:]) <= 2**53)

@@ -73,8 +73,8 @@ class Search:
 
     def run(
         self, table: ThresholdTable, weighted: bool, has_fractions: bool, values: Array | None
-    ) -> tuple[int, float]:
-        """Return how many table rows to flag, and the value. `values` replace the metric's."""
+    ) -> tuple[int, float, Array]:
+        """Return (table rows to flag, value, matrix). `values` replace the metric's."""
         if not len(table.thresholds):
             raise ValueError("The curve has no rows to choose a threshold from.")
         if self.confidence and has_fractions:
@@ -94,7 +94,8 @@ class Search:
         # Our metrics are at most 1, but a cost or a user's function has any scale.
         rounding = 0 if self.metric is None else 1e-13 if has_fractions else 1e-15
         best = best_point(values, self.higher_is_better, feasible, rounding)
-        return best if kept is None or not best else int(kept[best - 1]) + 1, float(values[best])
+        flagged = best if kept is None or not best else int(kept[best - 1]) + 1
+        return flagged, float(values[best]), np.reshape([cell[best] for cell in counts], (2, 2))
 
     def _values(self, counts: Counts) -> Array:
         if self.metric and self.metric.per_class:
