@@ -55,7 +55,7 @@ def show_ratio(ratio, floor=None):
     text = f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
     if not floor:
         return text
-    return f"{text} ({floor:.3g}{', missed' if ratio < floor else ''})"
+    return f"{text} ({floor:g}{', missed' if ratio < floor else ''})"
 
 
 def table_row(name, ours, peers, floors):

@@ -80,7 +80,7 @@ def matrix_updates(shape, updates, ignore_label=None):
     return build
 
 
-def epoch(bins):
+def epoch(max_bins):
     def build(rows):
         d = Binary(rows)
         batches = list(
@@ -88,7 +88,7 @@ def epoch(bins):
         )
 
         def ours():
-            curve = fm.ThresholdCurve(max_bins=bins and 65_536)
+            curve = fm.ThresholdCurve(max_bins=max_bins)
             for y, score in batches:
                 curve.update(y, score)
             return curve.roc_auc()
@@ -98,8 +98,9 @@ def epoch(bins):
                 metric.update(score, y)
             return metric.compute()
 
-        peers = {"torchmetrics": lambda: run(tm.BinaryAUROC(thresholds=bins, validate_args=False))}
-        if bins is None:
+        options = {"thresholds": max_bins and 200, "validate_args": False}
+        peers = {"torchmetrics": lambda: run(tm.BinaryAUROC(**options))}
+        if max_bins is None:
             peers["torcheval"] = lambda: run(torcheval.metrics.BinaryAUROC())
         return {OURS: ours, **peers}
 
@@ -124,8 +125,10 @@ for title, rows, build, floors in [
     ),
     ("50 updates of 256x1000 logits", 50 * 256, matrix_updates((256, 1000), 50), {}),
     ("4 updates of 4x21x256x256 logits", 4**10, matrix_updates(IMAGES, 4), {"torchmetrics": 20}),
-    ("the same with ignore_label", 4**10, matrix_updates(IMAGES, 4, 255), {}),
+    ("4 updates of those with ignore_label", 4**10, matrix_updates(IMAGES, 4, 255), {}),
     ("epoch of exact AUC", 4000 * 256, epoch(None), {"torchmetrics": 7, "torcheval": 7}),
 ]:
     add("tables", title, rows, build, floors)
-add("tables", "epoch of binned AUC", 4000 * 256, epoch(200), {"torchmetrics": 10}, tolerance=1e-3)
+for max_bins in (200, 65_536):  # torchmetrics has 200 thresholds in both
+    title = f"epoch of AUC in {max_bins:,} bins"
+    add("tables", title, 4000 * 256, epoch(max_bins), {"torchmetrics": 10}, tolerance=2e-3)

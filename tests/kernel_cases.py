@@ -245,9 +245,9 @@ def append_rows(rng, rows):
 
 
 def sum_runs(rng, rows):
-    values, ends = rng.random(rows), np.append(mask(rng, rows)[1:], True)
+    values, ends = rng.random((2, rows)), np.append(mask(rng, rows)[1:], True)
     starts = np.flatnonzero(np.append(True, ends[:-1]))
-    close(run("sum_runs", values, ends), np.add.reduceat(values, starts))
+    close(run("sum_runs", *values, ends), np.add.reduceat(values, starts, axis=1))
 
 
 def is_within(rng, rows):

@@ -27,7 +27,7 @@ def _join(lows: Array, highs: Array, positive: Array, negative: Array, splits: A
     """Merge neighbouring bins except where `splits` marks their boundary. `lows` must not rise."""
     ends = np.append(splits, True)
     lasts = np.flatnonzero(ends)
-    sums = (dispatch.kernels.sum_runs(column, ends) for column in (positive, negative))
+    sums = dispatch.kernels.sum_runs(positive, negative, ends)
     return Bins(ThresholdTable(lows.take(lasts), *sums), highs.take(np.append(0, lasts[:-1] + 1)))
 
 

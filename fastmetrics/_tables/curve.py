@@ -158,7 +158,7 @@ class ThresholdCurve(Table):
         with self._lock:
             warn_if_wide("ROC AUC", 2 * self._store.auc_slack(), self._store.max_bins)
             if max_fpr is None:
-                return self._summary()[0]
+                return self._store.area()
         limit = check_number("max_fpr", max_fpr, 0, 1, open_low=True)
         return float(curves.standardize_partial_area(self._table().summarize(limit)[0], limit))
 

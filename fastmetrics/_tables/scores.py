@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastmetrics._engine.binning import Bins, merge_bins
-from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
+from fastmetrics._engine.sorting import Summary, ThresholdTable, summarize, tabulate
 from fastmetrics._formulas.bounds import area_slack, precision_bounds
 from fastmetrics._inputs.columns import BFLOAT16, Array, is_bfloat16
 from fastmetrics._inputs.errors import warn
@@ -110,6 +110,13 @@ class ScoreStore:
         self._summary = self._summary or table.summarize()
         return self._summary
 
+    def area(self) -> float:
+        """The ROC AUC. At the end of an epoch it is often all that is read, and needs no table."""
+        is_all_waiting = self._rows.size and not self._tables and not len(self._bins.highs)
+        if is_all_waiting and self.max_bins is None and not self.weighted:
+            return summarize(*self._rows.columns(), 1.0, False)[0]  # counts give the same bits
+        return self.summary()[0]
+
     def dtype(self) -> np.dtype[Any]:
         thresholds = self.bins().table.thresholds
         return BFLOAT16 if self._only_bfloat16 else np.dtype(thresholds.dtype.str)
@@ -127,8 +134,10 @@ class ScoreStore:
 
     def auc_slack(self) -> float:
         """How far the exact AUC can be from the table's: the order within a bin is lost."""
+        if self.max_bins is None:
+            return 0.0
         _, _, positives, negatives = self.summary()
-        if self.max_bins is None or not (positives and negatives):
+        if not (positives and negatives):
             return 0.0
         slack = area_slack(self.bins(), positives, negatives)
         return slack + 1e-12 if slack or self.weighted else 0.0  # room for rounding

@@ -53,15 +53,21 @@ cdef inline int open_column(Column* column, cnp.ndarray array, Py_ssize_t size) 
 
 cdef inline void copy_items(
     const char* source, Py_ssize_t stride, const int64_t* offsets, Py_ssize_t size,
-    Py_ssize_t itemsize, char* out,
+    Py_ssize_t itemsize, bint swapped, char* out,
 ) noexcept nogil:
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, j
+    cdef char* item
     if offsets:
         for i in range(size):
             memcpy(out + i * itemsize, source + i * stride + offsets[i], itemsize)
     else:
         for i in range(size):
             memcpy(out + i * itemsize, source + i * stride, itemsize)
+    if swapped:
+        for i in range(size):
+            item = out + i * itemsize
+            for j in range(itemsize // 2):
+                item[j], item[itemsize - 1 - j] = item[itemsize - 1 - j], item[j]
 
 
 cdef const void* native_items(
@@ -69,26 +75,20 @@ cdef const void* native_items(
 ) noexcept nogil:
     """Return the items packed, aligned and in native order, copied to `out` if they were not."""
     cdef const char* source = column.data + start * column.stride
-    cdef Py_ssize_t i, j, itemsize = column.itemsize
-    cdef char* item
+    cdef Py_ssize_t itemsize = column.itemsize
     if column.stride == itemsize and column.aligned and not column.swapped and not offsets:
         return source
     # A constant size turns memcpy into one load and one store.
     if itemsize == 8:
-        copy_items(source, column.stride, offsets, size, 8, out)
+        copy_items(source, column.stride, offsets, size, 8, column.swapped, out)
     elif itemsize == 4:
-        copy_items(source, column.stride, offsets, size, 4, out)
+        copy_items(source, column.stride, offsets, size, 4, column.swapped, out)
     elif itemsize == 2:
-        copy_items(source, column.stride, offsets, size, 2, out)
+        copy_items(source, column.stride, offsets, size, 2, column.swapped, out)
     elif itemsize == 1:
-        copy_items(source, column.stride, offsets, size, 1, out)
+        copy_items(source, column.stride, offsets, size, 1, False, out)
     else:
-        copy_items(source, column.stride, offsets, size, itemsize, out)
-    if column.swapped:
-        for i in range(size):
-            item = out + i * itemsize
-            for j in range(itemsize // 2):
-                item[j], item[itemsize - 1 - j] = item[itemsize - 1 - j], item[j]
+        copy_items(source, column.stride, offsets, size, itemsize, column.swapped, out)
     return out
 
 

@@ -89,20 +89,24 @@ def append_rows(
     return True
 
 
-def sum_runs(cnp.ndarray values not None, cnp.ndarray ends_run not None):
-    """Sum each run of values up to and with one that is marked, without a branch per run."""
-    cdef Py_ssize_t i, count = 0, size = cnp.PyArray_SIZE(values)
-    cdef const double* amounts = <double*>buffer_of(values, cnp.NPY_DOUBLE, size)
+def sum_runs(
+    cnp.ndarray positive not None, cnp.ndarray negative not None, cnp.ndarray ends_run not None
+):
+    """Sum both columns over each run of rows up to and with a marked one, without branches."""
+    cdef Py_ssize_t i, count = 0, size = cnp.PyArray_SIZE(positive)
+    cdef const double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, size)
+    cdef const double* negatives = <double*>buffer_of(negative, cnp.NPY_DOUBLE, size)
     cdef const uint8_t* ends = <uint8_t*>buffer_of(ends_run, cnp.NPY_BOOL, size)
-    cdef cnp.ndarray sums = empty(size, cnp.NPY_DOUBLE)
+    cdef cnp.ndarray sums = empty(2 * size, cnp.NPY_DOUBLE).reshape(2, size)
     cdef double* out = <double*>sums.data
-    cdef double total = 0
+    cdef double tp = 0, fp = 0, goes_on
     for i in range(size):
-        total += amounts[i]
-        out[count] = total
+        tp, fp = tp + positives[i], fp + negatives[i]
+        out[count], out[size + count] = tp, fp
         count += ends[i] & 1
-        total *= 1 - (ends[i] & 1)
-    return sums[:count].copy()
+        goes_on = 1 - (ends[i] & 1)
+        tp, fp = tp * goes_on, fp * goes_on
+    return first_columns(sums, count)
 
 
 def is_within(cnp.ndarray values not None, double low, double high):
