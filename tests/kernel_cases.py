@@ -229,6 +229,20 @@ def trapezoids(rng, rows):
     close(run("trapezoids", awkward(rng, x), awkward(rng, y)), twins.trapezoids(x, y), 1e4)
 
 
+def add_top_classes(rng, rows):
+    classes = pick(rng, [2, 10])
+    y, scores = rng.integers(classes, size=rows), rng.normal(size=(rows, classes))
+    expected = np.bincount(y * classes + scores.argmax(axis=1), minlength=classes**2)
+    for build in BUILDS:
+        matrix = np.zeros((classes, classes), np.int64)
+        assert build.add_top_classes(matrix, awkward(rng, y), scores, rows)
+        assert not build.add_top_classes(matrix, y, scores, rows - 1)
+        assert not build.add_top_classes(matrix, y, scores[:, 1:], rows)
+        assert not build.add_top_classes(matrix, y, scores.astype(np.int64), rows)
+        assert not build.add_top_classes(matrix, y, spoiled(rng, scores, [np.nan]), rows)
+        assert_array_equal(matrix.ravel(), expected)
+
+
 def append_rows(rng, rows):
     y, scores = mask(rng, rows), rng.normal(size=rows).astype(pick(rng, FLOATS))
     for build in BUILDS:
@@ -378,6 +392,7 @@ CASES = [
     sum_losses,
     top_classes,
     trapezoids,
+    add_top_classes,
     append_rows,
     sum_runs,
     is_within,

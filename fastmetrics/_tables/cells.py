@@ -99,18 +99,9 @@ class SquareCells:
 
     def add_step(self, truth: Array, scores: Array) -> bool:
         """Add a training step's (rows,) and (rows, classes), or leave it to `add_batch`."""
-        size = len(self.counts)
-        if not (
-            self.labels_are_places
-            and truth.ndim == 1
-            and scores.shape == (len(truth), size)
-            and (scores.itemsize <= 4 or scores.dtype == np.float64)
-            and size > 1
-            and len(truth) <= _FEW_ROWS
-        ):
-            return False
-        top = dispatch.kernels.top_classes(scores)
-        return top is not None and dispatch.kernels.add_pairs(self.counts, truth, top, None)
+        return self.labels_are_places and dispatch.kernels.add_top_classes(
+            self.counts, truth, scores, _FEW_ROWS
+        )
 
     def add_batch(self, batch: Batch, _ignore_label: object = None) -> None:
         """The best class of each row of scores is predicted, unless the batch has predictions."""

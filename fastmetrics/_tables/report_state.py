@@ -106,7 +106,9 @@ class ReportState:
     def _add_binary(self, batch: Batch, at_once: bool) -> None:
         scores, pos_label = batch.score_rows(), self.settings["pos_label"]
         is_positive, classes = split_sides(batch.truth, pos_label)
-        rows = score_rows(is_positive, scores, self.settings["score_type"])
+        score_type = self.settings["score_type"]
+        # The losses per row are freed here, so that the sort below reuses their memory.
+        sums = sum_rows(score_rows(is_positive, scores, score_type), is_positive, batch.weights)
         flagged = None
         if batch.predicted is not None:
             flagged, predicted_classes = split_sides(batch.predicted, pos_label, "y_pred")
@@ -114,7 +116,7 @@ class ReportState:
         elif self.threshold is not None and not self.cuts_when_read:
             flagged = flag_rows(scores, self.threshold)
         self._check_labels(batch, classes)
-        classes, sums = self._join(classes), sum_rows(rows, is_positive, batch.weights)
+        classes = self._join(classes)
         if flagged is not None:
             self.matrix._add_batch(Batch((is_positive, None), (flagged, None), None, batch.weights))
         self.classes = classes

@@ -51,6 +51,22 @@ def add_pairs(
     return True
 
 
+def add_top_classes(
+    cnp.ndarray matrix not None, cnp.ndarray truth not None, cnp.ndarray scores not None,
+    Py_ssize_t most_rows,
+):
+    """`add_pairs` for the best classes of (rows, classes) scores that float64 holds exactly."""
+    cdef Py_ssize_t itemsize = cnp.PyArray_ITEMSIZE(scores)
+    if not (
+        truth.ndim == 1 and scores.ndim == 2 and truth.shape[0] == scores.shape[0] <= most_rows
+        and scores.shape[1] == len(matrix) > 1
+        and (itemsize <= 4 or cnp.PyArray_TYPE(scores) == cnp.NPY_DOUBLE)
+    ):
+        return False
+    top = top_classes(scores)
+    return top is not None and add_pairs(matrix, truth, top, None)
+
+
 def append_rows(
     cnp.ndarray mask not None, cnp.ndarray kept not None, Py_ssize_t at,
     cnp.ndarray truth not None, cnp.ndarray scores not None,
