@@ -87,6 +87,7 @@ ROWS = [1, 0, 1]
         (pl.DataFrame({"a": ["x", "x", "x"], "b": ROWS}).to_struct(), [("x", 0), ("x", 1)]),
         (pd.MultiIndex.from_arrays([["x"] * 3, ROWS]), [("x", 0), ("x", 1)]),
         ([(3, row) for row in ROWS], [(3, 0), (3, 1)]),
+        ([[row] for row in ROWS], [0, 1]),
     ],
 )
 def test_groups_take_any_keys_that_sort(keys, ids):

@@ -10,6 +10,7 @@ from fastmetrics._inputs.columns import Array, Labels, factorize, read_labels
 from fastmetrics._inputs.errors import RowError, bad_row
 from fastmetrics._inputs.frames import column_names
 from fastmetrics._inputs.options import Data
+from fastmetrics._inputs.rows import as_column, is_matrix
 
 
 def read_keys(data: Data, name: str) -> Labels:
@@ -31,7 +32,8 @@ def _read_column(data: Data, name: str) -> Labels:
     if not is_special:
         try:
             values, classes = read_labels(data, name)
-            if values.ndim == 1:
+            if not is_matrix(values):
+                values = as_column(values, name)
                 return factorize(values, name) if values.dtype.kind == "f" else (values, classes)
         except RowError as error:
             if "missing" in error.args[2]:
