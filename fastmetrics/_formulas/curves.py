@@ -69,8 +69,15 @@ def standardize_partial_area(area: Array | float, max_fpr: float) -> Array | flo
 def counts_at_thresholds(table: ThresholdTable, weighted: bool) -> Counts:
     """The positive class's counts at every threshold, after those for flagging nothing."""
     tp, fp, _ = table.accumulate()
-    fn, tn = table.count_unflagged() if weighted else (tp[-1] - tp, fp[-1] - fp)
+    if not weighted:
+        return counts_of_rows(tp, fp)
+    fn, tn = table.count_unflagged()
     return Counts(tn, fp, fn, tp)
+
+
+def counts_of_rows(tp: Array, fp: Array) -> Counts:
+    """From running counts of unweighted rows, for which subtraction is exact."""
+    return Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)
 
 
 def cache_sized_parts(points: int) -> list[slice]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmetrics._engine.sorting import Keep, ThresholdTable
 from fastmetrics._formulas.counts import Counts
-from fastmetrics._formulas.curves import counts_at_thresholds
+from fastmetrics._formulas.curves import counts_at_thresholds, counts_of_rows
 from fastmetrics._formulas.registry import Metric, find_metric
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option
@@ -83,7 +83,7 @@ class Search:
         if self.metric and self.metric.monotone and not self.confidence and not weighted:
             # The inside of a run of negatives is never better than its start.
             tp, fp, kept = table.accumulate_rows(Keep.RECALL_CHANGES)
-            counts = Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)
+            counts = counts_of_rows(tp, fp)
         else:
             counts = counts_at_thresholds(table, weighted)
         feasible = None
