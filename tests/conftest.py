@@ -8,7 +8,7 @@ import fastmetrics
 from _fastmetrics.cpu import instruction_sets
 from fastmetrics._engine import dispatch
 
-pytest.register_assert_rewrite("kernel_cases")
+pytest.register_assert_rewrite("support")
 
 # `pytest --hypothesis-profile thorough` tries many more examples, and new ones each time.
 settings.register_profile(

@@ -5,10 +5,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from calls import assert_same
 from numpy.testing import assert_array_equal
 
 import fastmetrics as fm
+from support.calls import assert_same
 
 approx = pytest.approx
 BIG = 2**53

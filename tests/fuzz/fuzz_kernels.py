@@ -12,8 +12,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from awkward import pick
-from kernel_cases import CASES, SWITCHES, changing_input, count_pairs, random_bytes, sort
+from support.awkward import pick
+from support.kernel_cases import CASES, SWITCHES, changing_input, count_pairs, random_bytes, sort
 
 
 def run_case(seed, index):

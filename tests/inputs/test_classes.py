@@ -140,6 +140,6 @@ def test_list_changed_by_another_thread(make):
 
 
 def test_first_cases_of_the_fuzzer():
-    run_case = runpy.run_path(str(Path(__file__).parent / "fuzz/fuzz_inputs.py"))["run_case"]
+    run_case = runpy.run_path(str(Path(__file__).parents[1] / "fuzz/fuzz_inputs.py"))["run_case"]
     for index in range(100):
         run_case(0, index)  # asserts against each library's own values

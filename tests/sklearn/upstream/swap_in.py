@@ -1,6 +1,6 @@
 """A pytest plugin that runs scikit-learn's own metric tests against fastmetrics.
 
-PYTHONPATH=tests/upstream pytest -p swap_in
+PYTHONPATH=tests/sklearn/upstream pytest -p swap_in
 """
 
 import functools

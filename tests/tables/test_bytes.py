@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fuzz.fuzz_bytes import put_together, run_case, take_apart
-from tables import SCORE_DTYPES, as_dtype, assert_same, binary_rows
-from test_streaming import TASKS, rows_of
 
 import fastmetrics as fm
+from fuzz.fuzz_bytes import put_together, run_case, take_apart
+from support.tables import SCORE_DTYPES, as_dtype, assert_same, binary_rows
+from support.tasks import TASKS, rows_of
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 Y, S, W = [0, 0, 1, 1], [0.125, 0.5, 0.375, 0.75], [1, 0.5, 2, 1]
 TAGS, TAG_SCORES = (
     [[1, 0, 1], [0, 1, 1], [0, -1, 0]],

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from tables import SCORE_DTYPES, as_dtype, binary_rows, cells
 
 import fastmetrics as fm
 from fastmetrics._formulas.registry import METRICS
+from support.tables import SCORE_DTYPES, as_dtype, binary_rows, cells
 
 NAMES = [metric.name for metric in METRICS.values() if metric.table == "matrix"]
 CONSTRAINTS = [

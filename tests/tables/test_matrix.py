@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import metrics as sk
-from tables import class_rows, multilabel_rows, weights_for
 
 import fastmetrics as fm
+from support.tables import class_rows, multilabel_rows, weights_for
 
 DIGITS = [[53892, 687], [1891, 3530]]
 PER_CLASS = {

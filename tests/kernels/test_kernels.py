@@ -1,18 +1,17 @@
 """Every kernel against its twin and scikit-learn, with the same bits on every path."""
 
-import kernel_cases
 import numpy as np
 import pytest
-import twins
-from awkward import FLOATS, INTEGERS, LAYOUTS, SCORES, laid_out
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from kernel_cases import CASES, SWITCHES, close, run
 from numpy.testing import assert_array_equal
 from sklearn import metrics
 
 import fastmetrics as fm
+from support import kernel_cases, twins
+from support.awkward import FLOATS, INTEGERS, LAYOUTS, SCORES, laid_out
+from support.kernel_cases import CASES, SWITCHES, close, run
 
 every_case = pytest.mark.parametrize("case", CASES)
 

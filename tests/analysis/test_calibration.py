@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.calibration import calibration_curve
-from tables import binary_rows, class_rows, softmax
 
 import fastmetrics as fm
+from support.tables import binary_rows, class_rows, softmax
 
 
 @pytest.mark.parametrize("strategy", ["uniform", "quantile"])

@@ -12,13 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-import kernel_cases
 import numpy as np
 import pytest
-from awkward import SCORES
 
 import fastmetrics as fm
 from _fastmetrics import pool
+from support import kernel_cases
+from support.awkward import SCORES
 
 ROWS = 1_000_000
 VARIABLES = ("FASTMETRICS_NUM_THREADS", "OMP_NUM_THREADS")

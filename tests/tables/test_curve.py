@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import ks_2samp
 from sklearn import metrics as sk
-from tables import SCORE_DTYPES, as_dtype, binary_rows, cells, weights_for
 
 import fastmetrics as fm
+from support.tables import SCORE_DTYPES, as_dtype, binary_rows, cells, weights_for
 
 KINDS = ["roc", "precision_recall", "det", "gain", "lift"]
 

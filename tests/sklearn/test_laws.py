@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from awkward import awkward
-from calls import FUNCTIONS, OF_LABELS, assert_same, parameters
 
 import fastmetrics as fm
+from support.awkward import awkward
+from support.calls import FUNCTIONS, OF_LABELS, assert_same, parameters
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROWS = 300

@@ -4,10 +4,10 @@ import inspect
 
 import numpy as np
 import scipy.sparse
-from awkward import pick
 from sklearn import metrics
 
 import fastmetrics as fm
+from support.awkward import pick
 
 FUNCTIONS = [name for name in fm.__all__ if name.islower() and hasattr(metrics, name)]
 OF_LABELS = [

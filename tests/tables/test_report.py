@@ -8,9 +8,16 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics as sk
-from tables import assert_same, binary_rows, class_rows, multilabel_rows, softmax, weights_for
 
 import fastmetrics as fm
+from support.tables import (
+    assert_same,
+    binary_rows,
+    class_rows,
+    multilabel_rows,
+    softmax,
+    weights_for,
+)
 
 
 def check_counts(values, y, p, w):

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from calls import FUNCTIONS, OF_LABELS, assert_same, draw, parameters
 from scipy.sparse import issparse
 from sklearn import datasets, linear_model, metrics, model_selection
 
 import fastmetrics as fm
+from support.calls import FUNCTIONS, OF_LABELS, assert_same, draw, parameters
 
 # Where y_true has weight in only one class, these differ on purpose; see test_traps.py.
 NEED_TWO_CLASSES = {

@@ -4,8 +4,6 @@ import threading
 from importlib import import_module
 
 import numpy as np
-import twins
-from awkward import FLOATS, INTEGERS, SCORES, awkward, labels, mask, pick, weights
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmetrics
@@ -13,6 +11,8 @@ from _fastmetrics.cpu import instruction_sets
 from fastmetrics._engine.losses import Loss
 from fastmetrics._engine.sorting import Keep
 from fastmetrics._inputs.rows import FINITE
+from support import twins
+from support.awkward import FLOATS, INTEGERS, SCORES, awkward, labels, mask, pick, weights
 
 BUILDS = [import_module(f"_fastmetrics.{name}") for name in instruction_sets()]
 # Both sides of BLOCK, GUESS_FROM_ROWS, DIRECT_ROWS, RELEASE_GIL_ROWS, LEAF_ROWS, two pieces.
