@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array, epsilon
-from fastmetrics._inputs.errors import bad_row
+from fastmetrics._inputs.errors import NAN, bad_row
 from fastmetrics._inputs.rows import FINITE, changed_input, probability_range, refusal
 
 
@@ -86,7 +86,7 @@ def top_classes(scores: Array, name: str = "y_score") -> Array:
         return top
     best = scores.max(axis=1).ravel()
     for row in np.flatnonzero(~np.isfinite(best))[:1].tolist():
-        cause = "a missing value (NaN)" if np.isnan(best[row]) else "an infinite best score"
+        cause = NAN if np.isnan(best[row]) else "an infinite best score"
         raise bad_row(name, row, cause)
     raise changed_input()
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from _fastmetrics.factorize import Coder
 from _fastmetrics.recode import recode
-from fastmetrics._inputs.errors import bad_row
+from fastmetrics._inputs.errors import MISSING, NAN, Continuous, bad_row
 
 Array: TypeAlias = NDArray[Any]
 # (values, classes). Without classes, the values are the labels: bool, integer or float, not yet
@@ -23,7 +23,7 @@ _MOST_PADDING = 1 << 16  # characters
 class BadRowError(Exception):
     """A bad value, on its way out of nested containers that each translate its row."""
 
-    def __init__(self, row: int, cause: str = "a missing value") -> None:
+    def __init__(self, row: int, cause: str = MISSING) -> None:
         self.row, self.cause = int(row), cause
 
     def named(self, name: str) -> ValueError:
@@ -35,7 +35,7 @@ def row_of(position: int, shape: tuple[int, ...]) -> int:
     return int(np.unravel_index(position, shape)[0])
 
 
-def refuse_any(bad: Array, cause: str = "a missing value") -> None:
+def refuse_any(bad: Array, cause: str = MISSING) -> None:
     if bad.any():
         raise BadRowError(row_of(int(bad.argmax()), bad.shape), cause)
 
@@ -100,10 +100,10 @@ def check_whole(values: Array) -> None:
 
 def float_fault(value: Any) -> str:
     if value != value:
-        return "a missing value (NaN)"
+        return NAN
     if abs(value) == np.inf:
         return "an infinite value"
-    return f"a continuous value ({value!s}), not a class label,"
+    return Continuous(f"a continuous value ({value!s}), not a class label,")
 
 
 def code_array(values: Array) -> Coded:

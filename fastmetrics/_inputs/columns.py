@@ -17,8 +17,8 @@ from fastmetrics._inputs.classes import (
 )
 from fastmetrics._inputs.containers import PLAIN_DTYPES, UnreadableError, is_sparse, reader_for
 from fastmetrics._inputs.errors import OptionError
+from fastmetrics._inputs.float_formats import BFLOAT16, epsilon, is_bfloat16, round_to
 from fastmetrics._inputs.objects import BytesError
-from fastmetrics._inputs.precision import BFLOAT16, epsilon, is_bfloat16, round_to
 
 __all__ = [
     "BFLOAT16",

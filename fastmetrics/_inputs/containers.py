@@ -10,8 +10,8 @@ import numpy as np
 
 from fastmetrics._inputs.arrow import UnknownFormatError, read_arrow
 from fastmetrics._inputs.classes import BadRowError, Labels, code_array, decode, refuse_any
+from fastmetrics._inputs.float_formats import from_bfloat16
 from fastmetrics._inputs.objects import BytesError, Reader, read_columns, read_flat, read_items
-from fastmetrics._inputs.precision import from_bfloat16
 
 # What the kernels read as it is.
 PLAIN_DTYPES = frozenset(np.dtype(order + code) for order in "<>" for code in "?bBhHiIlLqQefd")

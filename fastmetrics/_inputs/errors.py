@@ -7,12 +7,22 @@ from collections.abc import Collection
 from types import FrameType
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-# By argument, and by how the cause begins.
-_HINTS = {
-    ("y_true", "a continuous"): " The true classes come first, before any scores.",
-    ("y_pred", "a continuous"): " Cut scores at a threshold, or pass them as y_score if it exists.",
-    ("groups", "a missing"): " Fill it or drop the row.",
-    ("clusters", "a missing"): " Fill it or drop the row.",
+
+
+class Missing(str):
+    """The words for a missing value. A cause's type tells code what kind of fault it is."""
+
+
+class Continuous(str):
+    """The words for a fraction among class labels."""
+
+
+MISSING, NAN = Missing("a missing value"), Missing("a missing value (NaN)")
+_HINTS: dict[tuple[str, type], str] = {
+    ("y_true", Continuous): " The true classes come first, before any scores.",
+    ("y_pred", Continuous): " Cut scores at a threshold, or pass them as y_score if it exists.",
+    ("groups", Missing): " Fill it or drop the row.",
+    ("clusters", Missing): " Fill it or drop the row.",
 }
 
 
@@ -53,8 +63,7 @@ class RowError(ValueError):
 
     def __str__(self) -> str:
         name, row, cause = self.args
-        hint = _HINTS.get((name, " ".join(cause.split()[:2])), "")
-        return f"{name} has {cause} at row {row}.{hint}"
+        return f"{name} has {cause} at row {row}.{_HINTS.get((name, type(cause)), '')}"
 
 
 def bad_row(name: str, row: int, cause: str) -> ValueError:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmetrics._inputs.classes import coded
 from fastmetrics._inputs.columns import Array, Labels, factorize, read_labels
-from fastmetrics._inputs.errors import RowError, bad_row
+from fastmetrics._inputs.errors import MISSING, Missing, RowError, bad_row
 from fastmetrics._inputs.frames import column_names
 from fastmetrics._inputs.options import Data
 from fastmetrics._inputs.rows import as_column, is_matrix
@@ -36,14 +36,14 @@ def _read_column(data: Data, name: str) -> Labels:
                 values = as_column(values, name)
                 return factorize(values, name) if values.dtype.kind == "f" else (values, classes)
         except RowError as error:
-            if "missing" in error.args[2]:
+            if isinstance(error.args[2], Missing):
                 raise
     if hasattr(type(data), "factorize"):
         codes, keys = sys.modules["pandas"].factorize(data, sort=True)
     else:
         codes, keys = _by_value(data, name)
     if len(codes) and codes.min() < 0:
-        raise bad_row(name, int(codes.argmin()), "a missing value")
+        raise bad_row(name, int(codes.argmin()), MISSING)
     return codes, _objects(list(keys))
 
 

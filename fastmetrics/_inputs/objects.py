@@ -22,7 +22,7 @@ from fastmetrics._inputs.classes import (
     sort_codes,
     text_array,
 )
-from fastmetrics._inputs.precision import BFLOAT16, is_bfloat16
+from fastmetrics._inputs.float_formats import BFLOAT16, is_bfloat16
 
 Items: TypeAlias = list[Any] | tuple[Any, ...] | Array
 # Reads any container; the flag is true for labels, whose integers must stay exact.

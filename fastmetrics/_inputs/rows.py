@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from fastmetrics._inputs.columns import Array, Labels, epsilon, read_labels, read_numbers
-from fastmetrics._inputs.errors import bad_row
+from fastmetrics._inputs.errors import NAN, bad_row
 from fastmetrics._inputs.options import Data
 
 FINITE = (-sys.float_info.max, sys.float_info.max)
@@ -103,7 +103,7 @@ def check_range(values: Array, name: str, bounds: tuple[float, float], outside: 
         place = np.unravel_index(bad.argmax(), bad.shape)
         value = values[place]
         if np.isnan(value):
-            cause = "a missing value (NaN)"
+            cause: str = NAN
         elif np.isinf(value) or not outside:
             cause = "an infinite value"
         else:

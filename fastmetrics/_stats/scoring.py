@@ -8,7 +8,7 @@ import numpy as np
 from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.losses import Loss, pick_columns, sum_loss, top_classes
-from fastmetrics._formulas.links import class_log_odds, sigmoid, softplus
+from fastmetrics._formulas.logits import class_log_odds, sigmoid, softplus
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError, bad_row, warn_not_normalized
 from fastmetrics._inputs.options import read_threshold

@@ -31,7 +31,7 @@ from fastmetrics._render import html, plots, text
 from fastmetrics._tables.base import Table, require
 from fastmetrics._tables.cells import MultilabelCells, SquareCells, predict_before_dropping
 from fastmetrics._tables.count_methods import CountMethods
-from fastmetrics._tables.waiting import WaitingBatches
+from fastmetrics._tables.device_queue import WaitingBatches
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

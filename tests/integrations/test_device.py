@@ -9,7 +9,7 @@ import pytest
 
 import fastmetrics as fm
 from fastmetrics._engine import device as engine
-from fastmetrics._tables import waiting
+from fastmetrics._tables import device_queue
 
 torch = pytest.importorskip("torch")
 TorchDispatchMode = pytest.importorskip("torch.utils._python_dispatch").TorchDispatchMode
@@ -26,7 +26,7 @@ def device(request, monkeypatch):
 
 @pytest.fixture(params=["rows", "counts"], autouse=True)
 def waits_as(request, monkeypatch):
-    monkeypatch.setattr(waiting, "MANY_ROWS", 1 if request.param == "counts" else 1 << 60)
+    monkeypatch.setattr(device_queue, "MANY_ROWS", 1 if request.param == "counts" else 1 << 60)
     return request.param
 
 
@@ -241,7 +241,7 @@ def test_wrong_shapes_raise_at_once(device):
 @pytest.mark.parametrize(("limit", "value"), [("MOST_BATCHES", 3), ("MOST_BYTES", 250)])
 def test_the_update_that_finds_a_bad_batch_is_kept(device, waits_as, monkeypatch, limit, value):
     scale = 100 if (limit, waits_as) == ("MOST_BYTES", "rows") else 1
-    monkeypatch.setattr(waiting, limit, value * scale)
+    monkeypatch.setattr(device_queue, limit, value * scale)
     matrix = fm.ConfusionMatrix(**bad_batch(device))
     matrix.update(**good_batch(device))
     with pytest.raises(ValueError, match=r"Batch 0 .*\(NaN\) at row 5"):
@@ -289,7 +289,7 @@ def test_failed_copy_loses_nothing(device, monkeypatch):
 
 
 def test_threads_lose_nothing(device, monkeypatch):
-    monkeypatch.setattr(waiting, "MOST_BATCHES", 7)
+    monkeypatch.setattr(device_queue, "MOST_BATCHES", 7)
     matrix, batch = fm.ConfusionMatrix(), good_batch(device)
     threads = [
         threading.Thread(target=lambda: [matrix.update(**batch) for _ in range(25)])

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, Self
 
 from fastmetrics._functions.curves import det_curve
-from fastmetrics._functions.displays.curves import CurveDisplay, positive_label
+from fastmetrics._functions.displays.curve_display import CurveDisplay, positive_label
 from fastmetrics._functions.displays.estimators import positive_scores
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, Self
 
 from fastmetrics._functions.curves import precision_recall_curve
-from fastmetrics._functions.displays.curves import (
+from fastmetrics._functions.displays.curve_display import (
     CurveDisplay,
     Names,
     Style,

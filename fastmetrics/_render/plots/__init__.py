@@ -4,8 +4,8 @@ Every function draws on `ax`, or on a new pyplot figure without one. `draw_inter
 Axes; the others return their artists, with the Axes as `.ax`.
 """
 
-from fastmetrics._render.plots.curves import draw_curve
 from fastmetrics._render.plots.intervals import draw_intervals
+from fastmetrics._render.plots.lines import draw_curve
 from fastmetrics._render.plots.matrix import draw_matrix
 
 __all__ = ["draw_curve", "draw_intervals", "draw_matrix"]

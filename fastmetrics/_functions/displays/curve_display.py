@@ -9,7 +9,7 @@ from fastmetrics._functions.tally import tally_one_label
 from fastmetrics._inputs.columns import read_numbers
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._render.plots.canvas import drawable, new_axes, plain
-from fastmetrics._render.plots.curves import draw_curve, line_style
+from fastmetrics._render.plots.lines import draw_curve, line_style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
