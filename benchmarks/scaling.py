@@ -1,4 +1,4 @@
-"""Time and memory from 10M to 100M rows, and the time to import. Needs about 10 GB."""
+"""Time and memory from 10M to 100M rows, time by threads, and the time to import. Needs 10 GB."""
 
 import subprocess
 import sys
@@ -34,8 +34,25 @@ def measure(call, rows):
     return seconds, peak / rows
 
 
+def by_threads(data, rows):
+    counts = [n for n in (1, 2, 4, 8, 16, 32, 64) if n <= fm.get_num_threads()]
+    print(f"| {rows:,} rows | 1 thread | " + " | ".join(map(str, counts[1:])) + " |")
+    print("|---|" + "--:|" * len(counts))
+    for name, output in CALLS.items():
+        call, times = partial(getattr(fm, name), data.y[:rows], getattr(data, output)[:rows]), []
+        for threads in counts:
+            fm.set_num_threads(threads)
+            times.append(min(timeit.repeat(call, number=1, repeat=9)))
+        gains = " | ".join(f"{times[0] / time:.1f}x" for time in times[1:])
+        print(f"| `{name}` | {1e3 * times[0]:.3g} ms | {gains} |")
+    fm.set_num_threads(None)
+    print()
+
+
 def main():
     large = Binary(100 * MILLION)
+    for rows in (MILLION, 10 * MILLION):
+        by_threads(large, rows)
     print("| Call | 10M rows | 100M rows | Ratio | Bytes a row at 10M | At 100M |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, output in CALLS.items():

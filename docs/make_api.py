@@ -1,5 +1,6 @@
 """Write api.md from the public docstrings. A test checks that it is current."""
 
+import ast
 import inspect
 from pathlib import Path
 
@@ -7,8 +8,15 @@ import fastmetrics as fm
 
 PAGE = Path(__file__).with_name("api.md")
 # Other calls make these, so their constructors are not shown.
-RESULTS = {"Comparison", "Difference", "GroupMetrics", "Interval", "OperatingPoint"}
+RESULTS = {"Comparison", "Difference", "GroupMetrics", "Interval", "Metric", "OperatingPoint"}
+HOMES = {
+    alias.name: node.module
+    for node in ast.parse(Path(fm.__file__).read_text("utf-8")).body
+    if isinstance(node, ast.ImportFrom)
+    for alias in node.names
+}
 SECTIONS = {
+    "_metrics": "Metrics",
     "_tables": "Tables",
     "_analysis": "Analysis",
     "_stats": "Analysis",
@@ -53,7 +61,7 @@ def render():
     entries = {title: [] for title in SECTIONS.values()}
     for name in sorted(set(fm.__all__) - {"integrations"}, key=lambda n: (n in RESULTS, n)):
         item = getattr(fm, name)
-        home = item.__module__.removeprefix("fastmetrics.")
+        home = HOMES[name].removeprefix("fastmetrics.")
         title = next(title for folder, title in SECTIONS.items() if home.startswith(folder))
         entries[title].append(entry(name, item))
     head = (

@@ -53,6 +53,8 @@ from fastmetrics._functions.losses import (
 from fastmetrics._functions.ranking import average_precision_score, roc_auc_score
 from fastmetrics._functions.report import classification_report
 from fastmetrics._inputs.errors import UndefinedMetricWarning
+from fastmetrics._metrics.lookup import metric, metric_names
+from fastmetrics._metrics.metric import Metric
 from fastmetrics._stats.intervals import Interval
 from fastmetrics._stats.paired import Difference
 from fastmetrics._tables.base import from_bytes
@@ -69,6 +71,7 @@ __all__ = [
     "Difference",
     "GroupMetrics",
     "Interval",
+    "Metric",
     "OperatingPoint",
     "PrecisionRecallDisplay",
     "Report",
@@ -105,7 +108,9 @@ __all__ = [
     "jaccard_score",
     "log_loss",
     "matthews_corrcoef",
+    "metric",
     "metric_at_thresholds",
+    "metric_names",
     "multilabel_confusion_matrix",
     "precision_recall_curve",
     "precision_recall_fscore_support",
@@ -117,3 +122,7 @@ __all__ = [
     "top_k_accuracy_score",
     "zero_one_loss",
 ]
+
+# Pickles name an object by its module, and must outlive any move of a file.
+for _name in set(__all__) - {"integrations"}:
+    globals()[_name].__module__ = __name__

@@ -4,24 +4,20 @@ from typing import Literal
 
 import numpy as np
 
-from fastmetrics._engine import dispatch
 from fastmetrics._engine.binning import sum_bins
-from fastmetrics._engine.checks import check_batch_weights, check_probabilities
-from fastmetrics._engine.losses import pick_columns, top_classes
 from fastmetrics._engine.sorting import tabulate
-from fastmetrics._engine.truth import encode, find_classes, orient, split_two_classes
-from fastmetrics._formulas.calibration import calibration_gap, calibration_points, even_edges
+from fastmetrics._formulas.calibration import (
+    BinSums,
+    calibration_gap,
+    calibration_points,
+    even_edges,
+)
+from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.frames import match_columns
-from fastmetrics._inputs.options import (
-    Data,
-    check_integer,
-    check_number,
-    optional_classes,
-    read_label,
-)
-from fastmetrics._inputs.rows import check_columns, read_scored_rows
+from fastmetrics._inputs.options import Data, check_bins
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Task
 
 Strategy = Literal["uniform", "quantile"]
 
@@ -47,34 +43,23 @@ def _bin(
     pos_label: object,
     labels: Data,
     sample_weight: Data,
-) -> Array:
-    n_bins = check_integer("n_bins", n_bins, 1)
-    check_number("n_bins", n_bins, 1, 1e6)
+) -> BinSums:
+    n_bins = check_bins(n_bins)
     check_choice("strategy", strategy, ("uniform", "quantile"))
-    labels = optional_classes(labels)
-    y_prob = match_columns(y_prob, labels, "y_prob")
-    truth, scores, weights = read_scored_rows(y_true, y_prob, sample_weight, "y_prob")
-    check_batch_weights(weights, allow_zero=False)
-    check_probabilities(scores, "y_prob")
-    if scores.ndim == 2 and pos_label is not None:
+    task = Task.read(labels=labels, pos_label=pos_label)
+    rows = Predictions(task, Arguments(y_true, None, y_prob, sample_weight, score_name="y_prob"))
+    rows.outside = "a probability outside 0 to 1"  # there is no score_type to suggest
+    rows.require_rows()
+    if pos_label is not None and not rows.form.has_one_score:
         raise ValueError("pos_label needs one probability per row; pass that class's column.")
-    if scores.ndim == 1 and labels is not None:
+    if labels is not None and pos_label is None and rows.form.has_one_score:
         raise ValueError("labels names the columns of a matrix; for one column, pass pos_label.")
-    if scores.ndim == 2:
-        classes = np.arange(scores.shape[1]) if labels is None else labels
-        check_columns(scores.shape[1], classes, "y_prob")
-        top = top_classes(scores)
-        hits, scores = top == encode(truth, classes)[0], pick_columns(scores, top)
-    elif split := split_two_classes(truth):
-        hits = orient(split, read_label("pos_label", pos_label))
-    else:
-        raise ValueError(
-            f"y_true has {len(find_classes(truth))} classes, so y_prob needs a column for each."
-        )
-    scores = scores if dispatch.kernels.is_within(scores, 0, 1) else scores.clip(0, 1)
+    scores, hits, weights = rows.flat(*rows.confidences())
     if strategy == "uniform":
-        return sum_bins(scores, hits, weights, even_edges(n_bins))
-    return sum_bins(scores, hits, weights, _equal_mass_edges(hits, scores, weights, n_bins))
+        edges = even_edges(n_bins)
+    else:
+        edges = _equal_mass_edges(hits, scores, weights, n_bins)
+    return BinSums(*sum_bins(scores, hits, weights, edges).T[:3])
 
 
 def calibration_curve(
@@ -110,4 +95,4 @@ def calibration_error(
     """The gap between the two sides of `calibration_curve`: its mean over rows, or its maximum."""
     check_choice("norm", norm, ("l1", "max"))
     sums = _bin(y_true, y_prob, n_bins, strategy, pos_label, labels, sample_weight)
-    return calibration_gap(sums, worst=norm == "max")
+    return float(calibration_gap(sums, norm))

@@ -1,81 +1,107 @@
 """Compare models on the same rows."""
 
+import math
 from collections.abc import Mapping
 from itertools import combinations
 from typing import Any, Literal
 
+import numpy as np
+
 from fastmetrics._analysis.comparison import Comparison
-from fastmetrics._analysis.pairing import by_bootstrap, by_delong, by_mcnemar
-from fastmetrics._analysis.rows import Rows
-from fastmetrics._formulas.registry import Metric, find_metric
-from fastmetrics._inputs.columns import read_labels
-from fastmetrics._inputs.errors import RowError, bad_option, bad_row
+from fastmetrics._analysis.resampled import by_bootstrap
+from fastmetrics._engine.checks import has_fractions
+from fastmetrics._engine.truth import find_classes
+from fastmetrics._inputs.batches import Arguments, shape_of
+from fastmetrics._inputs.classes import coded
+from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once
+from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.frames import column_names
 from fastmetrics._inputs.options import Data
-from fastmetrics._inputs.rows import is_matrix
-from fastmetrics._stats.measures import limits_of
+from fastmetrics._metrics.exact import Model, choose_method
+from fastmetrics._metrics.lookup import find_metric
+from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._predictions.averaging import Average
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import ScoreType, Task
+from fastmetrics._stats.intervals import require_counts
 from fastmetrics._stats.resampling import Progress, read_plan
-from fastmetrics._tables.intervals import choose_method, require_rows
 
 
 def compare(
     y_true: Data,
     predictions: Mapping[Any, Data],
-    metric: str = "roc_auc",
+    metric: str | Metric = "roc_auc",
     *,
     level: float = 0.95,
     method: Literal["delong", "mcnemar", "bootstrap"] | None = None,
     clusters: Data = None,
-    average: Literal["binary", "micro", "macro", "weighted"] = "binary",
+    average: Average = "auto",
     beta: float | None = None,
     labels: Data = None,
     pos_label: object = None,
     sample_weight: Data = None,
-    score_type: Literal["probability", "logit", "raw"] = "probability",
+    score_type: ScoreType = "probability",
     threshold: float | None = None,
+    ignore_label: object = None,
+    class_axis: int = 1,
+    multilabel: bool | None = None,
     n_resamples: int = 2000,
     seed: int = 0,
     progress: Progress = False,
 ) -> Comparison:
     """Estimate a metric for each model, and test the difference of every pair.
 
-    `predictions` maps names, or a data frame's columns, to scores. For a count metric they are
-    labels, a score matrix, or scores to cut at `threshold`. The default `method` is paired DeLong
-    for a binary "roc_auc", McNemar for "accuracy" and "error_rate", and else the paired bootstrap.
+    `predictions` maps names, or a data frame's columns, to scores. For a count metric they may be
+    labels instead. The default `method` is paired DeLong for a binary "roc_auc", McNemar for
+    "accuracy" and "error_rate", and else the paired bootstrap.
 
-    `clusters` has a key per row, such as a patient, and resamples whole clusters. Without it,
-    `sample_weight` must count repeated rows. See `interval` and `Report` for the other options.
+    `clusters` has a key per row, such as a patient, and resamples whole clusters. Of masks and
+    tokens, each image or sequence is a cluster by default. Without clusters, `sample_weight` must
+    count repeated rows. See `interval` and `Report` for the other options.
     """
-    found = find_metric(metric, beta=beta)
-    plan = read_plan(level, n_resamples, seed, progress)
-    rows = Rows(y_true, sample_weight, average, labels, pos_label, score_type, threshold)
-    if threshold is not None and found.table != "matrix":
-        raise ValueError(f"threshold applies to count metrics, not to {metric}.")
+    found, plan = find_metric(metric, average, beta), read_plan(level, n_resamples, seed, progress)
+    found._check_single("compare")
+    task = Task.read(
+        labels=labels,
+        pos_label=pos_label,
+        ignore_label=ignore_label,
+        score_type=score_type,
+        threshold=threshold,
+        multilabel=multilabel,
+    )
+    if threshold is not None and found.source.key != CLASS_COUNTS.key:
+        raise ValueError(f"threshold applies to count metrics, not to {found.name}.")
     keys = _names_of(predictions)
-    names = [f"predictions[{key!r}]" for key in keys]
-    models = [_read(rows, found, predictions[key], n) for key, n in zip(keys, names, strict=True)]
+    weights = read_once(sample_weight, "sample_weight", as_labels=False)
+    shared = Arguments(read_once(y_true, "y_true"), None, None, weights, class_axis)
+    models = [_read(task, shared, found, predictions[key], f"predictions[{key!r}]") for key in keys]
+    first = models[0]
+    first.require_rows()
+    units = _read_clusters(first, clusters)
+    if units is None and first.weights is not None:
+        require_counts(has_fractions(first.weights), first.weights.sum(dtype=np.float64))
 
-    exact = None
-    if clusters is None:
-        if rows.weights is not None:
-            require_rows(rows.weights)
-        if metric == "roc_auc" and all(len(curves) == 1 for curves in models):
-            exact = "delong"
-        elif found.proportion and not found.per_class:
-            exact = "mcnemar"
-    method_used = choose_method(method, exact, found)
-    if method_used == "delong":
-        estimates, test = by_delong(rows, found, models, names, plan.level)
-    elif method_used == "mcnemar":
-        estimates, test = by_mcnemar(rows, found, models, plan.level)
-    else:
-        estimates, test = by_bootstrap(rows, found, models, names, clusters, plan)
-    least, most = limits_of(found)
+    with first:  # every model has the same rows
+        overs = [found._averaging(model.classes) for model in models]
+        if len({over.how for over in overs}) > 1:  # some model predicts a third class
+            overs = [model.classes.averaging("macro") for model in models]
+        exact = (
+            found.exact if units is None and found.exact and found.exact.suits(overs[0]) else None
+        )
+        method_used = choose_method(method, exact.test if exact else None, found)
+        paired = list(map(Model, models, overs))
+        if exact and method_used == exact.test:
+            estimates, test = exact.compare(found, paired, plan.level)
+        else:
+            estimates, test = by_bootstrap(found, paired, units, plan)
+    least, most = found.limits
     pairs = {
         (keys[a], keys[b]): test(a, b).within(most - least)
         for a, b in combinations(range(len(keys)), 2)
     }
-    return Comparison(found, method_used, dict(zip(keys, estimates, strict=True)), pairs)
+    by_name = dict(zip(keys, estimates, strict=True))
+    return Comparison(found, found._label(overs[0]), method_used, by_name, pairs)
 
 
 def _names_of(predictions: Any) -> list[Any]:
@@ -86,16 +112,41 @@ def _names_of(predictions: Any) -> list[Any]:
     return keys
 
 
-def _read(rows: Rows, metric: Metric, data: Data, name: str) -> Any:
-    if metric.table == "curve":
-        return rows.curves(metric, rows.read_scores(data, name), name)
-    if metric.table == "loss":
-        return rows.losses(metric, rows.read_scores(data, name), name)
-    if rows.threshold is not None or is_matrix(read_labels(data, name)[0]):
-        return rows.decided(metric, rows.read_scores(data, name), name)
-    try:
-        return rows.coded(metric, rows.read_labels(data, name), name)
-    except RowError as error:
-        argument, row, cause = error.args
-        hint = " which needs threshold=," * (argument == name and "continuous" in cause)
-        raise bad_row(argument, row, cause + hint) from None
+def _read(task: Task, shared: Arguments, metric: Metric, data: Data, name: str) -> Predictions:
+    given = shared._replace(y_score=data, pred_name=name, score_name=name)
+    if metric.source.key == CLASS_COUNTS.key and task.threshold is None:
+        output = read_once(data, name)
+        if _holds_labels(task, shared.y_true, output, name):
+            given = given._replace(y_pred=output, y_score=None)
+    rows = Predictions(task, given)
+    metric._check(task, rows.form)
+    return rows
+
+
+def _holds_labels(task: Task, y_true: Data, output: Data, name: str) -> bool:
+    """Labels are whole and have no class axis. Whole logits are told by the truth's classes."""
+    if is_sparse(output):
+        return True
+    values, classes = read_labels(output, name)
+    shape = shape_of(y_true, "y_true")
+    if classes is not None:
+        return True
+    if has_fractions(values.reshape(-1)) or (
+        values.ndim > len(shape) and values.size > math.prod(shape)
+    ):
+        return False
+    if task.score_type == "probability":
+        return True
+    known = [0, 1] if is_sparse(y_true) else _classes_of(read_labels(y_true, "y_true"))
+    listed = [] if task.labels is None else task.labels.tolist()
+    return set(np.unique(values).tolist()) <= {*known, *listed}
+
+
+def _classes_of(truth: tuple[Array, Array | None]) -> list[Any]:
+    return list(find_classes((truth[0].reshape(-1), truth[1])).tolist())
+
+
+def _read_clusters(rows: Predictions, clusters: Data) -> Array | None:
+    if clusters is None and math.prod(rows.shape[1:]) > 1:
+        clusters = np.arange(rows.shape[0])  # the pixels of an image are not independent
+    return None if clusters is None else coded(rows.read_keys(clusters, "clusters"), "clusters")[0]

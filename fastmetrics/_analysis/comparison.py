@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from fastmetrics._formulas.registry import Metric
 from fastmetrics._inputs.options import show_classes
+from fastmetrics._metrics.metric import Metric
 from fastmetrics._render import plots
 from fastmetrics._render.html import html_note, html_table
 from fastmetrics._render.text import format_markdown, format_number, format_table
@@ -34,14 +34,17 @@ class Comparison:
     `ranking` lists the names in that order, and `method` is the test behind each `difference`.
     """
 
+    _label = ""  # a pickle may have none
+
     def __init__(
         self,
         metric: Metric,
+        label: str,
         method: str,
         estimates: dict[Any, Interval],
         pairs: dict[tuple[Any, Any], Difference],
     ) -> None:
-        self.metric, self.method = metric.name, method
+        self.metric, self._label, self.method = metric.name, label, method
         self.ranking = sorted(
             estimates, key=lambda name: estimates[name].value, reverse=metric.higher_is_better
         )
@@ -63,7 +66,16 @@ class Comparison:
 
     def _grid(self) -> tuple[list[str], list[list[str]], int]:
         span = f"{100 * self.level:g}% interval"
-        header = ["Rank", "Model", self.metric, span, "Minus best", span, "p", "Holm p"]
+        header = [
+            "Rank",
+            "Model",
+            self._label or self.metric,
+            span,
+            "Minus best",
+            span,
+            "p",
+            "Holm p",
+        ]
         values = [found.value for found in self.estimates.values()]
         rows: list[list[str]] = []
         for name, found in self.estimates.items():
@@ -104,6 +116,6 @@ class Comparison:
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw each model's value and interval. Overlapping intervals are not a test."""
         values, lows, highs, *_ = zip(*self.estimates.values(), strict=True)
-        label = f"{self.metric} with {100 * self.level:g}% interval"
+        label = f"{self._label or self.metric} with {100 * self.level:g}% interval"
         names = list(map(str, self.ranking))
         return plots.draw_intervals(names, values, lows, highs, xlabel=label, ax=ax)

@@ -1,16 +1,22 @@
 """Metrics per segment, fold or user."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from fastmetrics._analysis.rows import Rows
-from fastmetrics._formulas.counts import mean_of_defined, ratio
-from fastmetrics._formulas.registry import Metric, average_counts, average_summaries, find_metric
+from fastmetrics._engine.truth import split_sides
+from fastmetrics._formulas.counts import mean_of_defined
+from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.errors import bad_option, check_choice
+from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import Data, show_classes
+from fastmetrics._inputs.positive import check_positive, is_conventional
+from fastmetrics._metrics.lookup import find_metrics
+from fastmetrics._metrics.metric import Metric, class_keys
+from fastmetrics._predictions.averaging import Average
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import ScoreType, Task
 from fastmetrics._render.html import html_note, html_table
 from fastmetrics._render.text import format_number, format_table
 from fastmetrics._stats.grouping import Grouping
@@ -23,39 +29,55 @@ class GroupMetrics:
 
     `sizes` and `positives` are each group's rows and positive rows, or their weight; `positives` is
     None without a positive class. An undefined value is NaN, and `undefined` counts those groups.
+    With `average=None`, a metric has a column for each of `labels`, whose names are `names`.
     """
+
+    # A pickle may have none of these.
+    labels: Array | None = None
+    names: Sequence[str] = ()
+    _macro: Sequence[str] = ()  # the metrics whose average was chosen for the user
 
     def __init__(
         self, ids: Array, sizes: Array, positives: Array | None, values: dict[str, Array]
     ) -> None:
         self.ids, self.sizes, self.positives, self._values = ids, sizes, positives, values
         self.metrics = list(values)
-        self.undefined = {name: int(np.isnan(column).sum()) for name, column in values.items()}
+        self.undefined = {name: np.isnan(x).sum(axis=0).tolist() for name, x in values.items()}
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, metric: str) -> Array:
-        if metric not in self._values:
-            raise KeyError(f"{metric!r} is not among the metrics {show_classes(self.metrics)}.")
-        return self._values[metric].copy()
+    def __getitem__(self, metric: str | Metric) -> Array:
+        name = metric.name if isinstance(metric, Metric) else metric
+        if name not in self._values:
+            raise KeyError(f"{name!r} is not among the metrics {show_classes(self.metrics)}.")
+        return self._values[name].copy()
 
     def mean(
-        self, metric: str, *, weights: Literal["equal", "size", "positives"] = "equal"
-    ) -> float:
+        self, metric: str | Metric, *, weights: Literal["equal", "size", "positives"] = "equal"
+    ) -> Any:
         """The mean over the groups where the metric is defined, NaN if none has weight."""
         check_choice("weights", weights, ("equal", "size", "positives"))
         if weights == "positives" and self.positives is None:
             raise ValueError('weights="positives" needs a positive class; pass pos_label.')
-        values = self[metric]
+        values = self[metric].T
         amounts = {"equal": None, "size": self.sizes, "positives": self.positives}[weights]
-        if amounts is not None and not amounts[values == values].any():
-            return float("nan")
-        return float(mean_of_defined(values, amounts))
+        means = mean_of_defined(values, amounts)
+        if amounts is not None:
+            means = np.where((amounts * (values == values)).any(axis=-1), means, np.nan)
+        return means if means.ndim else float(means)
+
+    def _measured(self) -> dict[str, Array]:
+        """The metrics' columns, one per class where there is no average."""
+        columns: dict[str, Array] = {}
+        for name, values in self._values.items():
+            keys = [name] if values.ndim == 1 else class_keys(name, list(self.names))
+            columns.update(zip(keys, values.reshape(len(self), -1).T, strict=True))
+        return columns
 
     def _columns(self) -> dict[str, Array]:
         positives = {} if self.positives is None else {"positives": self.positives}
-        return {"size": self.sizes, **positives, **self._values}
+        return {"size": self.sizes, **positives, **self._measured()}
 
     def to_pandas(self) -> Any:
         """A DataFrame indexed by group."""
@@ -83,15 +105,22 @@ class GroupMetrics:
             [str(self.ids[i]), *(format_number(column[i]) for column in columns.values())]
             for i in range(min(len(self), _MOST_SHOWN))
         ]
-        blank = [""] * (len(columns) - len(self.metrics))
-        rows.append(["(mean)", *blank, *(format_number(self.mean(m)) for m in self.metrics)])
-        if any(self.undefined.values()):
-            rows.append(["(undefined)", *blank, *map(str, self.undefined.values())])
-        return ["Group", *columns], rows
+        measured = self._measured().values()
+        blank, undefined = [""] * (len(columns) - len(measured)), np.isnan([*measured]).sum(axis=1)
+        rows.append(
+            ["(mean)", *blank, *(format_number(float(mean_of_defined(x))) for x in measured)]
+        )
+        if undefined.any():
+            rows.append(["(undefined)", *blank, *map(str, undefined)])
+        return [
+            "Group",
+            *(f"{key} (macro)" if key in self._macro else key for key in columns),
+        ], rows
 
     def _note(self) -> str:
-        is_cut = len(self) > _MOST_SHOWN
-        return f"The first {_MOST_SHOWN} of {len(self):,} groups; the mean is of all." * is_cut
+        if len(self) <= _MOST_SHOWN:
+            return ""
+        return f"The first {_MOST_SHOWN} of {len(self):,} groups; the mean is of all."
 
     def __repr__(self) -> str:
         return f"{format_table(*self._grid())}\n{self._note()}".rstrip()
@@ -106,73 +135,76 @@ def by_group(
     y_score: Data = None,
     *,
     groups: Data,
-    metrics: str | Sequence[str] | None = None,
-    average: Literal["binary", "micro", "macro", "weighted"] = "binary",
+    metrics: str | Metric | Iterable[str | Metric] | None = None,
+    average: Average = "auto",
     beta: float | None = None,
     labels: Data = None,
+    names: Mapping[Any, str] | Sequence[str] | None = None,
     pos_label: object = None,
     sample_weight: Data = None,
-    score_type: Literal["probability", "logit", "raw"] = "probability",
+    score_type: ScoreType = "probability",
     threshold: float | None = None,
+    ignore_label: object = None,
+    class_axis: int = 1,
+    multilabel: bool | None = None,
 ) -> GroupMetrics:
     """Measure the rows of each key in `groups`, a column of any sortable values or several.
 
-    `metrics` are names; the default is "accuracy" with `y_pred` and "roc_auc" with `y_score`. Count
-    metrics use `y_pred`, or else the class that `y_score` predicts. See `Report` for the options.
+    `metrics` are names or `Metric` objects; the default is "accuracy" with `y_pred` and "roc_auc"
+    with `y_score`. Count metrics use `y_pred`, or else the class that `y_score` predicts. Of masks
+    and tokens, `groups` has a key per image or sequence, or the truth's shape. `average=None` gives
+    a value per class. See `Report` for the other options.
     """
-    if y_pred is None and y_score is None:
-        raise ValueError("Pass y_pred, y_score or both.")
-    if threshold is not None and y_pred is not None:
-        raise ValueError("threshold applies to scores without y_pred.")
+    task = Task.read(
+        labels=labels,
+        names=names,
+        pos_label=pos_label,
+        ignore_label=ignore_label,
+        score_type=score_type,
+        threshold=threshold,
+        multilabel=multilabel,
+    )
+    rows = Predictions(task, Arguments(y_true, y_pred, y_score, sample_weight, class_axis))
     if metrics is None:
-        metrics = ["accuracy"] * (y_pred is not None) + ["roc_auc"] * (y_score is not None)
-    wanted = _find_metrics(metrics, beta)
-    rows = Rows(y_true, sample_weight, average, labels, pos_label, score_type, threshold)
-    predicted = None if y_pred is None else rows.read_labels(y_pred, "y_pred")
-    scores = None if y_score is None else rows.read_scores(y_score, "y_score")
+        outputs = {"accuracy": y_pred, "roc_auc": y_score}
+        metrics = [name for name, output in outputs.items() if output is not None]
+    wanted = find_metrics(metrics, average, beta)
+    rows.require_rows()
+    for metric in wanted:
+        metric._check(task, rows.form)
+        if metric.name in ("size", "positives", "group"):
+            raise ValueError(
+                f"The groups have their own {metric.name}; give the metric another name."
+            )
     grouping = Grouping(rows.read_keys(groups, "groups"), "groups")
-    weights = None if rows.weights is None else grouping.order(rows.weights)
-    sizes = grouping.sizes if rows.weights is None else grouping.sum(rows.weights, None)
-
-    values: dict[str, Array] = {}
-    counted = [metric for metric in wanted if metric.table == "matrix"]
-    if counted:
-        # Codes that suit a per-class metric suit the others too.
-        lead = max(counted, key=lambda metric: metric.per_class)
-        if predicted is not None:
-            codes = rows.coded(lead, predicted, "y_pred")
-        elif scores is not None:
-            codes = rows.decided(lead, scores, "y_score")
-        blocks = [
-            [average_counts(metric, counts, average) for metric in counted]
-            for counts in grouping.count(*codes, weights)
-        ]
-        for metric, column in zip(counted, np.concatenate(blocks, axis=1), strict=True):
-            values[metric.name] = np.where(sizes > 0, column, np.nan)
-    summaries = positives = None
-    for metric in (metric for metric in wanted if metric.table != "matrix"):
-        if scores is None:
-            raise ValueError(f"{metric.name} needs scores; pass them as y_score=.")
-        if metric.table == "loss":
-            total = grouping.sum(rows.losses(metric, scores, "y_score"), weights)
-            values[metric.name] = metric.formula(ratio(total, sizes))
-            continue
-        if summaries is None:
-            curves = rows.curves(metric, scores, "y_score")
-            summaries = np.stack([grouping.summarize(*curve, weights) for curve in curves], axis=1)
-        values[metric.name] = average_summaries(metric, summaries, average)
-
-    if summaries is not None and summaries.shape[1] == 1:
-        positives = summaries[:, 0, 2].astype(sizes.dtype)
-    elif rows.has_positive_class():
-        positives = grouping.sum(rows.is_positive, weights).astype(sizes.dtype)
-    return GroupMetrics(grouping.ids, sizes, positives, {m.name: values[m.name] for m in wanted})
+    sizes = grouping.sizes if rows.weights is None else grouping.sum(rows.weights)
+    with rows:
+        values = _measure(wanted, rows, grouping)
+        positives = _count_positives(rows, grouping)
+    for column in values.values():
+        column[sizes == 0] = np.nan
+    found = GroupMetrics(grouping.ids, sizes, positives, values)
+    found.labels, found.names = rows.classes.labels, rows.classes.names
+    found._macro = [m.name for m in wanted if m._label(m._averaging(rows.classes)) != m.name]
+    return found
 
 
-def _find_metrics(metrics: str | Sequence[str], beta: float | None) -> list[Metric]:
-    names = [metrics] if isinstance(metrics, str) or not np.iterable(metrics) else list(metrics)
-    if not names:
-        raise bad_option("metrics", metrics, "at least one name")
-    # Without "fbeta" among the names, a stray beta reaches the lookup, which refuses it.
-    takers = ["fbeta"] if "fbeta" in names else names
-    return [find_metric(name, beta=beta if name in takers else None) for name in names]
+def _measure(metrics: list[Metric], rows: Predictions, grouping: Grouping) -> dict[str, Array]:
+    blocks: dict[str, list[Array]] = {metric.name: [] for metric in metrics}
+    for source in dict.fromkeys(metric.source for metric in metrics):
+        for view in source.view_groups(rows, grouping):
+            for metric in (metric for metric in metrics if metric.source == source):
+                blocks[metric.name].append(metric._evaluate(view, metric._averaging(rows.classes)))
+    return {name: np.concatenate(parts) for name, parts in blocks.items()}
+
+
+def _count_positives(rows: Predictions, grouping: Grouping) -> Array | None:
+    pos_label = rows.task.pos_label
+    if rows.form.multilabel:
+        return None
+    if rows.form.has_one_score:
+        return grouping.sum(rows.ranked().truth, rows.weights)
+    if pos_label is None and not is_conventional(rows.labels.tolist()):
+        return None
+    check_positive(rows.labels.tolist(), pos_label)
+    return grouping.sum(split_sides(rows.truth, pos_label)[0], rows.weights)

@@ -8,11 +8,12 @@ import numpy as np
 
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import tabulate_with_order
-from fastmetrics._engine.truth import split_sides
 from fastmetrics._formulas.counts import Counts
-from fastmetrics._inputs.batches import find_ignored, flatten_weights, read_batch
-from fastmetrics._inputs.columns import Array, read_labels
+from fastmetrics._inputs.batches import flatten_weights
+from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.options import Data
+from fastmetrics._metrics.metric import Metric
+from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
 from fastmetrics._tables.search import Search, check_cost, read_price
 
@@ -20,7 +21,7 @@ from fastmetrics._tables.search import Search, check_cost, read_price
 def best_threshold(
     y_true: Data,
     y_score: Data,
-    metric: str | Callable[..., Any] | None = None,
+    metric: str | Metric | Callable[..., Any] | None = None,
     *,
     beta: float | None = None,
     cost: Mapping[str, Any] | None = None,
@@ -45,50 +46,38 @@ def best_threshold(
     search = Search(
         metric, beta, plain_cost, min_precision, min_recall, max_fpr, max_flagged, confidence
     )
-    curve = ThresholdCurve(
-        y_true, y_score, pos_label=pos_label, sample_weight=sample_weight, ignore_label=ignore_label
-    )
-    if cost is None or not per_row:
-        return curve._best(search)
-    return curve._best(search, _total_costs(y_true, y_score, sample_weight, cost, curve._settings))
+    curve = ThresholdCurve(pos_label=pos_label, ignore_label=ignore_label)
+    rows = curve._read_rows(y_true, y_score, sample_weight)
+    curve._add(rows, at_once=True)
+    return curve._best(search, _total_costs(rows, cost) if cost and per_row and rows.size else None)
 
 
-def _total_costs(
-    y_true: Data,
-    y_score: Data,
-    sample_weight: Data,
-    cost: Mapping[str, Any],
-    settings: dict[str, Any],
-) -> Array:
+def _total_costs(rows: Predictions, cost: Mapping[str, Any]) -> Array:
     """The cost of flagging nothing, then of each distinct score that has weight."""
-    batch = read_batch(y_true, None, y_score, sample_weight, 1)
-    ignored = find_ignored(batch.truth, settings["ignore_label"])
-    counted = np.ones(len(batch.truth[0]), bool) if ignored is None else ~ignored
-    counted &= True if batch.weights is None else batch.weights != 0
-    if not counted.any():
+    is_positive, scores, weights = rows.ranked()
+    with rows:
+        prices = {cell: _read_price(cost.get(cell, 0), cell, rows) for cell in Counts._fields}
+    counted = slice(None) if weights is None or weights.all() else weights != 0
+    if not len(scores[counted]):
         return np.zeros(1)
-    shape = read_labels(y_true, "y_true")[0].shape
-    prices = {cell: _read_price(cost.get(cell, 0), cell, shape, counted) for cell in Counts._fields}
-    batch = batch if counted.all() else batch.take(counted)
-    is_positive = split_sides(batch.truth, settings["pos_label"])[0]
-    table, order = tabulate_with_order(is_positive, batch.score_rows())
+    table, order = tabulate_with_order(is_positive[counted], scores[counted])
     ends = np.append(0, np.cumsum(table.positive + table.negative, dtype=np.int64))
 
     def in_order(if_positive: str, if_negative: str) -> Array:
         price = np.where(is_positive, prices[if_positive], prices[if_negative])
-        return np.take(price if batch.weights is None else price * batch.weights, order)
+        return np.take((price if weights is None else price * weights)[counted], order)
 
     flagged = np.append(0, in_order("tp", "fp").cumsum())
     unflagged = np.append(in_order("fn", "tn")[::-1].cumsum()[::-1], 0)
     return np.take(flagged + unflagged, ends)
 
 
-def _read_price(price: Any, cell: str, shape: tuple[int, ...], counted: Array) -> Array:
-    """One price, or those of the rows that count. The other rows may hold anything."""
+def _read_price(price: Any, cell: str, rows: Predictions) -> Array:
+    """One price, or one per row. A row without weight may have any."""
     name = f"cost[{cell!r}]"
     if isinstance(price, Real):
         return np.array(read_price(cell, price))
-    values = flatten_weights(price, shape, name).astype(np.float64, copy=False)
-    is_all = counted.all()
-    check_scores(values if is_all else np.where(counted, values, 0), name)
-    return values if is_all else values[counted]
+    values = rows.keep(flatten_weights(price, rows.shape, name)).astype(np.float64, copy=False)
+    values = values if rows.weights is None else np.where(rows.weights != 0, values, 0)
+    check_scores(values, name)
+    return values

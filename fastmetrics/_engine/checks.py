@@ -8,23 +8,17 @@ from fastmetrics._inputs.rows import (
     FINITE,
     check_weight_total,
     check_weights,
-    probability_range,
     refusal,
 )
 
 
-def _is_within(values: Array, bounds: tuple[float, float]) -> bool:
+def is_within(values: Array, bounds: tuple[float, float]) -> bool:
     return dispatch.kernels.is_within(values if values.ndim == 1 else values.ravel("K"), *bounds)
 
 
 def check_scores(scores: Array, name: str = "y_score") -> None:
-    if not _is_within(scores, FINITE):
+    if not is_within(scores, FINITE):
         raise refusal(scores, name, None)
-
-
-def check_probabilities(scores: Array, name: str) -> None:
-    if not _is_within(scores, probability_range(scores)):
-        raise refusal(scores, name, None, probability_range(scores))
 
 
 def check_batch_weights(weights: Array | None, allow_zero: bool = True) -> None:
@@ -36,3 +30,9 @@ def check_batch_weights(weights: Array | None, allow_zero: bool = True) -> None:
             check_weight_total(weights.sum(dtype=np.float64))
     if not allow_zero:
         check_weight_total(float(not dispatch.kernels.is_within(weights, 0, 0)))
+
+
+def has_fractions(weights: Array | None) -> bool:
+    if weights is None or weights.dtype.kind != "f":
+        return False
+    return any((np.rint(part) != part).any() for part in (weights[:64], weights))

@@ -109,8 +109,10 @@ def count(columns: Columns, classes: Array, ignore_label: int | None) -> Columns
         cells.masked_fill_(ignored, size * size)
         amounts = amounts.masked_fill(ignored, 1) if weighted else amounts
     all_good, row = good.min(0, keepdim=True)
+    fractions = {"has_fractions": amounts.frac().ne(0).any()[None]} if weighted else {}
     return {
         **{name: column.index_select(0, row) for name, column in shown.items()},
+        **fractions,
         "counts": _sum_by_cell(cells, amounts, size * size + 1)[None],
         "good": all_good,
         "row": row,

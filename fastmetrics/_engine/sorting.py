@@ -111,6 +111,14 @@ def tabulate_with_order(
     return table, order
 
 
+def places_of_rows(table: ThresholdTable, order: Array) -> Array:
+    """Each row's place in the unweighted table that `order` came with."""
+    places = np.zeros(len(order), np.int64)
+    sizes = (table.positive + table.negative).astype(np.int64)
+    places[order] = np.arange(len(sizes)).repeat(sizes)
+    return places
+
+
 def columns_of(matrix: Array) -> Iterator[Array]:
     """Yield contiguous columns, transposing a few at a time to bound the copy."""
     rows, columns = matrix.shape

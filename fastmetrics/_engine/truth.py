@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._engine import dispatch
+from fastmetrics._engine.checks import is_within
 from fastmetrics._engine.counting import count_labels
 from fastmetrics._inputs.columns import Array, Labels, factorize, kind_of, recode
 from fastmetrics._inputs.errors import bad_row, warn
@@ -15,8 +16,6 @@ from fastmetrics._inputs.positive import (
     positive_or_default,
     unknown_pos_label,
 )
-
-_SELF = ("y_true", "y_true")
 
 
 def split_two_classes(truth: Labels, name: str = "y_true") -> tuple[Array, list[Any]] | None:
@@ -34,8 +33,8 @@ def split_two_classes(truth: Labels, name: str = "y_true") -> tuple[Array, list[
     return mask, present if classes is None else classes[present].tolist()
 
 
-def find_classes(truth: Labels) -> Array:
-    return count_labels(truth, truth, None, False, _SELF)[0]
+def find_classes(truth: Labels, name: str = "y_true") -> Array:
+    return count_labels(truth, truth, None, False, (name, name))[0]
 
 
 def orient(split: tuple[Array, list[Any]], pos_label: object) -> Array:
@@ -74,10 +73,23 @@ def mask_positives(truth: Labels, pos_label: object) -> Array:
     return np.zeros(len(codes), bool)
 
 
+def are_places(labels: Array) -> bool:
+    """Whether the classes are 0 to k - 1 in order, so that a label is its own position."""
+    return labels.dtype.kind in "biuf" and bool((labels == np.arange(len(labels))).all())
+
+
 def encode(truth: Labels, labels: Array | None = None, name: str = "y_true") -> tuple[Array, Array]:
     """Return (each row's position in the classes, the classes): `labels`, else those that occur."""
     values, classes = truth
-    present = count_labels(truth, truth, None, False, (name, name))[0]
+    is_plain = classes is None and values.dtype.kind in "biu"
+    if (
+        is_plain
+        and labels is not None
+        and are_places(labels)
+        and is_within(values, (0, len(labels) - 1))
+    ):
+        return values, labels
+    present = find_classes(truth, name)
     labels = present if labels is None else labels
     if kind_of(present) == "strings" and np.array_equal(labels, np.arange(len(labels))):
         raise ValueError(

@@ -6,14 +6,20 @@ from fastmetrics._engine.binning import Bins
 from fastmetrics._formulas.counts import ratio
 
 
-def area_slack(bins: Bins, positives: float, negatives: float) -> float:
-    """How far the exact AUC can be from that of the bins."""
+def area_bounds(bins: Bins, is_weighted: bool) -> tuple[float, float]:
+    """The least and greatest that the exact AUC can be."""
     (lows, positive, negative), highs = bins
-    return float(np.sum(positive / positives * (negative / negatives), where=lows < highs)) / 2
+    area, _, positives, negatives = bins.table.summarize()
+    if not (positives and negatives):
+        return area, area
+    slack = float(np.sum(positive / positives * (negative / negatives), where=lows < highs)) / 2
+    slack += 1e-12 if slack or is_weighted else 0  # room for rounding
+    return max(area - slack, 0.0), min(area + slack, 1.0)
 
 
-def precision_bounds(bins: Bins, least_weight: float = 1) -> tuple[float, float]:
-    """The least and greatest average precision, if no row weighs less than `least_weight`."""
+def precision_bounds(bins: Bins, is_weighted: bool) -> tuple[float, float]:
+    """The least and greatest average precision."""
+    least_weight = 0 if is_weighted else 1
     (lows, positive, _), highs = bins
     tp, fp, _ = bins.table.accumulate()
     is_tie = lows == highs

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._engine.counting import mend_true_negatives
+from fastmetrics._engine.counting import count_labels, mend_true_negatives
 from fastmetrics._engine.dispatch import kernels
 from fastmetrics._inputs.columns import Array
 
@@ -40,6 +40,18 @@ class Counts(NamedTuple):
             )
         return cls(*counts)
 
+    @classmethod
+    def of_pairs(cls, truth: Array, predicted: Array, weights: Array | None, size: int) -> "Counts":
+        """From rows as class numbers below `size`."""
+        used, found = count_labels((truth, None), (predicted, None), weights, False)
+        counts = np.zeros((4, size))
+        counts[0], counts[:, used] = found[:, 0].sum(), found
+        if weights is not None:
+            mend_true_negatives(
+                counts, lambda c: weights.sum(where=(truth != c) & (predicted != c))
+            )
+        return cls(*counts)
+
     def with_negative_class(self) -> "Counts":
         """From the positive class's counts, with no class axis, to those of both classes."""
         # The class axis is outermost in memory, where NumPy sums over it quickly.
@@ -47,7 +59,11 @@ class Counts(NamedTuple):
         cells = tn_tp[::-1], fn_fp, fn_fp[::-1], tn_tp
         return Counts(*(np.moveaxis(cell, 0, -1) for cell in cells))
 
-    def of_class(self, index: int | Array) -> "Counts":
+    def of_class(self, index: int | Array | None) -> "Counts":
+        """None stands for a class without rows."""
+        if index is None:
+            total = over_classes(self.tp + self.fn)
+            return Counts(total, 0 * total, 0 * total, 0 * total)
         return Counts(*(cell[..., index] for cell in self))
 
     def pooled(self) -> "Counts":

@@ -75,6 +75,14 @@ def counts_at_thresholds(table: ThresholdTable, weighted: bool) -> Counts:
     return Counts(tn, fp, fn, tp)
 
 
+def counts_of_tables(tables: Array) -> Counts:
+    """`counts_at_thresholds` for many tables, given as (..., [positive, negative], scores)."""
+    nothing = np.zeros((*tables.shape[:-1], 1))
+    above = np.concatenate([nothing, tables], axis=-1).cumsum(axis=-1)
+    below = np.concatenate([nothing, tables[..., ::-1]], axis=-1).cumsum(axis=-1)[..., ::-1]
+    return Counts(below[..., 1, :], above[..., 1, :], below[..., 0, :], above[..., 0, :])
+
+
 def counts_of_rows(tp: Array, fp: Array) -> Counts:
     """From running counts of unweighted rows, for which subtraction is exact."""
     return Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)

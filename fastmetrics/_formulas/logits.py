@@ -1,7 +1,10 @@
 """From logits to probabilities, by way of log-odds, which never saturate."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from _fastmetrics.pool import map_in_threads
 from fastmetrics._inputs.columns import Array
 
 
@@ -12,7 +15,7 @@ def softplus(x: Array) -> Array:
 
 
 def sigmoid(log_odds: Array) -> Array:
-    result: Array = 1 / (1 + np.exp(np.minimum(-log_odds, 709)))
+    result: Array = 1 / (1 + np.exp(np.minimum(np.negative(log_odds, dtype=np.float64), 709)))
     return result
 
 
@@ -29,3 +32,15 @@ def class_log_odds(logits: Array, top: Array) -> Array:
     log_odds: Array = others - best - np.log1p((rest - shares) * np.exp(second - best))
     log_odds[best_place] = best - second - np.log(rest)
     return log_odds.T
+
+
+def in_blocks(function: Callable[..., Array], shape: tuple[int, ...], *columns: Array) -> Array:
+    """Apply a function of rows on all threads, to blocks whose temporaries fit in L2."""
+    out = np.empty(shape, order="F")
+    step = max(64, (1 << 15) * len(out) // columns[0].size)
+
+    def fill(start: int) -> None:
+        out[start : start + step] = function(*(part[start : start + step] for part in columns))
+
+    map_in_threads(fill, range(0, len(out), step))
+    return out

@@ -9,7 +9,7 @@ from fastmetrics._engine.counting import count_labels
 from fastmetrics._engine.losses import Loss, LossSum, comparable, sum_loss
 from fastmetrics._engine.multilabel import read_indicators
 from fastmetrics._engine.truth import find_classes, orient, split_two_classes
-from fastmetrics._formulas.losses import chance_brier, chance_log_loss
+from fastmetrics._formulas.chance import chance_brier, chance_log_loss
 from fastmetrics._functions.columns import encode_for_scores
 from fastmetrics._functions.counts import accuracy_score
 from fastmetrics._inputs.columns import Array, Labels, label_values, read_labels

@@ -1,46 +1,45 @@
-"""Flatten what a table's `update` is given into rows, without the ignored ones."""
+"""Flatten the arguments of a call into rows."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics._inputs.columns import Array, Labels, dense, kind_of, read_labels, read_numbers
-from fastmetrics._inputs.errors import RowError, bad_option, bad_row
+from fastmetrics._inputs.columns import (
+    Array,
+    Labels,
+    dense,
+    is_sparse,
+    kind_of,
+    read_labels,
+    read_numbers,
+)
+from fastmetrics._inputs.errors import bad_option, bad_row
 from fastmetrics._inputs.options import Data
 from fastmetrics._inputs.rows import is_matrix
 
-Result = TypeVar("Result")
 
-
-@dataclass(slots=True)
-class Batch:
+class Batch(NamedTuple):
     """Flat rows. A multilabel batch has a column per label in truth, prediction and scores."""
 
+    shape: tuple[int, ...]  # of the rows, before they were flattened
     truth: Labels
     predicted: Labels | None
     # (rows,) or (rows, classes); (outer, classes, inner) where flattening would need a copy.
     scores: Array | None
     weights: Array | None
-    # The best column of each row and the number of columns, where they stand in for the scores.
-    top: tuple[Array, int] | None = None
 
-    def score_rows(self) -> Array:
-        assert self.scores is not None
-        if self.scores.ndim < 3:
-            return self.scores
-        return self.scores.transpose(1, 0, 2).reshape(self.scores.shape[1], -1).T
 
-    def take(self, rows: Array) -> "Batch":
-        return Batch(
-            (self.truth[0][rows], self.truth[1]),
-            self.predicted and (self.predicted[0][rows], self.predicted[1]),
-            None if self.scores is None else self.score_rows()[rows],
-            None if self.weights is None else self.weights[rows],
-            self.top and (self.top[0][rows], self.top[1]),
-        )
+class Arguments(NamedTuple):
+    """What the user passed, and what errors call the two outputs of the model."""
+
+    y_true: Data
+    y_pred: Data = None
+    y_score: Data = None
+    sample_weight: Data = None
+    class_axis: int = 1
+    pred_name: str = "y_pred"
+    score_name: str = "y_score"
 
 
 def _same_but_for_ones(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
@@ -59,7 +58,7 @@ def _check_axis(class_axis: Any, ndim: int) -> int:
     return int(class_axis) % ndim
 
 
-def flatten_scores(scores: Array, shape: tuple[int, ...], class_axis: int) -> Array:
+def _flatten_scores(scores: Array, shape: tuple[int, ...], class_axis: int, name: str) -> Array:
     """Scores of the truth's shape become 1-D; others must have one more axis, the classes'."""
     if _same_but_for_ones(scores.shape, shape) or not (scores.size or math.prod(shape)):
         return scores if scores.ndim == 1 else scores.reshape(-1)
@@ -68,7 +67,7 @@ def flatten_scores(scores: Array, shape: tuple[int, ...], class_axis: int) -> Ar
     if scores.ndim == 1 or not classes or not _same_but_for_ones(before + after, shape):
         fits = [a for a in range(scores.ndim) if shape == scores.shape[:a] + scores.shape[a + 1 :]]
         more = f"; pass class_axis={fits[-1]}" if fits and classes else ""
-        raise _mismatch("y_score", scores.shape, shape, more)
+        raise _mismatch(name, scores.shape, shape, more)
     inner = math.prod(after)
     if inner == 1:
         return scores if scores.ndim == 2 else scores.reshape(-1, classes)
@@ -84,48 +83,57 @@ def flatten_weights(data: Data, shape: tuple[int, ...], name: str = "sample_weig
     return weights.repeat(math.prod(shape[1:]))  # one weight per image or sequence
 
 
-def read_batch(
-    y_true: Data, y_pred: Data, y_score: Data, sample_weight: Data, class_axis: int
-) -> Batch:
-    values, classes = read_labels(y_true, "y_true")
+def read_batch(given: Arguments) -> Batch:
+    values, classes = read_labels(given.y_true, "y_true")
     shape = values.shape
-    batch = Batch((values if len(shape) == 1 else values.reshape(-1), classes), None, None, None)
-    if y_pred is not None:
-        values, classes = read_labels(y_pred, "y_pred")
+    truth = values if len(shape) == 1 else values.reshape(-1), classes
+    predicted = scores = weights = None
+    if given.y_pred is not None:
+        values, classes = read_labels(given.y_pred, given.pred_name)
         if not _same_but_for_ones(values.shape, shape):
             hint = "; pass scores as y_score=" if values.ndim > len(shape) else ""
-            raise _mismatch("y_pred", values.shape, shape, hint)
-        batch.predicted = values if values.ndim == 1 else values.reshape(-1), classes
-    if y_score is not None:
-        scores = read_numbers(y_score, "y_score")
-        is_flat = len(shape) == 1 and scores.shape == shape
-        batch.scores = scores if is_flat else flatten_scores(scores, shape, class_axis)
-    if sample_weight is not None:
-        batch.weights = flatten_weights(sample_weight, shape)
-    return batch
+            raise _mismatch(given.pred_name, values.shape, shape, hint)
+        predicted = values if values.ndim == 1 else values.reshape(-1), classes
+    if given.y_score is not None:
+        scores = read_numbers(given.y_score, given.score_name)
+        scores = _flatten_scores(scores, shape, given.class_axis, given.score_name)
+    if given.sample_weight is not None:
+        weights = flatten_weights(given.sample_weight, shape)
+    return Batch(shape, truth, predicted, scores, weights)
 
 
-def read_multilabel_batch(
-    y_true: Data, y_pred: Data, y_score: Data, sample_weight: Data, class_axis: int
-) -> Batch:
-    truth = read_numbers(dense(y_true), "y_true")
+def read_multilabel_batch(given: Arguments) -> Batch:
+    truth = read_numbers(dense(given.y_true), "y_true")
     if truth.ndim < 2 and truth.size:
         raise ValueError(f"y_true needs a column per label, but its shape is {truth.shape}.")
-    axis = _check_axis(class_axis, truth.ndim) if truth.size else truth.ndim - 1
-    row_shape = truth.shape[:axis] + truth.shape[axis + 1 :] if truth.ndim > 1 else (0,)
+    axis = _check_axis(given.class_axis, truth.ndim) if truth.size else truth.ndim - 1
+    shape = truth.shape[:axis] + truth.shape[axis + 1 :] if truth.ndim > 1 else (0,)
 
     def flatten(data: Data, name: str) -> Array:
         values = read_numbers(dense(data), name)
         if values.shape != truth.shape:
             raise _mismatch(name, values.shape, truth.shape)
-        return np.moveaxis(values, axis, -1).reshape(math.prod(row_shape), truth.shape[axis])
+        return np.moveaxis(values, axis, -1).reshape(math.prod(shape), truth.shape[axis])
 
     return Batch(
+        shape,
         (flatten(truth, "y_true"), None),
-        None if y_pred is None else (flatten(y_pred, "y_pred"), None),
-        None if y_score is None else flatten(y_score, "y_score"),
-        None if sample_weight is None else flatten_weights(sample_weight, row_shape),
+        None if given.y_pred is None else (flatten(given.y_pred, given.pred_name), None),
+        None if given.y_score is None else flatten(given.y_score, given.score_name),
+        None if given.sample_weight is None else flatten_weights(given.sample_weight, shape),
     )
+
+
+def looks_multilabel(given: Arguments) -> bool:
+    """Whether the truth is a matrix, and the scores add no class axis to it."""
+    shape = shape_of(given.y_true, "y_true")
+    if len(shape) != 2 or shape[1] < 2:
+        return False
+    return given.y_score is None or len(shape_of(given.y_score, given.score_name)) == 2
+
+
+def shape_of(data: Data, name: str) -> tuple[int, ...]:
+    return tuple((data if is_sparse(data) else read_labels(data, name)[0]).shape)
 
 
 def _is_one_hot(rows: Array) -> bool:
@@ -169,21 +177,6 @@ def find_ignored(truth: Labels, ignore_label: Any) -> Array | None:
             return None
     ignored: Array = values == ignore_label
     return ignored if ignored.any() else None
-
-
-def without_ignored(
-    batch: Batch, ignore_label: Any, use: Callable[[Batch], Result]
-) -> Result | None:
-    """Call `use` on the rows that count, if any. Its errors name rows of the whole batch."""
-    ignored = find_ignored(batch.truth, ignore_label)
-    if ignored is None:
-        return use(batch) if len(batch.truth[0]) else None
-    rows = np.flatnonzero(~ignored if ignored.ndim == 1 else ~ignored.all(axis=1))
-    try:
-        return use(batch.take(rows)) if len(rows) else None
-    except RowError as error:
-        name, row, cause = error.args
-        raise bad_row(name, int(rows[row]), cause) from None
 
 
 def mask_indicators(values: Array, ignored: Array | None, name: str) -> Array:

@@ -15,7 +15,13 @@ from fastmetrics._inputs.classes import (
     share_classes,
     union_classes,
 )
-from fastmetrics._inputs.containers import PLAIN_DTYPES, UnreadableError, is_sparse, reader_for
+from fastmetrics._inputs.containers import (
+    PLAIN_DTYPES,
+    Column,
+    UnreadableError,
+    is_sparse,
+    reader_for,
+)
 from fastmetrics._inputs.errors import OptionError
 from fastmetrics._inputs.float_formats import BFLOAT16, epsilon, is_bfloat16, round_to
 from fastmetrics._inputs.objects import BytesError
@@ -33,6 +39,7 @@ __all__ = [
     "label_values",
     "read_labels",
     "read_numbers",
+    "read_once",
     "recode",
     "round_to",
     "share_classes",
@@ -59,6 +66,14 @@ def read_numbers(data: Any, name: str) -> Array:
     if values.size:
         raise ValueError(f"{name} must hold numbers, not {kind_of(classes)}.")
     return np.empty(values.shape)
+
+
+def read_once(data: Any, name: str, as_labels: bool = True) -> Any:
+    """Return what reads as `data` does, but at no cost. A sparse matrix and None pass."""
+    if data is None or is_sparse(data):
+        return data
+    values, classes = read_labels(data, name) if as_labels else (read_numbers(data, name), None)
+    return values if classes is None and values.dtype in PLAIN_DTYPES else Column((values, classes))
 
 
 def dense(data: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Number
 from typing import Any
@@ -21,6 +22,13 @@ class UnreadableError(Exception):
     """The object is no array of labels or numbers. The argument says what it is instead."""
 
 
+@dataclass(slots=True)
+class Column:
+    """An argument that was read already, so that it can be passed on at no further cost."""
+
+    labels: Labels
+
+
 def is_sparse(data: object) -> bool:
     """Whether this is a SciPy sparse array or matrix."""
     return reader_for(type(data)) is _refuse_sparse
@@ -34,6 +42,8 @@ def read(data: Any, exact: bool) -> Labels:
 def _choose_reader(cls: type) -> Reader:
     libraries = {base.__module__.partition(".")[0] for base in cls.__mro__}
     names = {base.__name__ for base in cls.__mro__}
+    if cls is Column:
+        return lambda column, _exact: column.labels
     if issubclass(cls, np.ndarray):
         return _read_masked if "MaskedArray" in names else _read_array_like
     if issubclass(cls, list | tuple):

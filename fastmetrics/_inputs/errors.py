@@ -29,8 +29,6 @@ _HINTS: dict[tuple[str, type], str] = {
 class UndefinedMetricWarning(UserWarning):
     """A metric has no value on this data, so a stand-in such as 0 or NaN was returned."""
 
-    __module__ = "fastmetrics"
-
 
 class OptionError(ValueError, TypeError):
     """An option has a wrong value or type."""

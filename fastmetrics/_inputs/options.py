@@ -1,6 +1,6 @@
 """Check options, and read lists of classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -13,7 +13,6 @@ from fastmetrics._inputs.errors import bad_option
 Data: TypeAlias = Any
 Label: TypeAlias = int | float | str | np.generic
 
-CLASS_OPTIONS = ("labels", "names", "pos_label", "ignore_label")
 _NUMBERS: tuple[Any, ...] = (float, int, Real)  # the first two spare most calls a slow check
 
 
@@ -47,6 +46,11 @@ def check_integer(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def check_bins(n_bins: Any) -> int:
+    check_number("n_bins", check_integer("n_bins", n_bins, 1), 1, 1e6)
+    return int(n_bins)
+
+
 def read_label(name: str, value: Any) -> Any:
     """Return one class as a Python scalar, which compares exactly. None passes."""
     if isinstance(value, np.generic):
@@ -72,32 +76,6 @@ def read_classes(labels: Data, name: str = "labels") -> Array:
 
 def optional_classes(labels: Data) -> Array | None:
     return None if labels is None else read_classes(labels)
-
-
-def read_class_options(
-    labels: Data, names: Any, pos_label: object, ignore_label: object
-) -> dict[str, Any]:
-    """Check the options that name classes. A sequence of names fixes the classes it names."""
-    classes = optional_classes(labels)
-    if isinstance(names, Mapping):
-        if names and all(isinstance(k, str) and isinstance(v, int) for k, v in names.items()):
-            raise ValueError("names must map each label to its name, but it maps names to numbers.")
-        names = {read_label("A key of names", label): str(name) for label, name in names.items()}
-    elif names is not None:
-        if isinstance(names, (str, set)) or not hasattr(names, "__len__") or not len(names):
-            raise bad_option("names", names, "a mapping or a sequence of names")
-        classes = np.arange(len(names)) if classes is None else classes
-        if len(names) != len(classes):
-            raise ValueError(f"names has {len(names)} names for {len(classes)} labels.")
-        names = {
-            read_label("A label with a name", label): str(name)
-            for label, name in zip(classes.tolist(), names, strict=True)
-        }
-    pos_label = read_label("pos_label", pos_label)
-    if classes is not None and pos_label is not None and pos_label not in classes.tolist():
-        raise ValueError(f"pos_label={pos_label!r} is not in labels {show_classes(classes)}.")
-    ignore_label = read_label("ignore_label", ignore_label)
-    return {"labels": classes, "names": names, "pos_label": pos_label, "ignore_label": ignore_label}
 
 
 def locate(wanted: Array, among: Array, names: tuple[str, str]) -> Array:

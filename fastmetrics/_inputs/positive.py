@@ -49,12 +49,14 @@ def join_classes(known: list[Any], more: list[Any], pos_label: object) -> list[A
     return [c for c in classes if c != pos_label][:2] + [c for c in classes if c == pos_label]
 
 
-def check_one_score_suffices(classes: list[Any], name: str) -> None:
+def check_two_classes(classes: list[Any], pos_label: object, name: str = "y_score") -> None:
+    """Refuse classes that one score per row cannot stand for."""
     if len(classes) > 2:
         raise ValueError(
             f"{name} has one score per row, but there are the classes {show_classes(classes)}. "
             "Pass a column of scores per class."
         )
+    check_positive(classes, pos_label)
 
 
 def ask_for_pos_label(classes: Sequence[object]) -> ValueError:

@@ -1,116 +1,134 @@
 """Lay out the numbers of a Report as text or HTML."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastmetrics._inputs.columns import Array
 from fastmetrics._render.html import html_matrix, html_note, html_table
-from fastmetrics._render.text import format_matrix, format_number, format_table, printable
+from fastmetrics._render.text import (
+    MAX_CLASSES,
+    format_matrix,
+    format_number,
+    format_table,
+    printable,
+)
 
 Grid: TypeAlias = tuple[list[str], list[list[str]]]  # the header and the rows
 
-_TITLES = {
-    "accuracy": "Accuracy",
-    "hamming_loss": "Hamming loss",
-    "balanced_accuracy": "Balanced accuracy",
-    "mcc": "MCC",
-    "cohen_kappa": "Cohen's kappa",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "roc_auc": "ROC AUC",
-    "average_precision": "Average precision",
-    "log_loss": "Log loss",
-    "brier_score": "Brier score",
-    "calibration_error": "Calibration error",
-}
-_AVERAGED = ("precision", "recall", "f1", "roc_auc", "average_precision")
-_MOST_CLASSES = 30
 _EMPTY = "Empty report"
 _CHANCE_NOTE = "Chance is the best that a model which ignores its input can expect."
 
 
-def headline(values: dict[str, Any]) -> str:
-    total = values["total"]
+class Result(NamedTuple):
+    """One metric. Undefined values are NaN."""
+
+    name: str
+    title: str  # with the average that gave `value`
+    short_title: str
+    value: Any  # a float, or without an average an array
+    higher_is_better: bool
+    chance: float | None
+    per_class: Array | None
+    averages: dict[str, float]
+    interval: tuple[Any, Any] | None = None
+
+
+class Findings(NamedTuple):
+    task: str
+    total: float
+    labels: Array
+    names: list[str]
+    positive: int | None  # its place in the labels
+    average: str
+    score_type: str | None
+    threshold: float | None
+    matrix: Array | None
+    support: Array | None
+    results: list[Result]
+    notes: list[str]
+    level: float | None
+
+
+def headline(found: Findings) -> str:
+    total = found.total
     size = f"{total:,} rows" if isinstance(total, int) else f"total weight {format_number(total)}"
-    parts = [f"{values['task'].capitalize()} task", size]
-    if values["pos_label"] is None:
-        noun = "labels" if values["task"] == "multilabel" else "classes"
-        parts.append(f"{len(values['names']):,} {noun}")
+    parts = [f"{found.task.capitalize()} task", size]
+    if found.positive is None:
+        parts.append(
+            f"{len(found.names):,} {'labels' if found.task == 'multilabel' else 'classes'}"
+        )
     else:
-        place = values["labels"].tolist().index(values["pos_label"])
-        parts.append(f'positive class "{values["names"][place]}"')
-    if values["threshold"] is not None:
-        scale = "logit " if values["score_type"] == "logit" else ""
-        parts.append(f"{scale}threshold {values['threshold']:g}")
+        parts.append(f'positive class "{found.names[found.positive]}"')
+    if found.threshold is not None:
+        scale = "logit " if found.score_type == "logit" else ""
+        parts.append(f"{scale}threshold {found.threshold:g}")
     return ", ".join(parts)
 
 
-def summary_grid(values: dict[str, Any]) -> Grid:
-    intervals = values.get("intervals")
-    header = ["Metric", "Value", "Chance"]
-    rows = []
-    for name, title in _TITLES.items():
-        if name not in values:
-            continue
-        if name in _AVERAGED and values["average"] == "macro":
-            title += " (macro)"
-        elif name == "accuracy" and values["task"] == "multilabel":
-            title += " (all labels right)"
-        chance = values["chance"].get(name)
-        rows.append([title, _number(values[name]), "" if chance is None else _number(chance)])
-        if intervals is not None:
-            rows[-1].append(" to ".join(map(_number, intervals.get(name, ()))))
-    return header if intervals is None else [*header, f"{100 * values['level']:g}% interval"], rows
+def _number(value: float | None) -> str:
+    return "" if value is None else format_number(value)
 
 
-def _number(value: Any) -> str:
-    return format_number(float(value))
+def summary_grid(found: Findings) -> Grid:
+    rows = [
+        [r.title, _number(r.value), _number(r.chance), " to ".join(map(_number, r.interval or ()))]
+        for r in found.results
+        if not np.ndim(r.value)
+    ]
+    if found.level is None:
+        return ["Metric", "Value", "Chance"], [row[:3] for row in rows]
+    return ["Metric", "Value", "Chance", f"{100 * found.level:g}% interval"], rows
 
 
-def class_grid(values: dict[str, Any]) -> tuple[Grid, str]:
+def class_grid(found: Findings) -> tuple[Grid, str] | None:
     """The per-class table and a note. Of many classes, it shows those that do worst."""
-    columns, names = values["per_class"], values["names"]
+    results = [result for result in found.results if result.per_class is not None]
+    if not results:
+        return None
+    header, names = [r.short_title for r in results], found.names
+    columns: list[Any] = [result.per_class for result in results]
     shown, note = list(range(len(names))), ""
-    if len(names) > _MOST_CLASSES:
-        key = "f1" if "f1" in columns else "roc_auc"
-        shown = np.argsort(columns[key], kind="stable")[:_MOST_CLASSES].tolist()
-        note = f"The {_MOST_CLASSES} of {len(names):,} classes with the lowest {_TITLES[key]}:"
-    keys = [key for key in (*_AVERAGED, "support") if key in columns]
-    rows = [[names[i], *(format_number(columns[key][i]) for key in keys)] for i in shown]
+    if len(names) > MAX_CLASSES:
+        # The last metric of counts, as F1 follows precision and recall; else the first of any kind.
+        lead = next((r for r in results[::-1] if "micro" in r.averages), results[0])
+        badness = np.asarray(lead.per_class) * (1 if lead.higher_is_better else -1)
+        shown = badness.argsort(kind="stable")[:MAX_CLASSES].tolist()
+        end = "lowest" if lead.higher_is_better else "highest"
+        note = f"The {MAX_CLASSES} of {len(names):,} classes with the {end} {lead.short_title}:"
+    if found.support is not None:
+        header, columns = [*header, "Support"], [*columns, found.support]
+    rows = [[names[i], *(format_number(column[i]) for column in columns)] for i in shown]
     for average in ("macro", "weighted", "micro"):
-        if average in values:
-            means = values[average]
-            rows.append([f"({average})", *(_number(means[k]) if k in means else "" for k in keys)])
-    stub = "Label" if values["task"] == "multilabel" else "Class"
-    return ([stub, *(_TITLES.get(key, "Support") for key in keys)], rows), note
+        means = [_number(result.averages.get(average)) for result in results]
+        if any(means):
+            rows.append([f"({average})", *means, *[""] * (len(columns) - len(means))])
+    return (["Label" if found.task == "multilabel" else "Class", *header], rows), note
 
 
-def _has_square_matrix(values: dict[str, Any]) -> bool:
-    return "confusion_matrix" in values and values["task"] != "multilabel"
-
-
-def format_report(values: dict[str, Any]) -> str:
-    if "task" not in values:
+def format_report(found: Findings | None) -> str:
+    if found is None:
         return _EMPTY
-    parts = [printable(headline(values)), format_table(*summary_grid(values))]
-    if values["per_class"]:
-        grid, note = class_grid(values)
-        parts += [f"{note}\n{format_table(*grid)}" if note else format_table(*grid)]
-    if _has_square_matrix(values):
-        parts.append(format_matrix(values["confusion_matrix"], values["names"]))
-    return "\n\n".join(filter(None, [*parts, *map(printable, values["notes"])]))
+    parts, summary = [printable(headline(found))], summary_grid(found)
+    if summary[1]:
+        parts.append(format_table(*summary))
+    if classes := class_grid(found):
+        parts.append(f"{classes[1]}\n{format_table(*classes[0])}".lstrip("\n"))
+    if found.matrix is not None and found.matrix.ndim == 2:
+        parts.append(format_matrix(found.matrix, found.names))
+    return "\n\n".join([*parts, *map(printable, found.notes)])
 
 
-def html_sections(values: dict[str, Any]) -> list[tuple[str, str]]:
+def html_sections(found: Findings | None) -> list[tuple[str, str]]:
     """The (heading, HTML) pairs of everything but the plots."""
-    if "task" not in values:
+    if found is None:
         return [("", html_note(_EMPTY))]
-    notes = "".join(map(html_note, [_CHANCE_NOTE, *values["notes"]]))
-    sections = [("", html_note(headline(values))), ("Summary", html_table(*summary_grid(values)))]
-    if values["per_class"]:
-        grid, note = class_grid(values)
+    sections, summary = [("", html_note(headline(found)))], summary_grid(found)
+    if summary[1]:
+        sections.append(("Summary", html_table(*summary)))
+    if classes := class_grid(found):
+        grid, note = classes
         sections.append(("Per class", (note and html_note(note)) + html_table(*grid)))
-    if _has_square_matrix(values):
-        sections.append(("Counts", html_matrix(values["confusion_matrix"], values["names"])))
-    return [*sections, ("", notes)]
+    if found.matrix is not None and found.matrix.ndim == 2:
+        sections.append(("Counts", html_matrix(found.matrix, found.names)))
+    return [*sections, ("", "".join(map(html_note, [_CHANCE_NOTE, *found.notes])))]

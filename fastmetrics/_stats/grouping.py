@@ -1,16 +1,15 @@
 """Order rows by group, and measure every group at once."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics._engine import dispatch
-from fastmetrics._engine.sorting import summarize_segments
-from fastmetrics._formulas.counts import Counts
 from fastmetrics._inputs.classes import coded
 from fastmetrics._inputs.columns import Array, Labels
-from fastmetrics._inputs.rows import changed_input, refusal
-from fastmetrics._stats.measures import class_counts, link_classes
+from fastmetrics._inputs.rows import changed_input
+from fastmetrics._stats.links import Links
 
 _BLOCK_CELLS = 1 << 20
 
@@ -36,6 +35,7 @@ class Grouping:
         self._cursors = self._stops - counts
         used = np.flatnonzero(sizes)
         self.ids = (used + low).astype(values.dtype.name) if classes is None else classes[used]
+        self._places = None if len(used) == span else np.cumsum(sizes > 0) - 1
         self.sizes = sizes[used]
         self.starts = np.append(0, self.sizes.cumsum())
 
@@ -45,47 +45,46 @@ class Grouping:
         return cursors
 
     def order(self, values: Array) -> Array:
-        """A copy of a column, group by group. Rows keep their order within a group."""
-        if values.itemsize > 8:
-            return values.take(self.order(np.arange(len(values))))
+        """A copy of a column or matrix, group by group. Rows keep their order within a group."""
+        if values.itemsize > 8 or values.ndim > 1:
+            return values.take(self.order(np.arange(len(values))), axis=0)
         out = np.empty(len(values), values.dtype.name)
         if not np.array_equal(self._walk(self._cursors.copy(), values, out), self._stops):
             raise changed_input()
         return out
 
-    # From here on, `weights` are already in order.
-
-    def sum(self, values: Array, weights: Array | None) -> Array:
-        ordered = self.order(values)
-        weighted = ordered if weights is None else ordered * weights
-        return np.add.reduceat(weighted, self.starts[:-1], dtype=np.float64)
-
-    def summarize(self, is_positive: Array, scores: Array, weights: Array | None) -> Array:
-        """A row of `Summary` per group."""
-        found = summarize_segments(
-            self.order(is_positive), self.order(scores), weights, self.starts
+    def sum(self, values: Array, weights: Array | None = None) -> Array:
+        ordered = self.order(
+            values if weights is None else np.multiply(values, weights, dtype=float)
         )
-        if found is None:
-            raise refusal(scores, "y_score", None)
-        return found
+        if ordered.dtype == bool:  # twice as fast as widening every value
+            return np.diff(np.flatnonzero(ordered).searchsorted(self.starts))
+        return np.add.reduceat(ordered, self.starts[:-1], dtype=np.float64)
 
-    def count(
-        self, truth: Array, predicted: Array, classes: int, weights: Array | None
-    ) -> Iterator[Counts]:
-        """Yield the groups' counts in blocks, which bounds the memory of groups times classes."""
-        if classes == 2:  # the usual case takes one narrow column
-            cells = self.order(2 * truth.astype(np.uint8) + predicted.astype(np.uint8))
-            places = (4 * np.arange(len(self.ids))).repeat(self.sizes)
-            tables = np.bincount(np.add(places, cells, out=places), weights, 4 * len(self.ids))
-            yield Counts(*tables.astype(np.float64).reshape(-1, 4).T).with_negative_class()
+    def blocks(self, cells: int) -> Iterator["Block"]:
+        """Runs of groups, short enough that a table of so many cells for each takes little room."""
+        step = max(1, max(_BLOCK_CELLS, len(self._keys)) // cells)
+        if step >= len(self.ids):  # then the rows need no order
+            yield Block(slice(None), self.of_rows(), len(self.ids))
             return
-        truth, predicted = self.order(truth), self.order(predicted)
-        step = max(1, _BLOCK_CELLS // classes)
+        rows = self.order(np.arange(len(self._keys)))
         for first in range(0, len(self.ids), step):
             sizes = self.sizes[first : first + step]
-            rows = slice(self.starts[first], self.starts[first + len(sizes)])
-            offsets = (3 * classes * np.arange(len(sizes))).repeat(sizes)
-            amounts = None if weights is None else weights[rows]
-            links = link_classes(truth[rows], predicted[rows], classes, offsets, amounts)
-            tables = np.bincount(links.units + links.cells, links.amounts, 3 * classes * len(sizes))
-            yield class_counts(tables.astype(np.float64).reshape(len(sizes), -1))
+            own = rows[self.starts[first] : self.starts[first + len(sizes)]]
+            yield Block(own, np.arange(len(sizes)).repeat(sizes), len(sizes))
+
+    def of_rows(self) -> Array:
+        """Each row's group."""
+        offsets = np.subtract(self._keys, self._low, dtype=np.int64, casting="unsafe")
+        return offsets if self._places is None else self._places.take(offsets, mode="clip")
+
+
+class Block(NamedTuple):
+    rows: Array | slice
+    groups: Array  # that of each of the rows, counted from the block's first
+    size: int  # in groups
+
+    def add_up(self, links: Links, cells: int) -> Array:
+        """A table of so many cells for each group, from links whose units are `groups`."""
+        tables = np.bincount(links.units * cells + links.cells, links.amounts, self.size * cells)
+        return tables.astype(np.float64, copy=False).reshape(self.size, cells)

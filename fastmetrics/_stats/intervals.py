@@ -1,4 +1,4 @@
-"""The intervals that need no resampling: Wilson's and DeLong's."""
+"""What an interval is, when there is none, and those without resampling: Wilson's and DeLong's."""
 
 import math
 from collections.abc import Callable
@@ -8,8 +8,7 @@ import numpy as np
 
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.sorting import Summary, ThresholdTable
-from fastmetrics._formulas.counts import Counts, ratio
-from fastmetrics._formulas.registry import Metric
+from fastmetrics._formulas.counts import ratio
 from fastmetrics._stats.distributions import critical_value
 
 _ENOUGH_ROWS = 20  # of a kind, for an estimate to be about normal
@@ -34,6 +33,36 @@ class Interval(NamedTuple):
         return f"{value} ({100 * self.level:g}% interval {low} to {high}, {self.method})"
 
 
+class NoIntervalError(ValueError):
+    """These rows cannot give a metric an honest interval."""
+
+    def __init__(self, reason: str, advice: str = "") -> None:
+        super().__init__(f"{reason} {advice}".rstrip())
+        self.reason = reason
+
+
+def no_interval(metric: str, cause: str, advice: str = "") -> NoIntervalError:
+    return NoIntervalError(f"{metric} has no interval, as {cause}.", advice)
+
+
+def require_both_classes(
+    metric: str, positives: float, negatives: float, unit: str = "rows"
+) -> None:
+    if min(positives, negatives) < 2:
+        found = f"{positives:g} positive and {negatives:g} negative"
+        raise no_interval(metric, f"it needs at least 2 {unit} of each class, not {found}")
+
+
+def require_counts(has_fractions: bool, total: float) -> None:
+    """Fractions and huge numbers are no counts, and their scale would set the interval's width."""
+    if has_fractions or total > 2**53:
+        raise ValueError(
+            "Intervals read sample_weight as numbers of rows, which must be whole and sum to at "
+            "most 2**53. For other weights, call fastmetrics.compare with clusters=, which may "
+            "have a key per row."
+        )
+
+
 def bisect_edge(is_inside: Callable[[float], bool], inside: float, outside: float) -> float:
     """The edge of an interval, from a point within it and the end of the range."""
     for _ in range(52):
@@ -47,10 +76,7 @@ def usable_error(variance: float, low: float, high: float, z: float) -> float:
     return math.sqrt(variance) if variance > 1e-30 else (high - low) / (2 * z)
 
 
-def wilson(metric: Metric, counts: Counts, level: float) -> Interval:
-    """The interval of a proportion, from the positive class's counts or else the pooled ones."""
-    assert metric.proportion
-    hits, misses = (float(getattr(counts, cell)) for cell in metric.proportion)
+def wilson(hits: float, misses: float, level: float) -> Interval:
     rows, z = hits + misses, critical_value(level)
     value = float(ratio(hits, rows))
     variance = float(ratio(value * (1 - value), rows))

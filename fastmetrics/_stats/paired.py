@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics._engine import dispatch
-from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate_with_order
+from fastmetrics._engine.sorting import Summary, ThresholdTable, places_of_rows, tabulate_with_order
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import changed_input
 from fastmetrics._stats.distributions import critical_value, sign_test_mid_p, two_sided_p
@@ -61,14 +61,6 @@ def mcnemar(wins: float, losses: float, rows: float, level: float) -> Difference
     return Difference(value, low, high, error, sign_test_mid_p(int(wins), int(losses)))
 
 
-def places_of_rows(table: ThresholdTable, order: Array) -> Array:
-    """Each row's place in the unweighted table that `order` came with."""
-    places = np.zeros(len(order), np.int64)
-    sizes = (table.positive + table.negative).astype(np.int64)
-    places[order] = np.arange(len(sizes)).repeat(sizes)
-    return places
-
-
 def delong_terms(
     is_positive: Array, scores: Array, weights: Array | None, name: str
 ) -> tuple[Summary, float, Array]:
@@ -84,7 +76,11 @@ def delong_terms(
     if found is None:
         raise changed_input()
     variance, terms = found
-    return summary, variance, terms if weights is None else terms * np.sqrt(weights)
+    return (
+        summary,
+        variance,
+        terms if weights is None else terms * np.sqrt(weights, dtype=np.float64),
+    )
 
 
 def distance(a: Array, b: Array) -> float:

@@ -19,6 +19,7 @@ from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import check_integer, check_number
 from fastmetrics._stats.distributions import critical_value, normal_quantile
 from fastmetrics._stats.intervals import Interval, usable_error
+from fastmetrics._stats.links import Links
 
 Progress: TypeAlias = bool | Callable[[int, int], object]
 _QUANTILES = 4096  # as in resampling.pxi
@@ -45,16 +46,18 @@ def read_plan(
     )
 
 
-class Links(NamedTuple):
-    """Which unit adds to which cell of a table, and how much for each of its rows (else 1)."""
+class Units(NamedTuple):
+    """What is resampled: clusters, rows, or sets of rows that every model treats alike."""
 
-    units: Array
-    cells: Array
-    amounts: Array | None = None
+    rows: Array  # those that stand for the units
+    of_rows: Array  # the unit of each of them
+    sizes: Array  # how many rows each unit counts as
+    amounts: Array | None = None  # the weight of each of the rows within its unit
 
-    def add(self, weights: Array, tables: Array) -> Array:
-        dispatch.kernels.add_to_cells(tables, weights, *self)
-        return tables
+    @classmethod
+    def of_sizes(cls, sizes: Array) -> "Units":
+        """Each row is a unit of its own."""
+        return cls(np.arange(len(sizes)), np.arange(len(sizes)), sizes.astype(np.float64))
 
 
 class Statistic(NamedTuple):
@@ -70,12 +73,11 @@ class Statistic(NamedTuple):
     limits: tuple[float, float]
     remove_bias: bool = False
     widening: float = 1.0  # for what the resamples are known to understate
+    # For a distance, which noise only ever adds to: how far a resample lies from the sample.
+    noise: Callable[[Array], Array] | None = None
 
     def tables(self, weights: Array) -> Array:
         return self.links.add(weights, np.zeros((len(weights), self.n_cells)))
-
-    def value(self, sizes: Array) -> float:
-        return float(self.measure(self.tables(sizes[None]))[0])
 
 
 @cache
@@ -91,9 +93,10 @@ def _print_progress(done: int, total: int) -> None:
 
 
 def resample(statistics: Sequence[Statistic], sizes: Array, plan: Plan) -> Array:
-    """Return (statistic, [without, with] the unseen rows, resample), all on the same weights.
+    """Return (statistic, kind, resample), all on the same weights.
 
-    `sizes` are the units' whole numbers of rows.
+    The kinds are the value without the unseen rows, with them, and any noise. `sizes` are the
+    units' whole numbers of rows.
     """
     total, least = plan.n_resamples, math.ceil(2 / (1 - plan.level) - 1.001)
     if total < least:
@@ -104,7 +107,7 @@ def resample(statistics: Sequence[Statistic], sizes: Array, plan: Plan) -> Array
     slopes = np.where(sizes > 1, root / (3 * np.sqrt(sizes)), 1.0)
     quantiles, key = _quantiles(), int(np.random.SeedSequence(plan.seed).generate_state(1, "u8")[0])
     step = max(1, _CHUNK_VALUES // max(len(s.links.units) + s.n_cells for s in statistics))
-    draws = np.empty((len(statistics), 2, total))
+    draws = np.zeros((len(statistics), 3, total))
 
     def fill(first: int) -> None:
         count = min(step, total - first)
@@ -112,6 +115,8 @@ def resample(statistics: Sequence[Statistic], sizes: Array, plan: Plan) -> Array
         for statistic, out in zip(statistics, draws[..., first : first + count], strict=True):
             tables, shapes = statistic.tables(weights), statistic.unseen_sizes
             out[0] = statistic.measure(tables)
+            if statistic.noise:
+                out[2] = statistic.noise(tables)
             rng = np.random.default_rng([key, first])
             unseen = rng.standard_gamma(shapes, (count, len(shapes)))
             out[1] = statistic.measure(statistic.unseen.add(unseen, tables))
@@ -143,8 +148,11 @@ def read_interval(
     """The percentile interval of one statistic's draws, widened for a small number of clusters."""
     plain = draws[0]
     # Unseen rows may only widen it: near a perfect score they would outweigh the real mistakes.
-    lows, highs = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull")
+    shares = [(1 - level) / 2, (1 + level) / 2]
+    lows, highs = np.quantile(draws[:2], shares, axis=1, method="weibull")
     ends = np.array([lows.min(), highs.max()]) - value
+    if statistic.noise:  # by the triangle inequality, the value is too high by at most the noise
+        ends[0] = -np.quantile(draws[2], level, method="weibull")
     factor = max(statistic.widening, small_sample_factor(clusters))
     ends *= factor * critical_value(level, clusters - 1) / critical_value(level)
     if np.ptp(plain) < 1e-12:  # nothing shows how alike a cluster's rows are, so assume wholly

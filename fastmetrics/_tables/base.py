@@ -1,92 +1,160 @@
-"""What the three tables share: merging, copying and storing."""
+"""What the three tables share: taking rows, measuring, merging, copying and storing."""
 
 import threading
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self, TypeVar
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.options import show_classes
+from fastmetrics._engine.checks import has_fractions
+from fastmetrics._inputs.errors import warn
+from fastmetrics._inputs.options import read_label, show_classes
+from fastmetrics._inputs.positive import join_classes
+from fastmetrics._metrics.lookup import find_metric
+from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.source import Source
+from fastmetrics._predictions.averaging import Average, Averaging, Classes
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Form, Task
+from fastmetrics._sums.base import Stored, require
 from fastmetrics._tables import byte_format
+
+_WIDE_BOUNDS = 0.01
+
+
+class State(NamedTuple):
+    """All that a table knows of its rows. It is replaced whole, so a batch is in it or is not."""
+
+    sums: dict[str, Any]  # by the key of their source, which knows their type
+    form: Form | None = None  # only a Report has to remember it
+    seen: tuple[Any, ...] = ()  # the classes behind one score per row
+    has_fractions: bool = False  # weights that are no numbers of rows, though their sums may be
 
 
 class Table(ABC):
     """A summary of rows that grows by `update` and by adding other tables of its kind."""
 
+    _OPTIONS: ClassVar[tuple[str, ...]]  # the fields of Task that the constructor takes
+    _state: State
     _kinds: ClassVar[dict[str, type["Table"]]] = {}
     __array_ufunc__ = None  # so that NumPy leaves `0 + table` to __radd__
 
     def __init_subclass__(cls) -> None:
         Table._kinds.setdefault(cls.__name__, cls)
 
-    def __init__(self, **settings: Any) -> None:
-        self._settings = settings  # the constructor's options, checked
-        self._lock = threading.RLock()
+    def __init__(self, task: Task) -> None:
+        self._task, self._lock = task, threading.RLock()
         self.reset()
 
     @abstractmethod
-    def _clear(self) -> None: ...
+    def _empty(self) -> State: ...
 
     @abstractmethod
-    def _absorb(self, other: Self) -> None:
-        """Add the rows of a table that nobody else holds, or raise and change nothing."""
+    def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
+        """The sums of a batch."""
 
     @abstractmethod
-    def _dump(self) -> dict[str, Any]:
-        """The contents as JSON values and arrays, none of which will be changed later."""
+    def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]: ...
 
     @abstractmethod
-    def _load(self, state: dict[str, Any]) -> None:
-        """Take over what `_dump` gave, raising if it could not have come from there."""
+    def _classes(self) -> Classes: ...
 
-    def _copy_rows(self, other: Self) -> None:
-        self._load(other._dump())
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self._task, name) for name in self._OPTIONS}
 
-    @classmethod
-    def _restore(cls, settings: dict[str, Any], state: dict[str, Any]) -> Self:
-        require(settings.keys() == cls()._settings.keys())  # options only, never rows
-        table = cls(**settings)
-        table._load(state)
-        return table
+    def _read(self) -> State:
+        """The state with every row in it. The caller holds the lock while it uses the sums."""
+        return self._state
 
-    def _part(self, table: "AnyTable") -> "AnyTable":
-        """Mark a table that was made from this one's rows."""
-        table._has_fractions = self._has_fractions
-        return table
+    # Taking rows.
 
-    def empty_copy(self) -> Self:
-        """Return a table with the same options and no rows."""
-        return type(self)(**self._settings)
+    def _add(self, rows: Predictions, at_once: bool = False) -> None:
+        if rows.size:
+            with rows:
+                sums, seen = self._fill(rows, at_once), tuple(rows.seen)
+            self._add_state(State(sums, rows.form, seen, has_fractions(rows.weights)))
 
-    def copy(self) -> Self:
-        """Return a table with the same options and rows, which changes independently."""
-        twin = self.empty_copy()
+    def _add_state(self, more: State) -> None:
         with self._lock:
-            twin._copy_rows(self)
-            return self._part(twin)
+            self._state = self._join(self._state, more)
 
-    __copy__ = copy
+    def _join(self, state: State, more: State) -> State:
+        seen = state.seen
+        if more.seen != seen:
+            seen = tuple(join_classes([*seen], [*more.seen], self._task.pos_label))
+        sums = {
+            key: state.sums[key].plus(part) if key in state.sums else part.kept()
+            for key, part in more.sums.items()
+        }
+        return State(
+            sums or state.sums, state.form, seen, state.has_fractions or more.has_fractions
+        )
 
     def reset(self) -> None:
         """Forget every row, and keep the options."""
         with self._lock:
-            self._clear()
-            self._has_fractions = False
+            self._state = self._empty()
 
-    def _note_weights(self, weights: Array | None) -> None:
-        """Remember weights that are no numbers of rows, as their sums may well look like some."""
-        if weights is not None and weights.dtype.kind == "f" and not self._has_fractions:
-            self._has_fractions = any((np.rint(w) != w).any() for w in (weights[:64], weights))
+    # Measuring.
+
+    def _sums_for(self, source: Source[Any, Any], name: str) -> Any:
+        if (sums := self._read().sums.get(source.key)) is None:
+            raise ValueError(f"{name} needs {source.tables}, not a {type(self).__name__}.")
+        return sums
+
+    def _find(self, metric: str | Metric, average: Average = "auto", beta: Any = None) -> Metric:
+        return find_metric(metric, average, beta)
+
+    def _view_for(self, metric: Metric) -> tuple[Any, Any, Averaging]:
+        """Return (sums, view, averaging). The caller holds the lock."""
+        sums, classes = self._sums_for(metric.source, metric.name), self._classes()
+        metric._check_task(classes.multilabel)
+        return sums, metric.source.view(sums, self._task), metric._averaging(classes)
+
+    def _measure(self, metric: Metric) -> Any:
+        with self._lock:
+            _, view, over = self._view_for(metric)
+        self._warn_if_rough(metric, view, over)
+        values = metric._evaluate(view, over)
+        return values if values.ndim else float(values)
+
+    def _warn_if_rough(self, metric: Metric, view: Any, over: Averaging) -> None:
+        if (width := sum(metric.source.slack(metric, view, over))) > _WIDE_BOUNDS:
+            warn(
+                f"With max_bins={self._task.max_bins}, {metric.name} is only known to a range of "
+                f"{width:.2g}. Raise max_bins, or leave it out for the exact value.",
+                UserWarning,
+            )
+
+    # Copying and merging.
+
+    def empty_copy(self) -> Self:
+        """Return a table with the same options and no rows."""
+        return type(self)(**self._options())
+
+    def _copy_state(self) -> State:
+        with self._lock:
+            state = self._read()
+            return state._replace(sums={key: sums.copy() for key, sums in state.sums.items()})
+
+    def copy(self) -> Self:
+        """Return a table with the same options and rows, which changes independently."""
+        twin = self.empty_copy()
+        twin._state = self._copy_state()
+        return twin
+
+    __copy__ = copy
 
     def __iadd__(self, other: Self) -> Self:
         if not isinstance(other, Table):
             return NotImplemented
         self._check_match(other)
-        rows = other.copy()  # one lock at a time, so `a += b` beside `b += a` cannot deadlock
+        more = other._copy_state()  # one lock at a time, so `a += b` and `b += a` cannot deadlock
         with self._lock:
-            self._absorb(rows)
-            self._has_fractions |= rows._has_fractions
+            self._read()
+            self._add_state(more)
+            self._meet(other._user_metrics())
         return self
 
     def __add__(self, other: Self) -> Self:
@@ -98,10 +166,10 @@ class Table(ABC):
     def _check_match(self, other: "Table") -> None:
         if type(other) is not type(self):
             raise TypeError(f"A {type(other).__name__} cannot be added to a {type(self).__name__}.")
-        for name, value in self._settings.items():
+        ours, theirs = self._settings(), other._settings()
+        for name in ours:
             pair = [
-                x.tolist() if isinstance(x, np.ndarray) else x
-                for x in (value, other._settings[name])
+                x.tolist() if isinstance(x, np.ndarray) else x for x in (ours[name], theirs[name])
             ]
             if pair[0] != pair[1]:
                 a, b = (show_classes(x) if isinstance(x, list) else repr(x) for x in pair)
@@ -109,20 +177,54 @@ class Table(ABC):
                     f"The tables cannot be merged: {name} is {a} in one and {b} in the other."
                 )
 
+    # Storing.
+
+    def _settings(self) -> Stored:
+        """The options as plain values."""
+        return self._options()
+
+    @classmethod
+    def _from_settings(cls, settings: Stored) -> Self:
+        require(settings.keys() == set(cls._OPTIONS))  # options only, never rows
+        return cls(**settings)
+
+    def _user_metrics(self) -> list[Metric]:
+        """Those whose functions the table has, and its bytes lack."""
+        return []
+
+    def _meet(self, metrics: list[Metric]) -> None:  # noqa: B027
+        """Take the functions that the table lacks from these."""
+
     def to_bytes(self) -> bytes:
         """Return the table in a versioned format that `from_bytes` reads without running code."""
-        settings = dict(self._settings)
+        settings = self._settings()
         if settings.get("names") is not None:  # JSON keys can only be strings
             settings["names"] = list(settings["names"].items())
         with self._lock:
-            stored: dict[str, Any] = {"kind": type(self).__name__, "settings": settings}
-            stored["state"] = self._dump()
-            if self._has_fractions:
-                stored["fractional_weights"] = True
+            sums, form, seen, fractions = self._read()
+            stored = {
+                "kind": type(self).__name__,
+                "settings": settings,
+                "form": form and form._asdict(),
+                "classes": seen,
+                "fractional_weights": fractions,
+                "sums": {key: sums[key].dump() for key in sorted(sums)},
+            }
         return byte_format.pack(stored)
 
+    def _load(self, stored: Stored) -> None:
+        form = None if stored["form"] is None else Form(**stored["form"])
+        require(form is None or [type(field) for field in form] == [bool, bool, int])
+        require(type(stored["fractional_weights"]) is bool)
+        seen = tuple(read_label("A class", label) for label in stored["classes"])
+        sums = self._load_sums(stored["sums"], form)
+        require(sums.keys() == stored["sums"].keys())
+        # Joining checks the classes as it does those of any batch.
+        checked = self._join(State({}), State({}, form, seen))
+        self._state = State(sums, checked.form, checked.seen, stored["fractional_weights"])
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_bytes, (self.to_bytes(),)
+        return from_bytes, (self.to_bytes(), self._user_metrics())
 
 
 AnyTable = TypeVar("AnyTable", bound=Table)
@@ -133,30 +235,20 @@ def check_table(table: object) -> None:
         raise TypeError(f"table must be a fastmetrics table, not {type(table).__name__}.")
 
 
-def from_bytes(data: bytes | bytearray | memoryview) -> Any:
-    """Return the table that `to_bytes` stored. Damaged or newer bytes raise `ValueError`."""
+def from_bytes(data: bytes | bytearray | memoryview, metrics: Iterable[Any] = ()) -> Any:
+    """Return the table that `to_bytes` stored. Damaged or newer bytes raise `ValueError`.
+
+    Bytes hold no code. To go on with a `Report` that has metrics of your own, pass those as
+    `metrics`, or add the loaded table to one that has them. They are matched by name.
+    """
     if not isinstance(data, (bytes, bytearray, memoryview)):
         raise TypeError(f"data must be bytes, not {type(data).__name__}.")
     with byte_format.unpacked(bytes(data)) as stored:
         settings = stored["settings"]
         if settings.get("names") is not None:
             settings["names"] = dict(settings["names"])
-        table = Table._kinds[stored["kind"]]._restore(settings, stored["state"])
-        table._has_fractions = "fractional_weights" in stored
+        table = Table._kinds[stored["kind"]]._from_settings(settings)
+        table._load(stored)
+    given = [metrics] if isinstance(metrics, Metric) else metrics
+    table._meet([metric for metric in given if isinstance(metric, Metric)])
     return table
-
-
-from_bytes.__module__ = "fastmetrics"  # pickles name it, and must outlive any move of this file
-
-
-def require(condition: object) -> None:
-    if not condition:
-        raise ValueError("its contents contradict each other")
-
-
-def require_amounts(values: Array, *shape: int) -> Array:
-    require(values.dtype in (np.int64, np.float64) and values.shape == shape)
-    limit = 2.0**63 if values.dtype == np.int64 else np.inf
-    with np.errstate(over="ignore"):
-        require(values.min(initial=0) >= 0 and values.sum(dtype=np.float64) < limit)
-    return values

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.classes import integer_array, text_array
+from fastmetrics._tables import version_1
 
 MAGIC = b"FASTMTRX"
-VERSION = 1
+VERSION = 2
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, bytes of JSON
 _CHECKSUM = struct.Struct("<I")
 _RAW_DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|<f1[26]|<[Mm]8\[([1-9]\d{0,8})?[a-zA-Z]+\]")
@@ -75,7 +76,7 @@ def unpacked(data: bytes) -> Iterator[Any]:
         document = json.loads(text, object_hook=restore)
         if len(blocks):
             raise ValueError("some bytes belong to no array")
-        yield document
+        yield version_1.upgrade(document) if version == 1 else document
     except (
         ArithmeticError,
         AttributeError,
@@ -84,4 +85,4 @@ def unpacked(data: bytes) -> Iterator[Any]:
         TypeError,
         ValueError,
     ) as error:
-        raise ValueError(f"data is damaged: {error}") from error
+        raise ValueError(f"data is damaged, or needs a newer fastmetrics: {error}") from error

@@ -5,6 +5,7 @@ code as any other. A large one is counted on the device, and waits as its counts
 """
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -14,11 +15,16 @@ import numpy as np
 from fastmetrics._engine import device
 from fastmetrics._engine.device import Columns
 from fastmetrics._engine.losses import top_classes
-from fastmetrics._inputs.batches import Batch, read_batch, read_multilabel_batch, without_ignored
+from fastmetrics._inputs.batches import Arguments, read_batch, read_multilabel_batch
 from fastmetrics._inputs.columns import Array, label_values, read_labels, read_numbers
 from fastmetrics._inputs.errors import RowError, bad_row
 from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._inputs.rows import changed_input, check_columns, check_weight_total
+from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Task
+from fastmetrics._sums.square import SquareCells
+from fastmetrics._tables.base import State, Table
 
 MOST_BATCHES = 256
 MOST_BYTES = 64 << 20
@@ -44,7 +50,7 @@ def _count_rows(shapes: tuple[Any, ...], class_axis: int, multilabel: bool) -> i
     stand_ins = [None if shape is None else np.broadcast_to(False, shape) for shape in shapes]
     y_true, y_pred, y_score, weights = stand_ins
     read = read_multilabel_batch if multilabel else read_batch
-    batch = read(y_true, y_pred, y_score, weights, class_axis)
+    batch = read(Arguments(y_true, y_pred, y_score, weights, class_axis))
     if batch.scores is not None and (multilabel or batch.scores.ndim == 1):
         return 0
     return len(batch.truth[0])
@@ -73,64 +79,66 @@ def _flatten(name: str, column: Any, rows: int, label_axis: int | None) -> Any:
     return column[:, None].expand(items, rows // items).reshape(-1)
 
 
-class WaitingBatches:
+class DeviceQueue:
     """The queue in front of a table's cells. The caller holds the table's lock."""
 
-    def __init__(self, cells: Any, settings: dict[str, Any]) -> None:
+    def __init__(self, task: Task) -> None:
         self.batches: list[Waiting] = []
-        self._cells, self._settings = cells, settings
+        self._task = task
         self._offered = self._bytes = 0
         self._faults: dict[int, ValueError] = {}
 
-    def offer(self, arguments: tuple[Data, ...], class_axis: Any) -> bool:
+    def offer(self, given: Arguments, table: Table) -> bool:
         """Take the arguments of an update, or return False to have them read on the host."""
         number, self._offered = self._offered, self._offered + 1
-        prediction = arguments[2] if arguments[1] is None else arguments[1]
+        prediction, class_axis = (
+            given.y_score if given.y_pred is None else given.y_pred,
+            given.class_axis,
+        )
         if not (device.can_wait(prediction) and isinstance(class_axis, (int, np.integer))):
             return False
         device.refuse_graph_capture(prediction)
         columns = {
             name: _read(name, data)
-            for name, data in zip(_ARGUMENTS, arguments, strict=True)
+            for name, data in zip(_ARGUMENTS, given, strict=False)
             if data is not None or name == "y_true"
         }
         shapes = tuple([columns[name].shape if name in columns else None for name in _ARGUMENTS])
-        rows = _count_rows(shapes, class_axis, self._settings["multilabel"])
+        rows = _count_rows(shapes, class_axis, self._task.multilabel)
         if not rows:
             return False
         batch = self._reduce(number, rows, columns, int(class_axis))
         self.batches.append(batch)
         self._bytes += sum([column.nbytes for column in batch.columns.values()])
         if len(self.batches) >= MOST_BATCHES or self._bytes >= MOST_BYTES:
-            self.flush()
+            self.flush(table)
         return True
 
     def _reduce(self, number: int, rows: int, columns: Columns, class_axis: int) -> Waiting:
         score_columns, borrowed = 0, [name for name in columns if name != "y_score"]
         if "y_score" in columns:
             score_columns = columns["y_score"].shape[class_axis]
-            check_columns(score_columns, self._settings["labels"])
+            check_columns(score_columns, self._task.labels)
             columns["y_score"], columns["top"] = columns["y_score"].max(class_axis)
-        label_axis = class_axis if self._settings["multilabel"] else None
+        label_axis = class_axis if self._task.multilabel else None
         columns = {name: _flatten(name, c, rows, label_axis) for name, c in columns.items()}
         if rows >= MANY_ROWS and self._can_count(columns, rows, score_columns):
-            classes = self._classes(score_columns)
-            columns = device.count(columns, classes, self._settings["ignore_label"])
+            classes = self._task.column_labels(score_columns)
+            columns = device.count(columns, classes, self._task.ignore_label)
         else:
             for name in borrowed:  # the caller may refill these buffers
                 column = columns[name]
                 columns[name] = column.copy() if isinstance(column, np.ndarray) else column.clone()
         return Waiting(number, rows, score_columns, columns)
 
-    def _classes(self, score_columns: int) -> Array:
-        labels: Array | None = self._settings["labels"]
-        return np.arange(score_columns) if labels is None else labels
-
     def _can_count(self, columns: Columns, rows: int, score_columns: int) -> bool:
         """Whether the classes are known, exact on the device, and few enough to save memory."""
-        classes, ignore_label = self._classes(score_columns), self._settings["ignore_label"] or 0
+        classes, ignore_label = (
+            self._task.column_labels(score_columns),
+            self._task.ignore_label or 0,
+        )
         return (
-            not self._settings["multilabel"]
+            not self._task.multilabel
             and 0 < len(classes) <= math.isqrt(2 * rows)
             and classes.dtype.kind in "biuf"
             and isinstance(ignore_label, int)
@@ -139,59 +147,55 @@ class WaitingBatches:
             and len({column.device for column in columns.values()}) == 1
         )
 
-    def flush(self) -> None:
-        """Add every good batch to the cells, and then raise once if there were bad ones."""
+    def flush(self, table: Table) -> None:
+        """Add every good batch to the table, and then raise once if there were bad ones."""
         for group in [list(group) for _, group in groupby(self.batches, Waiting.form)]:
             fetched = device.fetch([batch.columns for batch in group])
             columns = {name: _to_array(name, column) for name, column in fetched.items()}
             del self.batches[: len(group)]  # only now, so that a failed copy loses nothing
-            self._add_group(group, columns)
+            self._add_group(table, group, columns)
         faults, self._faults, self._bytes = self._faults, {}, 0
         if faults:
             number, error = next(iter(faults.items()))
             others = f" Also bad and left out: {show_classes(list(faults)[1:])}."
+            others = others if len(faults) > 1 else ""
             raise ValueError(
                 f"Batch {number} from the device (counting from 0) was left out: {error}"
-                f"{others * (len(faults) > 1)} The table holds every other batch, up to the latest."
+                f"{others} The table holds every other batch, up to the latest."
             ) from error
 
-    def _add_group(self, group: list[Waiting], columns: dict[str, Array]) -> None:
+    def _add_group(self, table: Table, group: list[Waiting], columns: dict[str, Array]) -> None:
         is_counted, start = "counts" in columns, 0
         if not is_counted:
             try:
-                return self._add_rows(group[0], columns)
+                return self._add_rows(table, group[0], columns)
             except ValueError:
                 pass  # nothing was added, so find the bad batches one by one
         for batch in group:
             stop = start + (1 if is_counted else batch.rows)
             part, start = {name: column[start:stop] for name, column in columns.items()}, stop
             try:
-                (self._add_counts if is_counted else self._add_rows)(batch, part)
+                (self._add_counts if is_counted else self._add_rows)(table, batch, part)
             except ValueError as error:
                 self._faults[batch.number] = error
 
-    def _add_rows(self, waiting: Waiting, columns: dict[str, Array]) -> None:
-        ignore_label = self._settings["ignore_label"]
-        read = read_multilabel_batch if self._settings["multilabel"] else read_batch
-        y_true, y_pred = columns["y_true"], columns.get("y_pred")
-        batch = read(y_true, y_pred, None, columns.get("sample_weight"), 1)
+    def _add_rows(self, table: Table, waiting: Waiting, columns: dict[str, Array]) -> None:
+        task, y_pred = self._task, columns.get("y_pred")
         if waiting.score_columns:
-            batch.top = columns["top"], waiting.score_columns
-        if "y_score" in columns:
-            batch.scores = columns["y_score"][:, None]
+            task = replace(task, labels=task.column_labels(waiting.score_columns))
+            y_pred = task.column_labels(0)[columns["top"]]
+        rows = Predictions(
+            task, Arguments(columns["y_true"], y_pred, None, columns.get("sample_weight"))
+        )
+        if "y_score" in columns and rows.size:
+            with rows:  # refuse a best score that is not finite
+                top_classes(rows.keep(columns["y_score"])[:, None])
+        table._add(rows)
 
-        def add(kept: Batch) -> None:
-            if kept.scores is not None:
-                top_classes(kept.scores)  # refuses a best score that is not finite
-                kept.scores = None
-            self._cells.add_batch(kept, ignore_label)
-
-        without_ignored(batch, ignore_label, add)
-
-    def _add_counts(self, waiting: Waiting, columns: dict[str, Array]) -> None:
+    def _add_counts(self, table: Table, waiting: Waiting, columns: dict[str, Array]) -> None:
         if not columns["good"][0]:
             try:  # the bad row alone, to have the error worded as on the host
-                self._add_rows(waiting, {**columns, "top": np.zeros(1, np.int64)})
+                self._add_rows(table, waiting, {**columns, "top": np.zeros(1, np.int64)})
             except RowError as error:
                 name, _, cause = error.args
                 raise bad_row(name, int(columns["row"][0]), cause) from None
@@ -200,8 +204,10 @@ class WaitingBatches:
         if ignored < waiting.rows:
             with np.errstate(over="ignore"):
                 check_weight_total(counts.sum(), allow_zero=True)
-            classes = self._classes(waiting.score_columns)
-            self._cells.add_counts(classes, counts.reshape(len(classes), -1))
+            classes = self._task.column_labels(waiting.score_columns)
+            cells = SquareCells.of_matrix(counts.reshape(len(classes), -1).copy(), classes)
+            has_fractions = bool(columns.get("has_fractions", False))
+            table._add_state(State({CLASS_COUNTS.key: cells}, has_fractions=has_fractions))
 
 
 def _to_array(name: str, column: Any) -> Array:

@@ -6,40 +6,35 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from fastmetrics._engine import device
+from fastmetrics._engine.checks import has_fractions
 from fastmetrics._formulas.counts import Counts, normalize_matrix
-from fastmetrics._formulas.registry import AVERAGES, Metric, average_counts
-from fastmetrics._inputs.batches import (
-    Batch,
-    read_batch,
-    read_multilabel_batch,
-    refuse_one_hot,
-    without_ignored,
-)
-from fastmetrics._inputs.columns import Array, read_labels, read_numbers
+from fastmetrics._inputs.batches import Arguments, refuse_one_hot
+from fastmetrics._inputs.columns import Array, read_once
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.frames import match_columns, read_cross_table
-from fastmetrics._inputs.options import (
-    Data,
-    check_flag,
-    check_integer,
-    optional_classes,
-    read_class_options,
-)
+from fastmetrics._inputs.frames import read_cross_table
+from fastmetrics._inputs.options import Data, check_integer, optional_classes
 from fastmetrics._inputs.positive import unknown_pos_label
 from fastmetrics._inputs.rows import check_range
+from fastmetrics._metrics.of_counts import CLASS_COUNTS, Cells
+from fastmetrics._predictions.averaging import Classes
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Form, Task
 from fastmetrics._render import html, plots, text
-from fastmetrics._tables.base import Table, require
-from fastmetrics._tables.cells import MultilabelCells, SquareCells, predict_before_dropping
+from fastmetrics._sums.base import Stored
+from fastmetrics._sums.multilabel import MultilabelCells
+from fastmetrics._sums.square import SquareCells
+from fastmetrics._tables.base import State, Table
 from fastmetrics._tables.count_methods import CountMethods
-from fastmetrics._tables.device_queue import WaitingBatches
+from fastmetrics._tables.device_queue import DeviceQueue
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Normalize = Literal["true", "pred", "all"]
+_COUNTS = CLASS_COUNTS.key
 
 
-class ConfusionMatrix(CountMethods, Table):
+class ConfusionMatrix(Table, CountMethods):
     """Counts of true class (row) against predicted class (column).
 
     Build it from data, or empty and grow it with `update`, `+=` and `+`. Classes are sorted unless
@@ -48,6 +43,8 @@ class ConfusionMatrix(CountMethods, Table):
     needed unless the classes are bool, 0/1 or -1/+1. Rows whose truth is `ignore_label` are
     dropped. With `multilabel=True`, inputs are indicators and `counts` is 2 by 2 per label.
     """
+
+    _OPTIONS = ("labels", "names", "pos_label", "ignore_label", "multilabel")
 
     def __init__(
         self,
@@ -63,13 +60,17 @@ class ConfusionMatrix(CountMethods, Table):
         class_axis: int = 1,
         multilabel: bool | None = None,
     ) -> None:
-        if multilabel is not None:
-            check_flag("multilabel", multilabel)
-        elif y_true is not None:
+        if multilabel is None and y_true is not None:
             refuse_one_hot(y_true)
-        options = read_class_options(labels, names, pos_label, ignore_label)
-        super().__init__(**options, multilabel=bool(multilabel))
-        self._takes_steps = ignore_label is None and not multilabel
+        task = Task.read(
+            labels=labels,
+            names=names,
+            pos_label=pos_label,
+            ignore_label=ignore_label,
+            score_type="raw",
+            multilabel=False if multilabel is None else multilabel,
+        )
+        super().__init__(task)
         if not (y_true is None and y_pred is None and y_score is None and sample_weight is None):
             self.update(
                 y_true, y_pred, y_score=y_score, sample_weight=sample_weight, class_axis=class_axis
@@ -102,7 +103,23 @@ class ConfusionMatrix(CountMethods, Table):
             raise ValueError(f"{name} has {len(classes)} classes, but counts has {len(values)}.")
         if pos_label is not None and pos_label not in classes.tolist():
             raise unknown_pos_label(pos_label, classes.tolist())
-        matrix._cells.replace(classes, values.astype(np.int64 if is_whole else np.float64, "C"))
+        values = values.astype(np.int64 if is_whole else np.float64, "C")
+        cells = SquareCells.of_matrix(values, classes)
+        matrix._state = State({_COUNTS: cells}, has_fractions=has_fractions(values.reshape(-1)))
+        return matrix
+
+    @classmethod
+    def _of_pair(cls, counts: Array, classes: Classes, has_fractions: bool) -> Self:
+        """Wrap [[tn, fp], [fn, tp]], in the order of the classes."""
+        matrix = cls.__new__(cls)  # the options are checked already
+        task = Task(
+            classes.labels, classes.names_by_label, classes.pos_label, None, "raw", None, False
+        )
+        Table.__init__(matrix, task)
+        cells = SquareCells.of_matrix(
+            counts[::-1, ::-1].copy() if classes.is_reversed else counts, classes.labels
+        )
+        matrix._state = State({_COUNTS: cells}, has_fractions=has_fractions)
         return matrix
 
     def update(
@@ -124,86 +141,83 @@ class ConfusionMatrix(CountMethods, Table):
         """
         if (y_pred is None) == (y_score is None):
             raise ValueError("Pass either y_pred or y_score.")
-        if device.is_on_device(y_score if y_pred is None else y_pred):
+        is_scores = y_pred is None
+        output, name = (y_score, "y_score") if is_scores else (y_pred, "y_pred")
+        if device.is_on_device(output):
             with self._lock:
-                if self._waiting.offer((y_true, y_pred, y_score, sample_weight), class_axis):
+                given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
+                if self._queue.offer(given, self):
                     return
-        if hasattr(y_score, "columns"):  # a tensor is spared the call
-            y_score = match_columns(y_score, self._settings["labels"], "y_score")
-        if self._takes_steps and y_pred is None and sample_weight is None and class_axis in (1, -1):
-            truth, classes = read_labels(y_true, "y_true")
-            y_true = y_true if classes is not None else truth
-            y_score = read_numbers(y_score, "y_score")
-            with self._lock:  # for a small batch, half the time of the full path
-                if classes is None and self._host_cells.add_step(truth, y_score):
+        elif (
+            self._takes_steps
+            and sample_weight is None
+            and class_axis in (1, -1)
+            and not hasattr(output, "columns")
+        ):
+            y_true, output = read_once(y_true, "y_true"), read_once(output, name, not is_scores)
+            with self._lock:  # for a small batch, a fraction of the time of the full path
+                if self._state.sums[_COUNTS].add_step(y_true, output, is_scores):
                     return
-        read = read_multilabel_batch if self._settings["multilabel"] else read_batch
-        batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
-        ignore_label = self._settings["ignore_label"]
-        if ignore_label is not None and batch.scores is not None and read is read_batch:
-            batch = predict_before_dropping(batch)
-        without_ignored(batch, ignore_label, self._add_batch)
+        y_pred, y_score = (None, output) if is_scores else (output, None)
+        given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
+        self._add(Predictions(self._task, given))
 
-    def _add_batch(self, batch: Batch) -> None:
+    def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
+        if rows.form.is_cut and rows.form.multilabel:
+            raise ValueError("A multilabel matrix needs y_pred, such as y_score >= threshold.")
+        if rows.form.is_cut:
+            raise ValueError(
+                "y_score needs a class axis. For one score per row, pass y_pred=score >= threshold "
+                "or use a ThresholdCurve."
+            )
+        return {_COUNTS: CLASS_COUNTS.fill(rows, at_once)}
+
+    def _empty(self) -> State:
+        task = self._task
+        self._queue = DeviceQueue(task)
+        self._takes_steps = task.ignore_label is None and not task.multilabel
+        classes = np.empty(0, np.int64) if task.labels is None else task.labels
+        cells = MultilabelCells.empty(classes) if task.multilabel else SquareCells(classes).kept()
+        return State({_COUNTS: cells})
+
+    def _read(self) -> State:
+        if self._queue.batches:
+            self._queue.flush(self)
+        return self._state
+
+    def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]:
+        form = Form(bool(self._task.multilabel), True, 0)
+        return {_COUNTS: CLASS_COUNTS.load(stored[_COUNTS], self._task, form)}
+
+    def _cells(self) -> Cells:
         with self._lock:
-            self._host_cells.add_batch(batch, self._settings["ignore_label"])
-            self._note_weights(batch.weights)
+            cells: Cells = self._read().sums[_COUNTS]
+            return cells
 
-    def _clear(self) -> None:
-        kind = MultilabelCells if self._settings["multilabel"] else SquareCells
-        self._host_cells: Any = kind(self._settings["labels"])
-        self._waiting = WaitingBatches(self._host_cells, self._settings)
-
-    @property
-    def _cells(self) -> Any:
-        """The cells, once the batches that waited on a device are in them."""
-        with self._lock:
-            if self._waiting.batches:
-                self._waiting.flush()
-            return self._host_cells
-
-    def _absorb(self, other: Self) -> None:
-        self._cells.absorb(other._cells)
-
-    def _dump(self) -> dict[str, Any]:
-        return dict(self._cells.dump())
-
-    def _load(self, state: dict[str, Any]) -> None:
-        self._cells.load(state)
-
-    @classmethod
-    def _restore(cls, settings: dict[str, Any], state: dict[str, Any]) -> Self:
-        # A few stored labels must not get to allocate their square unless it is stored too.
-        if settings["labels"] is not None and not settings["multilabel"]:
-            require(state["counts"].size == len(settings["labels"]) ** 2)
-        return super()._restore(settings, state)
+    def _classes(self) -> Classes:
+        return Classes.of(self._cells().classes, self._task, bool(self._task.multilabel))
 
     @property
     def counts(self) -> Array:
         """A copy of the matrix: int64, or float64 once it holds weights."""
         with self._lock:
-            return np.array(self._cells.counts)
+            return self._cells().counts().copy()
 
     @property
     def labels(self) -> Array:
         """The class of each row and column."""
-        with self._lock:
-            return np.array(self._cells.classes)
+        return self._cells().classes.copy()
 
     @property
     def names(self) -> list[str]:
         """The name of each row and column."""
-        names = self._settings["names"] or {}  # JSON turns integer keys into strings
-        return [
-            names.get(label, names.get(str(label), str(label))) for label in self.labels.tolist()
-        ]
+        return self._classes().names
 
     @property
     def total(self) -> float:
         """The number of rows, or their weight."""
         with self._lock:
-            total: float = self._as_counts(self._cells.total())
-        return total
+            return self._cells().total()
 
     @property
     def row_totals(self) -> Array:
@@ -215,13 +229,14 @@ class ConfusionMatrix(CountMethods, Table):
         """How many rows are predicted as each class."""
         return np.asarray(self.counts.sum(axis=-2))
 
-    def _as_counts(self, values: Any) -> Any:
-        values = values.astype(self._cells.counts.dtype)
-        return values if values.ndim else values.item()
-
     def _cell(self, index: int) -> Any:
+        """The positive class's count, or each class's if none stands out."""
         with self._lock:
-            return self._as_counts(self._cells.outcomes(self._settings["pos_label"])[index])
+            cells, classes = self._cells(), self._classes()
+            counts, dtype = cells.class_counts(), cells.counts().dtype
+        if classes.multilabel or (classes.pos_label is None and len(classes.labels) > 2):
+            return counts[index].astype(dtype)
+        return counts.of_class(classes.positive_place())[index].astype(dtype).item()
 
     @property
     def tn(self) -> Any:
@@ -243,25 +258,13 @@ class ConfusionMatrix(CountMethods, Table):
         """True positives; see `tn`."""
         return self._cell(3)
 
-    def _counts_for(self, metric: Metric, average: str | None) -> Counts:
-        """The counts that `average_counts` needs: for "binary", the positive class comes last."""
-        check_choice("average", average, AVERAGES)
-        counts: Counts = self._cells.counts_for(metric, average, self._settings["pos_label"])
-        return counts
-
-    def _measure(self, metric: Metric, average: str | None) -> Any:
-        with self._lock:
-            counts = self._counts_for(metric, average)
-        values = average_counts(metric, counts, average, keep_absent=self._settings["multilabel"])
-        return values if values.ndim else float(values)
-
     def normalized(self, over: Normalize = "true") -> Array:
         """Divide by the total of each "true" class, each "pred" class or "all"; 0 / 0 is NaN."""
         check_choice("over", over, ("true", "pred", "all"))
         return normalize_matrix(self.counts, over)
 
     def _square(self, normalize: Normalize | None = None) -> tuple[Array, list[str]]:
-        if self._settings["multilabel"]:
+        if self._task.multilabel:
             raise ValueError("A multilabel table has a matrix per label; see its counts.")
         with self._lock:
             return self.counts if normalize is None else self.normalized(normalize), self.names
@@ -278,8 +281,8 @@ class ConfusionMatrix(CountMethods, Table):
         import pandas as pd
 
         with self._lock:
-            keys = self.names if self._settings["names"] else self.labels
-            if self._settings["multilabel"] and normalize is None:
+            keys = self.names if self._task.names else self.labels
+            if self._task.multilabel and normalize is None:
                 return pd.DataFrame(self.counts.reshape(-1, 4), keys, Counts._fields)
             counts = self._square(normalize)[0]
         return pd.DataFrame(counts, pd.Index(keys, name="true"), pd.Index(keys, name="predicted"))
@@ -301,11 +304,11 @@ class ConfusionMatrix(CountMethods, Table):
         return ["Label", *Counts._fields], [[n, *row] for n, row in zip(names, cells, strict=True)]
 
     def __repr__(self) -> str:
-        if self._settings["multilabel"]:
+        if self._task.multilabel:
             return text.format_table(*self._per_label_table())
         return text.format_matrix(*self._square())
 
     def _repr_html_(self) -> str:
-        if self._settings["multilabel"]:
+        if self._task.multilabel:
             return html.html_table(*self._per_label_table())
         return html.html_matrix(*self._square())

@@ -1,51 +1,44 @@
 """Everything about a classifier in one table."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-import numpy as np
-
-from fastmetrics._inputs.batches import (
-    Batch,
-    read_batch,
-    read_multilabel_batch,
-    refuse_one_hot,
-    without_ignored,
-)
-from fastmetrics._inputs.columns import Array, read_labels, read_numbers
+from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.frames import column_names, match_columns
-from fastmetrics._inputs.options import (
-    CLASS_OPTIONS,
-    Data,
-    check_flag,
-    read_class_options,
-    read_threshold,
-)
+from fastmetrics._inputs.options import Data, show_classes
+from fastmetrics._inputs.positive import check_two_classes, join_classes, positive_or_default
+from fastmetrics._metrics.lookup import find_metric, find_metrics, restore
+from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._metrics.of_curves import THRESHOLD_TABLES
+from fastmetrics._metrics.source import Source
+from fastmetrics._predictions.averaging import Average, Classes
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Form, ScoreType, Task
 from fastmetrics._render import html
 from fastmetrics._render import report as layout
 from fastmetrics._render.text import MAX_CLASSES
-from fastmetrics._stats.scoring import SCORE_TYPES
-from fastmetrics._tables.base import Table
+from fastmetrics._sums.base import Stored, require
+from fastmetrics._sums.rows import RowSums
+from fastmetrics._sums.square import SquareCells
+from fastmetrics._tables import report_values as values
+from fastmetrics._tables.base import State, Table
 from fastmetrics._tables.curve import ThresholdCurve
-from fastmetrics._tables.intervals import add_intervals, require_counted_rows
 from fastmetrics._tables.matrix import ConfusionMatrix
-from fastmetrics._tables.report_state import Form, ReportState
-from fastmetrics._tables.report_values import measure, to_json
-from fastmetrics._tables.report_views import FIGURES, curve_of, draw, matrix_of, plot_kinds
-from fastmetrics._tables.scores import read_max_bins
+from fastmetrics._tables.report_plots import FIGURES, draw, plot_kinds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind = Literal["matrix", "roc", "precision_recall", "calibration"]
-
-
-def _looks_multilabel(y_true: Data, y_score: Array | None) -> bool:
-    shape = y_true.shape if hasattr(y_true, "shape") else read_labels(y_true, "y_true")[0].shape
-    return len(shape) == 2 and shape[1] > 1 and (y_score is None or y_score.ndim == 2)
+_COUNTS, _SCORES = CLASS_COUNTS.key, THRESHOLD_TABLES.key
+_FOR_ANY_TASK = ["precision", "recall", "f1", "roc_auc", "average_precision"]
+_FOR_ANY_TASK += ["log_loss", "brier_score", "calibration_error"]
+_USUAL = find_metrics(["accuracy", "balanced_accuracy", "mcc", "cohen_kappa", *_FOR_ANY_TASK])
+_USUAL_MULTILABEL = find_metrics(["accuracy", "hamming_loss", *_FOR_ANY_TASK])
 
 
 class Report(Table):
@@ -56,9 +49,15 @@ class Report(Table):
     holds: "probability", "logit", or "raw", which has no losses. `threshold` is on the scores' own
     scale; its default is probability 0.5, so logit 0.
 
+    `metrics` lists names or `Metric` objects to report in place of the usual ones, and only the
+    sums that they need are kept. `report[metric]` is the value of any metric that they give.
+
     A 2-D `y_true` is multilabel unless `y_score` adds a class axis; `multilabel` overrides that.
     See `ConfusionMatrix` and `ThresholdCurve` for the other options.
     """
+
+    _OPTIONS = tuple(Task.__dataclass_fields__)
+    __iter__ = None  # or Python would try report[0], report[1] and so on
 
     def __init__(
         self,
@@ -66,7 +65,8 @@ class Report(Table):
         y_pred: Data = None,
         y_score: Data = None,
         *,
-        score_type: Literal["probability", "logit", "raw"] = "probability",
+        metrics: str | Metric | Iterable[str | Metric] | None = None,
+        score_type: ScoreType = "probability",
         threshold: float | None = None,
         labels: Data = None,
         names: Mapping[Any, str] | Sequence[str] | None = None,
@@ -77,18 +77,21 @@ class Report(Table):
         multilabel: bool | None = None,
         max_bins: int | None = None,
     ) -> None:
-        check_choice("score_type", score_type, SCORE_TYPES)
-        if multilabel is not None:
-            check_flag("multilabel", multilabel)
-        super().__init__(
-            **read_class_options(labels, names, pos_label, ignore_label),
+        task = Task.read(
+            labels=labels,
+            names=names,
+            pos_label=pos_label,
+            ignore_label=ignore_label,
             score_type=score_type,
-            threshold=None if threshold is None else read_threshold(threshold, np.dtype(np.int64)),
-            multilabel=None if multilabel is None else bool(multilabel),
-            max_bins=read_max_bins(max_bins),
+            threshold=threshold,
+            multilabel=multilabel,
+            max_bins=max_bins,
         )
+        self._choose(None if metrics is None else find_metrics(metrics))
+        super().__init__(task)
         if not (y_true is None and y_pred is None and y_score is None and sample_weight is None):
-            self._update(y_true, y_pred, y_score, sample_weight, class_axis, at_once=True)
+            given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
+            self._add(Predictions(task, given), at_once=True)
 
     def update(
         self,
@@ -100,88 +103,197 @@ class Report(Table):
         class_axis: int = 1,
     ) -> None:
         """Add a batch with the same arguments as the others, or raise and change nothing."""
-        self._update(y_true, y_pred, y_score, sample_weight, class_axis, at_once=False)
+        task, form = self._task, self._state.form
+        task = replace(task, multilabel=True) if form and form.multilabel else task
+        self._add(Predictions(task, Arguments(y_true, y_pred, y_score, sample_weight, class_axis)))
 
-    def _update(
-        self,
-        y_true: Data,
-        y_pred: Data,
-        y_score: Data,
-        sample_weight: Data,
-        class_axis: int,
-        at_once: bool,
-    ) -> None:
-        if y_pred is None and y_score is None:
-            raise ValueError("Pass y_pred, y_score or both.")
-        given, y_score = y_score, None if y_score is None else read_numbers(y_score, "y_score")
-        multilabel = self._settings["multilabel"]
-        if multilabel is None:
-            multilabel = _looks_multilabel(y_true, y_score)
-            if multilabel and self._state is None:
-                refuse_one_hot(y_true)
-        if not multilabel and column_names(given):
-            y_score = match_columns(given, self._settings["labels"], "y_score")
-        read = read_multilabel_batch if multilabel else read_batch
-        batch = read(y_true, y_pred, y_score, sample_weight, class_axis)
-        without_ignored(batch, self._settings["ignore_label"], partial(self._add, at_once=at_once))
+    # Which metrics are shown, and which sums are kept.
 
-    def _state_of(self, form: Form, other: str) -> ReportState:
-        if self._state and self._state.form != form:
-            raise ValueError(f"The report holds {self._state.form}, but {other} has {form}.")
-        return self._state or ReportState(form, self._settings)
+    def _choose(self, metrics: list[Metric] | None) -> None:
+        functions: dict[str, Any] = {}
+        for metric in metrics or ():
+            if metric.name in values.RESERVED:
+                raise ValueError(
+                    f"A report has its own {metric.name}; give the metric another name."
+                )
+            key, function = metric.source.key, metric.origin.function
+            if key != _COUNTS and functions.setdefault(key, function) != function:
+                raise ValueError(f"{metric.name} was made under the name of another metric.")
+        self._metrics = metrics
+        self._sources_by_form: dict[Form, dict[str, Source[Any, Any]]] = {}
 
-    def _add(self, batch: Batch, at_once: bool) -> None:
-        with self._lock:
-            state = self._state_of(Form.of(batch), "this batch")
-            state.add(batch, at_once)
-            self._state: ReportState | None = state
-            self._note_weights(batch.weights)
+    def _shown(self, form: Form) -> list[Metric]:
+        if self._metrics is not None:
+            return self._metrics
+        usual = _USUAL_MULTILABEL if form.multilabel else _USUAL
+        return [metric for metric in usual if not metric.source.refusal(self._task, form)]
 
-    def _clear(self) -> None:
-        self._state = None
+    def _sources(self, form: Form) -> dict[str, Source[Any, Any]]:
+        if form not in self._sources_by_form:
+            shown = self._shown(form)
+            for metric in shown:
+                metric._check(self._task, form)
+            # The sort comes last, so that it reuses the memory of the losses.
+            sources = sorted((metric.source for metric in shown), key=lambda s: s.key == _SCORES)
+            self._sources_by_form[form] = {source.key: source for source in sources}
+        return self._sources_by_form[form]
 
-    def _absorb(self, other: Self) -> None:
-        if other._state:
-            state = self._state_of(other._state.form, "the other")
-            state.absorb(other._state)
-            self._state = state
+    def _cuts_when_read(self, form: Form) -> bool:
+        """An exact curve gives the counts, in the dtype that all batches together promote to."""
+        is_exact = form.has_one_score and form.is_cut and self._task.max_bins is None
+        return is_exact and {_COUNTS, _SCORES} <= self._sources(form).keys()
 
-    def _copy_rows(self, other: Self) -> None:
-        self._state = other._state and other._state.copy()
+    def _kept(self, form: Form) -> list[Source[Any, Any]]:
+        skipped = _COUNTS if self._cuts_when_read(form) else None
+        return [source for key, source in self._sources(form).items() if key != skipped]
 
-    def _dump(self) -> dict[str, Any]:
-        return self._state.dump() if self._state else {}
+    def _weighs_classes(self, form: Form) -> bool:
+        return not {_COUNTS, _SCORES} & self._sources(form).keys()
 
-    def _load(self, state: dict[str, Any]) -> None:
-        self._state = ReportState.load(state, self._settings) if state else None
+    def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
+        self._check_form(self._state.form, rows.form, "this batch")
+        if self._cuts_when_read(rows.form):
+            _ = rows.codes, rows.cut  # they check the classes and the scores
+        sums = {source.key: source.fill(rows, at_once) for source in self._kept(rows.form)}
+        if self._weighs_classes(rows.form):
+            sums[values.CLASS_WEIGHTS] = values.weigh_classes(rows)
+        return sums
 
-    def _filled(self) -> ReportState:
-        if self._state is None:
+    def _check_form(self, own: Form | None, form: Form | None, other: str) -> None:
+        if own and form and own != form:
+            raise ValueError(f"The report holds {own}, but {other} has {form}.")
+
+    def _join(self, state: State, more: State) -> State:
+        self._check_form(state.form, more.form, "the other")
+        form = state.form or more.form
+        if form and more.seen != state.seen and self._sources(form).keys() != {_SCORES}:
+            check_two_classes(list(dict.fromkeys(state.seen + more.seen)), self._task.pos_label)
+        return super()._join(state if state.form else state._replace(form=form), more)
+
+    def _empty(self) -> State:
+        return State({})
+
+    def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]:
+        if form is None:
+            return {}
+        require(form.columns > 0 or (form.columns == 0 and form.has_predictions))
+        sums = {s.key: s.load(stored[s.key], self._task, form) for s in self._kept(form)}
+        if self._weighs_classes(form):
+            classes = 2 if form.has_one_score else form.columns
+            sums[values.CLASS_WEIGHTS] = RowSums.load(stored[values.CLASS_WEIGHTS], classes, 2)
+        labels = self._task.labels
+        require(labels is None or form.has_one_score or form.columns in (0, len(labels)))
+        return sums
+
+    def _options(self) -> dict[str, Any]:
+        return {**super()._options(), "metrics": self._metrics}
+
+    def _settings(self) -> Stored:
+        described = [metric._describe() for metric in self._metrics or ()] or None
+        return {**self._options(), "metrics": described}
+
+    @classmethod
+    def _from_settings(cls, settings: Stored) -> Self:
+        described = settings.pop("metrics")
+        report = super()._from_settings(settings)
+        if described is not None:
+            report._choose(find_metrics(restore(description, None) for description in described))
+        return report
+
+    def _user_metrics(self) -> list[Metric]:
+        return [metric for metric in self._metrics or () if metric.origin.function]
+
+    def _meet(self, metrics: list[Metric]) -> None:
+        offered, met = {metric.name: metric for metric in metrics}, []
+        for own in self._metrics or ():
+            other = own if own.origin.function else offered.get(own.name, own)
+            if other._describe() != own._describe():
+                raise ValueError(
+                    f"The stored metric is {own._describe()}, not {other._describe()}."
+                )
+            met.append(other)
+        self._choose(met or None)
+
+    # Reading.
+
+    def _form(self) -> Form:
+        if self._state.form is None:
             raise ValueError("The report has no rows yet.")
-        return self._state
+        return self._state.form
+
+    def _classes(self) -> Classes:
+        form, task, sums = self._form(), self._task, self._state.sums
+        if form.has_one_score:
+            return Classes.of_one_score(self._state.seen, task)
+        labels = task.column_labels(form.columns) if form.columns else sums[_COUNTS].classes
+        return Classes.of(labels, task, form.multilabel)
+
+    def _sums_for(self, source: Source[Any, Any], name: str) -> Any:
+        form, sums = self._form(), self._state.sums
+        if lack := source.refusal(self._task, form):
+            raise ValueError(f"{name} needs {lack}.")
+        if source.key == _COUNTS and self._cuts_when_read(form):
+            table = sums[_SCORES].tables()[0]
+            return SquareCells.of_matrix(table.counts(table.bins_from(self._task.cut)))
+        if source.key not in sums:
+            raise ValueError(f"{name} needs sums that the report lacks; add to its metrics=.")
+        return sums[source.key]
+
+    def _find(self, metric: str | Metric, average: Average = "auto", beta: Any = None) -> Metric:
+        """A name is first that of one of the report's own metrics."""
+        own = (m for m in self._metrics or () if m.name == metric)
+        return find_metric(next(own, metric), average, beta)
+
+    def __getitem__(self, metric: str | Metric) -> Any:
+        return self._measure(self._find(metric))
 
     @property
     def matrix(self) -> ConfusionMatrix:
         """A copy of the confusion matrix."""
         with self._lock:
-            if self._state is None:
-                options = {name: self._settings[name] for name in CLASS_OPTIONS}
-                return ConfusionMatrix(**options, multilabel=bool(self._settings["multilabel"]))
-            if not self._state.has_matrix:
-                raise ValueError("Raw scores have no default cut; pass threshold for a matrix.")
-            return self._part(matrix_of(self._state))
+            form, task = self._state.form, self._task
+            options = {name: getattr(task, name) for name in ConfusionMatrix._OPTIONS}
+            if form is None:
+                return ConfusionMatrix(**options)
+            cells, classes = self._sums_for(CLASS_COUNTS, "The matrix").copy(), self._classes()
+            if form.has_one_score:
+                return ConfusionMatrix._of_pair(cells.counts(), classes, self._state.has_fractions)
+            options.update(labels=classes.labels if form.columns else task.labels)
+            matrix = ConfusionMatrix(**{**options, "multilabel": form.multilabel})
+            matrix._state = State({_COUNTS: cells}, has_fractions=self._state.has_fractions)
+            return matrix
 
     def curve(self, label: object = None) -> ThresholdCurve:
         """A copy of the positive class's curve, or of the curve of `label` against the rest."""
         with self._lock:
-            return self._part(curve_of(self._filled(), label))
+            sums, state = self._sums_for(THRESHOLD_TABLES, "A curve"), self._state
+            column, pos_label, seen = self._find_curve(label)
+            curve = ThresholdCurve(pos_label=pos_label, max_bins=self._task.max_bins)
+            curve._state = State({_SCORES: sums.column(column)}, None, seen, state.has_fractions)
+            return curve
 
-    def _values(self, level: float | None = None) -> dict[str, Any]:
+    def _find_curve(self, label: object) -> tuple[int, object, tuple[Any, ...]]:
+        """Return the curve's column, its `pos_label` and its classes."""
+        if self._form().has_one_score:
+            positive = positive_or_default(self._task.pos_label)
+            if label not in (None, positive):
+                raise ValueError(
+                    f"Only the positive class {positive!r} has a curve, not {label!r}."
+                )
+            return 0, self._task.pos_label, self._state.seen
+        classes = self._classes()
+        labels = classes.labels.tolist()
+        if label is None and (place := classes.averaging("auto").place) is not None:
+            label = labels[place]
+        if label not in labels:
+            raise ValueError(f"label must be one of {show_classes(labels)}, not {label!r}.")
+        if classes.multilabel:  # a column of indicators, in which 1 is positive
+            return labels.index(label), None, ()
+        return labels.index(label), label, tuple(join_classes([], labels, label))
+
+    def _findings(self, level: float | None = None) -> layout.Findings | None:
         with self._lock:
-            state = self._state
-            if level is not None:
-                require_counted_rows(self)
-            return add_intervals(measure(state), state, level) if state else {"total": 0}
+            return values.find(self, level)
 
     def to_dict(self, *, level: float | None = None) -> dict[str, Any]:
         """Every number, ready for JSON, in which an undefined value is None.
@@ -190,17 +302,39 @@ class Report(Table):
         has their chance levels, and `"per_class"` has lists in the order of `"labels"`. With a
         `level` such as 0.95, `"intervals"` has [low, high] from `interval` for each metric.
         """
-        return dict(to_json(self._values(level)))
+        found = self._findings(level)
+        return values.as_dict(found) if found else {"total": 0}
+
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """A flat dict for a logger, from `prefix` and each metric's name to its value or NaN.
+
+        A metric with `average=None` has an entry per class. A report without rows gives no entries.
+        """
+        found = self._findings()
+        flat = values.flat_results(found) if found else {}
+        return {prefix + name: numbers[0] for name, numbers in flat.items()}
+
+    def to_pandas(self, *, level: float | None = None) -> Any:
+        """A DataFrame with each metric's value and chance level, and with `level` its interval."""
+        import pandas as pd
+
+        found = self._findings(level)
+        flat, columns = (
+            values.flat_results(found) if found else {},
+            ["value", "chance", "low", "high"],
+        )
+        frame = pd.DataFrame(flat.values(), pd.Index(list(flat), name="metric"), columns, float)
+        return frame if level is not None else frame[columns[:2]]
 
     def to_text(self, *, level: float | None = None) -> str:
         """What `print` shows, with confidence intervals if given a `level`."""
-        return layout.format_report(self._values(level))
+        return layout.format_report(self._findings(level))
 
     def __repr__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        return "".join(body for _, body in layout.html_sections(self._values()))
+        return "".join(body for _, body in layout.html_sections(self._findings()))
 
     def to_html(
         self,
@@ -211,13 +345,12 @@ class Report(Table):
     ) -> str:
         """Return a self-contained page with plots, and write it to `path`. Needs matplotlib."""
         report = self.copy()
-        sections = layout.html_sections(report._values(level))
-        if state := report._state:
-            for kind in plot_kinds(state):
-                if kind == "matrix" and len(state.matrix.labels) <= MAX_CLASSES:
-                    continue  # the page has it in full, as a shaded table
-                figure = html.html_figure(partial(draw, state, kind), FIGURES[kind])
-                sections.append((FIGURES[kind], figure))
+        sections, form = layout.html_sections(report._findings(level)), report._state.form
+        for kind in plot_kinds(report, form) if form else ():
+            if kind == "matrix" and len(report._classes().labels) <= MAX_CLASSES:
+                continue  # the page has it in full, as a shaded table
+            figure = html.html_figure(partial(draw, report, report._form(), kind), FIGURES[kind])
+            sections.append((FIGURES[kind], figure))
         page = html.html_page(title, sections)
         if path is not None:
             with open(path, "w", encoding="utf-8") as file:
@@ -230,8 +363,10 @@ class Report(Table):
         Of more than ten classes, the ten with the lowest AUC get a curve.
         """
         with self._lock:
-            kinds = plot_kinds(self._filled())
+            kinds = plot_kinds(self, self._form())
             if not kinds:
-                raise ValueError("A multilabel report has plots only if it is given y_score.")
+                raise ValueError(
+                    "The report keeps no square matrix, curves or calibration to draw."
+                )
             check_choice("kind", kind or kinds[0], kinds)
-            return draw(self._filled(), kind or kinds[0], ax)
+            return draw(self, self._form(), kind or kinds[0], ax)

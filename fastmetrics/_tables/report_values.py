@@ -1,146 +1,197 @@
-"""The numbers of a Report, as a JSON-ready dict."""
+"""Measure everything that a Report shows, and give it as plain values."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from _fastmetrics.pool import map_in_threads
-from fastmetrics._formulas.calibration import calibration_gap
-from fastmetrics._formulas.counts import mean_of_defined, ratio
-from fastmetrics._formulas.losses import chance_brier, chance_log_loss
-from fastmetrics._formulas.registry import METRICS, average_counts, average_summaries
-from fastmetrics._inputs.columns import Array
+from fastmetrics._formulas.chance import Support
 from fastmetrics._inputs.options import show_classes
-from fastmetrics._tables.matrix import ConfusionMatrix
-from fastmetrics._tables.report_state import ReportState
-from fastmetrics._tables.report_views import matrix_of, positive_place
-from fastmetrics._tables.scores import ScoreStore, warn_if_wide
+from fastmetrics._metrics.metric import Metric, class_keys
+from fastmetrics._metrics.of_counts import CLASS_COUNTS, RIGHT_ROWS
+from fastmetrics._metrics.of_curves import THRESHOLD_TABLES
+from fastmetrics._metrics.users import UnmetMetricError
+from fastmetrics._predictions.averaging import Averaging, Classes
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Form
+from fastmetrics._render.report import Findings, Result
+from fastmetrics._stats.intervals import NoIntervalError
+from fastmetrics._stats.resampling import read_plan
+from fastmetrics._sums.rows import RowSums
+from fastmetrics._tables.intervals import interval_of
 
-_PER_CLASS = ("precision", "recall", "f1")
-_OF_CURVES = ("roc_auc", "average_precision")
+if TYPE_CHECKING:
+    from fastmetrics._tables.report import Report
+
+CLASS_WEIGHTS = "class_weights"  # the sums that give the chance levels where no others do
+# The keys of `as_dict` that are no metric's.
+RESERVED = {"task", "total", "labels", "names", "pos_label", "average", "score_type", "threshold"}
+RESERVED |= {"confusion_matrix", "per_class", "macro", "weighted", "micro", "chance", "notes"}
+RESERVED |= {"level", "intervals", "support"}
 
 
-def to_json(value: Any) -> Any:
+def weigh_classes(rows: Predictions) -> RowSums:
+    """Per class, its weight and that of all the rows that count for it."""
+    codes, weights = rows.codes, rows.weights_of(rows.codes)
+    if rows.form.multilabel:
+        counted = np.ones(codes.shape, bool) if weights is None else weights
+        sums = np.column_stack([counted.sum(axis=0, where=codes), counted.sum(axis=0)])
+    else:
+        own = np.bincount(codes.astype(np.intp), weights, len(rows.labels))
+        sums = np.column_stack([own, np.full_like(own, own.sum())])
+    return RowSums(sums.astype(np.int64 if rows.weights is None else np.float64))
+
+
+class _Reading:
+    """One look at a report whose lock is held. Each source is viewed once."""
+
+    def __init__(self, report: "Report", form: Form) -> None:
+        self.report, self.form, self.classes = report, form, report._classes()
+        self.notes: list[str] = []
+        self._views: dict[Any, Any] = {}
+        kept = report._sources(form)
+        self.cells = report._sums_for(CLASS_COUNTS, "") if CLASS_COUNTS.key in kept else None
+        self.support, self.total = self._weigh(kept)
+
+    def view(self, source: Any) -> Any:
+        if source not in self._views:
+            sums = self.report._sums_for(source, "")
+            self._views[source] = source.view(sums, self.report._task)
+        return self._views[source]
+
+    def _weigh(self, kept: dict[str, Any]) -> tuple[Support, float]:
+        multilabel = self.form.multilabel
+        if self.cells:
+            counts = self.view(CLASS_COUNTS)
+            rows = counts.tp + counts.fn
+            is_present = multilabel | (rows + counts.fp > 0)
+            support = Support(rows, rows + counts.tn + counts.fp, is_present, multilabel)
+            return support, self.cells.total()
+        if THRESHOLD_TABLES.key in kept:
+            tables = self.view(THRESHOLD_TABLES).columns
+            sides = np.array([table.summary()[2:] for table in tables])
+            sides = sides if tables[0].is_weighted else sides.astype(np.int64)
+            sides = np.vstack([sides[:, ::-1], sides]) if self.form.has_one_score else sides
+            rows, totals = sides[:, 0], sides.sum(axis=1)
+        else:
+            rows, totals = self.report._state.sums[CLASS_WEIGHTS].cells.T
+        return Support(rows, totals, multilabel | (rows > 0), multilabel), totals.max().item()
+
+    def result(self, metric: Metric) -> Result:
+        view, over = self.view(metric.source), metric._averaging(self.classes)
+        value = metric._evaluate(view, over)
+        shown = metric.source.shown_averages(self.form) if metric.per_class else ()
+        averages = {
+            how: value if how == over.how else metric._evaluate(view, Averaging(self.classes, how))
+            for how in (shown if metric.average == "auto" else ())
+        }
+        per_class = value if value.ndim else averages.pop(None, None)
+        self.report._warn_if_rough(metric, view, over)
+        if metric.source.key == THRESHOLD_TABLES.key and over.how == "macro":
+            self._note_undefined(metric, per_class)
+        title = metric._label(over, metric.title)
+        if metric.source == RIGHT_ROWS and self.form.multilabel:
+            title += " (all labels right)"
+        return Result(
+            metric.name,
+            title,
+            metric.title or metric.name,
+            value if value.ndim else float(value),
+            metric.higher_is_better,
+            metric._chance_level(self.support, over),
+            per_class,
+            {str(how): float(mean) for how, mean in averages.items()},
+        )
+
+    def _note_undefined(self, metric: Metric, per_class: Any) -> None:
+        if per_class is not None and (undefined := np.isnan(per_class)).any():
+            left_out = show_classes(np.array(self.classes.names, object)[undefined])
+            self.notes.append(
+                f"{metric.title or metric.name} is undefined for {left_out}, for lack of positive "
+                f"or negative rows; its averages cover {np.count_nonzero(~undefined)} of the "
+                f"{len(undefined)} classes."
+            )
+
+
+def find(report: "Report", level: float | None = None) -> Findings | None:
+    """None for a report without rows. The caller holds its lock."""
+    plan, task, form = None if level is None else read_plan(level), report._task, report._state.form
+    if form is None:
+        return None
+    reading, results = _Reading(report, form), []
+    classes, notes, cells = reading.classes, reading.notes, reading.cells
+    if report._metrics is None and not cells:
+        notes.append("Raw scores have no default cut; pass threshold for count metrics.")
+    for metric in report._shown(form):
+        try:
+            results.append(reading.result(metric))
+            if plan:
+                found = interval_of(report, metric, None, plan)
+                results[-1] = results[-1]._replace(interval=(found.low, found.high))
+        except UnmetMetricError as error:
+            notes.append(str(error))
+        except NoIntervalError as error:
+            notes.append(error.reason)
+    over, order = classes.averaging("auto"), classes.places
+    return Findings(
+        task="multilabel" if form.multilabel else _name_task(classes),
+        total=reading.total,
+        labels=classes.labels,
+        names=classes.names,
+        positive=None if over.place is None else int(order[over.place]),
+        average=str(over.how),
+        score_type=task.score_type if form.columns else None,
+        threshold=task.cut if form.is_cut and cells else None,
+        matrix=cells
+        and (cells.counts()[::-1, ::-1] if classes.is_reversed else cells.counts()).copy(),
+        support=cells and reading.support.rows.astype(cells.counts().dtype)[order],
+        results=results,
+        notes=list(dict.fromkeys(notes)),
+        level=plan and plan.level,
+    )
+
+
+def _name_task(classes: Classes) -> str:
+    return "binary" if len(classes.labels) <= 2 else "multiclass"
+
+
+def as_dict(found: Findings) -> dict[str, Any]:
+    keys = ("task", "total", "labels", "names", "average", "score_type", "threshold", "notes")
+    values: dict[str, Any] = {key: getattr(found, key) for key in keys}
+    values["pos_label"] = None if found.positive is None else found.labels.tolist()[found.positive]
+    values["per_class"] = {r.name: r.per_class for r in found.results if r.per_class is not None}
+    values["chance"] = {r.name: r.chance for r in found.results if r.chance is not None}
+    if found.matrix is not None:
+        values["confusion_matrix"], values["per_class"]["support"] = found.matrix, found.support
+    for result in found.results:
+        values[result.name] = result.value
+        for average, value in result.averages.items():
+            values.setdefault(average, {})[result.name] = value
+    if found.level is not None:
+        values["level"] = found.level
+        values["intervals"] = {r.name: list(r.interval) for r in found.results if r.interval}
+    return dict(_to_json(values))
+
+
+def _to_json(value: Any) -> Any:
     """JSON has no NaN, so an undefined value is None."""
+    if isinstance(value, float):
+        return float(value) if abs(value) < np.inf else None
     if isinstance(value, dict):
-        return {key: to_json(item) for key, item in value.items()}
+        return {key: _to_json(item) for key, item in value.items()}
     if isinstance(value, (np.ndarray, np.generic)):
         is_plain = value.dtype.kind in "iubf" and np.isfinite(value).all()
-        return value.tolist() if is_plain else to_json(value.tolist())
+        return value.tolist() if is_plain else _to_json(value.tolist())
     if isinstance(value, list):
-        return list(map(to_json, value))
-    if isinstance(value, float):
-        return value if np.isfinite(value) else None
+        return list(map(_to_json, value))
     return value if value is None or isinstance(value, (int, str)) else str(value)
 
 
-def measure(state: ReportState) -> dict[str, Any]:
-    """Everything that the Report shows. Undefined values are still NaN here."""
-    matrix, multilabel = matrix_of(state), state.form.multilabel
-    positive = positive_place(state, matrix)
-    task = "multilabel" if multilabel else "binary" if len(matrix.labels) <= 2 else "multiclass"
-    values: dict[str, Any] = {"task": task, "labels": matrix.labels, "names": matrix.names}
-    values["pos_label"] = None if positive is None else matrix.labels.tolist()[positive]
-    values["average"] = "macro" if positive is None else "binary"
-    values["score_type"] = state.settings["score_type"] if state.stores else None
-    values["threshold"] = state.threshold
-    values["per_class"], values["chance"], values["notes"] = {}, {}, []
-    if state.has_matrix:
-        _measure_counts(values, matrix, multilabel, positive)
-    else:
-        values["notes"].append("Raw scores have no default cut; pass threshold for count metrics.")
-    if state.stores:
-        _measure_scores(values, state, positive)
-    return values
-
-
-def _headline(per_class: Array, positive: int | None) -> Array:
-    return mean_of_defined(per_class) if positive is None else per_class[positive]
-
-
-def _measure_counts(
-    values: dict[str, Any], matrix: ConfusionMatrix, multilabel: bool, positive: int | None
-) -> None:
-    counts, chance = matrix._cells.class_counts(), values["chance"]
-    support = counts.tp + counts.fn
-    cells = support + counts.tn + counts.fp
-    shares = ratio(support, cells)
-    values["total"], values["confusion_matrix"] = matrix.total, matrix.counts
-    values["accuracy"] = matrix.accuracy()
-    if multilabel:
-        values["hamming_loss"] = ratio((counts.fp + counts.fn).sum(), cells.sum())
-        chance["hamming_loss"] = mean_of_defined(np.minimum(shares, 1 - shares), cells)
-    else:
-        for name in ("balanced_accuracy", "mcc", "cohen_kappa"):
-            values[name] = METRICS[name].formula(counts)
-        chance["accuracy"] = shares.max(initial=0)
-        chance["balanced_accuracy"] = ratio(1, int(np.count_nonzero(support)))
-        chance["mcc"] = chance["cohen_kappa"] = 0.0
-    for average in ("macro", "weighted", "micro"):
-        values[average] = {
-            name: average_counts(METRICS[name], counts, average, multilabel) for name in _PER_CLASS
-        }
-    for name in _PER_CLASS:
-        per_class = values["per_class"][name] = METRICS[name].formula(counts)
-        values[name] = values["macro"][name] if positive is None else per_class[positive]
-    present = multilabel | (support + counts.fp > 0)
-    shares = np.where(present, shares, np.nan)
-    chance["precision"] = _headline(shares, positive)
-    if multilabel or positive is not None:  # by flagging every row
-        chance["f1"] = _headline(2 * shares / (1 + shares), positive)
-    else:
-        chance["recall"] = ratio(1, int(np.count_nonzero(present)))
-    values["per_class"]["support"] = support.astype(matrix._cells.counts.dtype)
-
-
-def _measure_scores(values: dict[str, Any], state: ReportState, positive: int | None) -> None:
-    # Only a sweep of many rows repays its thread.
-    each = map_in_threads if len(state.stores[0].bins().highs) > 20_000 else map
-    summaries = np.array(list(each(ScoreStore.summary, state.stores)))
-    if max_bins := state.settings["max_bins"]:
-        widths = [(2 * store.auc_slack(), store.precision_slack()) for store in state.stores]
-        area_width, precision_width = np.fmax.reduce(widths)
-        warn_if_wide("ROC AUC", area_width, max_bins)
-        warn_if_wide("average precision", precision_width, max_bins)
-    positives, totals = summaries[:, 2], summaries[:, 2:].sum(axis=1)
-    shares, chance = ratio(positives, totals), values["chance"]
-    place = 0 if state.form.is_binary else positive
-    values.setdefault("total", totals.max() if state.stores[0].weighted else int(totals.max()))
-    for name in _OF_CURVES:
-        per_class = average_summaries(METRICS[name], summaries, None)
-        values[name] = _headline(per_class, place)
-        if state.form.is_binary:
-            continue
-        values["per_class"][name] = per_class
-        for average in ("macro", "weighted"):
-            mean = average_summaries(METRICS[name], summaries, average)
-            values.setdefault(average, {})[name] = mean
-    chance["roc_auc"] = 0.5
-    chance["average_precision"] = _headline(np.where(positives > 0, shares, np.nan), place)
-    undefined = np.flatnonzero(np.isnan(summaries[:, 0])).tolist()
-    if undefined and place is None:
-        left_out = show_classes([values["names"][index] for index in undefined])
-        values["notes"].append(
-            f"ROC AUC is undefined for {left_out}, without both positive and negative rows; its "
-            f"averages cover {len(summaries) - len(undefined)} of the {len(summaries)} classes. "
-            "Average precision likewise leaves out classes without rows."
-        )
-    if state.sums:
-        _measure_losses(values, state, shares, totals)
-
-
-def _measure_losses(
-    values: dict[str, Any], state: ReportState, shares: Array, totals: Array
-) -> None:
-    """`shares` and `totals` are, per column of scores, the positives' share and all the weight."""
-    chance = values["chance"]
-    for name in ("log_loss", "brier_score"):
-        values[name] = ratio(state.sums[name][:, 1].sum(), state.sums[name][:, 0].sum())
-    values["calibration_error"] = calibration_gap(state.sums["calibration"])
-    if state.form.is_binary or state.form.multilabel:
-        sides = np.column_stack([shares, 1 - shares])
-        chance["log_loss"] = mean_of_defined(chance_log_loss(sides), totals)
-        chance["brier_score"] = mean_of_defined(chance_brier(sides) / 2, totals)
-    else:
-        chance["log_loss"] = chance_log_loss(shares)
-        chance["brier_score"] = chance_brier(shares) / (2 if len(shares) == 2 else 1)
+def flat_results(found: Findings) -> dict[str, list[float]]:
+    """[value, chance, low, high] by name. A value per class is spread over a name for each."""
+    flat: dict[str, list[float]] = {}
+    for result in found.results:
+        numbers = result.value, result.chance, *(result.interval or (None, None))
+        columns = np.broadcast_arrays(*(np.nan if x is None else x for x in numbers))
+        keys = class_keys(result.name, found.names) if np.ndim(result.value) else [result.name]
+        flat.update(zip(keys, np.reshape(columns, (4, -1)).T.tolist(), strict=True))
+    return flat

@@ -10,11 +10,16 @@ import numpy as np
 from fastmetrics._engine.sorting import Keep, ThresholdTable
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._formulas.curves import counts_at_thresholds, counts_of_rows
-from fastmetrics._formulas.registry import Metric, find_metric
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import check_number
+from fastmetrics._metrics.lookup import find_metric
+from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._predictions.averaging import Classes
 from fastmetrics._stats.thresholds import best_point, constraints_of, evaluate, feasible_points
+
+_PLAIN = ("auto", "binary")
 
 
 def check_cost(cost: object) -> None:
@@ -33,7 +38,7 @@ class Search:
 
     def __init__(
         self,
-        metric: str | Callable[..., Any] | None,
+        metric: str | Metric | Callable[..., Any] | None,
         beta: float | None,
         cost: Mapping[str, float] | None,
         min_precision: float | None,
@@ -54,7 +59,10 @@ class Search:
         elif not callable(metric):
             default = "f1" if beta is None else "fbeta"
             name = default if metric is None else metric
-            self.metric = find_metric(name, table="matrix", beta=beta)
+            self.metric = find_metric(name, beta=beta)
+            self.metric._check_single("best_threshold")
+            if self.metric.source.key != CLASS_COUNTS.key:
+                raise ValueError(f"metric must be one of counts, which {self.metric.name} is not.")
             self.higher_is_better = self.metric.higher_is_better
 
         shares = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
@@ -80,7 +88,8 @@ class Search:
         if self.confidence and has_fractions:
             raise ValueError("confidence needs counts of rows, but sample_weight has fractions.")
         kept = None
-        if self.metric and self.metric.monotone and not self.confidence and not weighted:
+        is_monotone = self.metric and self.metric.is_monotone and self.metric.average in _PLAIN
+        if is_monotone and not self.confidence and not weighted:
             # The inside of a run of negatives is never better than its start.
             tp, fp, kept = table.accumulate_rows(Keep.RECALL_CHANGES)
             counts = counts_of_rows(tp, fp)
@@ -91,18 +100,19 @@ class Search:
             constraints = [c._replace(rounding=1e-10 * has_fractions) for c in self.constraints]
             feasible = feasible_points(counts, constraints, self.confidence)
         values = self._values(counts) if values is None else values
-        # Our metrics are at most 1, but a cost or a user's function has any scale.
-        rounding = 0 if self.metric is None else 1e-13 if has_fractions else 1e-15
+        # A cost, a function or a metric without limits has any scale.
+        scale = max(map(abs, self.metric.limits)) if self.metric else math.inf
+        rounding = 0 if scale == math.inf else scale * (1e-13 if has_fractions else 1e-15)
         best = best_point(values, self.higher_is_better, feasible, rounding)
         flagged = best if kept is None or not best else int(kept[best - 1]) + 1
         return flagged, float(values[best]), np.reshape([cell[best] for cell in counts], (2, 2))
 
     def _values(self, counts: Counts) -> Array:
-        if self.metric and self.metric.per_class:
-            return evaluate(self.metric.formula, counts)
-        if self.metric:
-            formula = self.metric.formula
-            return evaluate(lambda part: formula(part.with_negative_class()), counts)
+        if metric := self.metric:
+            over = metric._averaging(Classes(np.arange(2)))
+            if over.how == "binary":  # which needs no class axis
+                return evaluate(metric.formula, counts)
+            return evaluate(lambda part: metric._evaluate(part.with_negative_class(), over), counts)
         assert self.function
         with np.errstate(divide="ignore", invalid="ignore"):  # 0 / 0 is usual at the ends
             values = np.asarray(self.function(**counts._asdict()), np.float64)

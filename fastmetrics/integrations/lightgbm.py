@@ -1,4 +1,4 @@
-"""Any metric by name, for LightGBM's evaluation and early stopping."""
+"""Any metric, for LightGBM's evaluation and early stopping."""
 
 from fastmetrics._inputs.options import Data
 from fastmetrics.integrations._boosting import BoostingMetric

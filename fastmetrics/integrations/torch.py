@@ -31,7 +31,7 @@ def merged_across_ranks(table: AnyTable, *, group: Any = None) -> AnyTable:
         dist.all_gather_object(gathered, own, group)
     if errors := [item for item in gathered if isinstance(item, str)]:
         raise ValueError("\n".join(errors))
-    merged: AnyTable = from_bytes(gathered[0])
-    for stored in gathered[1:]:
+    merged = table.empty_copy()  # it has the functions of a user's metrics, which bytes lack
+    for stored in gathered:
         merged += from_bytes(stored)
     return merged

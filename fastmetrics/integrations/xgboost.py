@@ -1,4 +1,4 @@
-"""Any metric by name, for XGBoost's evaluation and early stopping."""
+"""Any metric, for XGBoost's evaluation and early stopping."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from fastmetrics._inputs.options import Data
 from fastmetrics.integrations._boosting import BoostingMetric
 
 __all__ = ["metric"]
+
+_MAXIMISED = ("auc", "map", "ndcg", "pre")
 
 
 class metric(BoostingMetric):
@@ -23,7 +25,10 @@ class metric(BoostingMetric):
     def __name__(self) -> str:
         # XGBoost takes the direction from how the name starts, and maximises "pre". Negating the
         # value would do too, but would turn a user's maximize=True the wrong way.
-        return "prefer_high_" * self.higher_is_better + self._log_name()
+        name = self._log_name()
+        if self.higher_is_better:
+            return f"prefer_high_{name}"
+        return f"low_{name}" if name.startswith(_MAXIMISED) else name
 
     def __call__(self, first: Data, second: Data, sample_weight: Data = None) -> Any:
         """Take (scores, DMatrix) and return (name, value), or (labels, scores) and the value."""

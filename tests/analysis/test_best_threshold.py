@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmetrics as fm
-from fastmetrics._formulas.registry import METRICS
+from support.metrics import METRICS, OF_COUNTS
 from support.tables import SCORE_DTYPES, as_dtype, binary_rows, cells
 
-NAMES = [metric.name for metric in METRICS.values() if metric.table == "matrix"]
+NAMES = OF_COUNTS
 CONSTRAINTS = [
     {},
     {"min_precision": 0.6},
@@ -78,7 +78,7 @@ def check_best(problems, value_of, sign, *metric, **options):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_metric_under_every_constraint(problems, name):
     beta = 2 if name == "fbeta" else None
-    sign = -1 if name in ("error_rate", "fpr", "fnr") else 1
+    sign = 1 if METRICS[name].higher_is_better else -1
     check_best(problems, lambda cm: cm.metric(name, beta=beta), sign, name, beta=beta)
 
 

@@ -5,16 +5,8 @@ import pytest
 from sklearn import metrics as sk
 
 import fastmetrics as fm
-from fastmetrics._formulas.registry import METRICS
 from fastmetrics._stats.grouping import Grouping
-
-
-def one_report(name, report, average):
-    if METRICS[name].table == "matrix":
-        return report.matrix.metric(name, average=average, beta=2 if name == "fbeta" else None)
-    values = report.to_dict()
-    value = values.get(average, {}).get(name, values[name])
-    return np.nan if value is None else value
+from support.metrics import METRICS, OF_COUNTS
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -45,10 +37,9 @@ def test_every_metric_equals_a_report_per_group(classes, average, score_type, we
             y[rows], y_score=scores[rows], score_type=score_type, sample_weight=weights[rows]
         )
         assert groups.sizes[place] == pytest.approx(weights[rows].sum())
-        for name in METRICS:
-            assert groups[name][place] == pytest.approx(
-                one_report(name, report, average), nan_ok=True
-            )
+        for name, metric in METRICS.items():
+            own = fm.metric(metric, average=average) if metric.per_class else metric
+            assert groups[name][place] == pytest.approx(report[own], nan_ok=True)
 
 
 def test_groups_with_one_class_are_left_out_and_counted():

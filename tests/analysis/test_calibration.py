@@ -58,7 +58,7 @@ def test_pos_label():
         (["a", "b"], [0.1, 0.2], {}, "pass pos_label"),
         ([0, 1], [0.1, 1.5], {}, "y_prob has a probability outside .* row 1"),
         ([0, 1], [np.nan, 1], {}, "NaN"),
-        ([0, 1, 2], [0, 0, 1], {}, "a column for each"),
+        ([0, 1, 2], [0, 0, 1], {}, "column of scores per class"),
         ([0, 1], np.eye(2), {"pos_label": 1}, "one probability per row"),
         ([0, 1], [0, 1], {"labels": [1, 0]}, "columns of a matrix"),
         ([0, 1], [0, 1], {"n_bins": 0}, "n_bins"),

@@ -8,9 +8,9 @@ from scipy import stats
 from sklearn import metrics as sk
 
 import fastmetrics as fm
-from fastmetrics._formulas.registry import METRICS
 from fastmetrics._stats.distributions import holm, sign_test_mid_p
 from fastmetrics._stats.paired import mcnemar
+from support.metrics import METRICS, OF_COUNTS
 
 
 def models(rows=600, seed=0, shifts=(1.5, 1.0, 1.4)):
@@ -21,15 +21,15 @@ def models(rows=600, seed=0, shifts=(1.5, 1.0, 1.4)):
 
 
 def options_for(name):
-    cut = {"threshold": 0.5} if METRICS[name].table == "matrix" else {}
+    cut = {"threshold": 0.5} if name in OF_COUNTS else {}
     return cut | ({"beta": 2} if name == "fbeta" else {})
 
 
 def measure(name, y, score):
     report = fm.Report(y, y_score=score)
-    if METRICS[name].table == "matrix":
+    if name in OF_COUNTS:
         return report.matrix.metric(name, beta=options_for(name).get("beta"))
-    return report.to_dict()[name]
+    return report[name]
 
 
 @pytest.mark.parametrize("digits", [1, 12])
@@ -204,14 +204,15 @@ BAD = np.where(np.arange(40) == 7, np.nan, 0.5)
     [
         ({}, "roc_auc", {}, "predictions must be"),
         (BAD, "roc_auc", {}, "predictions must be"),
-        ({"a": BAD[1:]}, "roc_auc", {}, r"40 rows but predictions\['a'\] has 39"),
+        ({"a": BAD[1:]}, "roc_auc", {}, r"\(40,\) but predictions\['a'\] has shape \(39,\)"),
         *(
             ({"a": BAD}, name, options_for(name), r"\['a'\] has a missing.* row 7")
             for name in METRICS
         ),
-        (SCORES, "f1", {}, "needs threshold="),
+        (SCORES, "f1", {"score_type": "raw"}, "pass threshold"),
+        (SCORES, "f1", {"average": None}, "needs one number"),
         (SCORES, "roc_auc", {"threshold": 0.5}, "applies to count metrics"),
-        ({"a": np.arange(40) % 3}, "f1", {}, "needs two classes"),
+        ({"a": np.arange(40) % 3}, "f1", {"average": "binary"}, "needs two classes"),
         ({"a": np.zeros(40)}, "precision", {}, "undefined for"),
         (SCORES, "log_loss", {"score_type": "raw"}, "needs probabilities"),
         (SCORES, "roc_auc", {"sample_weight": SCORES["a"]}, "clusters="),

@@ -9,8 +9,8 @@ from sklearn import metrics as sk
 
 import fastmetrics as fm
 from fastmetrics._formulas.bounds import precision_bounds
-from fastmetrics._formulas.registry import METRICS
 from fastmetrics._stats.distributions import critical_value, two_sided_p
+from support.metrics import METRICS, OF_COUNTS
 
 
 def binary(rows=2000, prevalence=0.3, shift=1.2, seed=0):
@@ -31,9 +31,9 @@ def beta_for(name):
 
 
 def value_of(report, name, average="binary"):
-    if METRICS[name].table == "matrix":
+    if name in OF_COUNTS:
         return report.matrix.metric(name, average=average, **beta_for(name))
-    return report.to_dict()[name]
+    return report[name]
 
 
 def test_hanley_and_mcneil_ratings():
@@ -95,11 +95,14 @@ def test_every_metric_agrees_with_drawing_rows(name, redrawn_reports):
         found = fm.interval(report, name, method=method, **beta_for(name))
         assert found.low < found.value == value_of(report, name) < found.high
         assert found.standard_error == pytest.approx(error, rel=0.12)
-        assert found.high - found.low == pytest.approx(3.92 * error, rel=0.14)
+        if name == "calibration_error":  # its lower end allows for the noise of every bin
+            assert 3.92 * error < found.high - found.low < 8 * error
+        else:
+            assert found.high - found.low == pytest.approx(3.92 * error, rel=0.14)
 
 
 @pytest.mark.parametrize("average", ["macro", "weighted", "micro"])
-@pytest.mark.parametrize("name", [name for name in METRICS if METRICS[name].table == "matrix"])
+@pytest.mark.parametrize("name", [name for name in METRICS if name in OF_COUNTS])
 def test_multiclass_agrees_with_drawing_cells(name, average):
     counts = np.array([[300, 40, 10], [30, 150, 20], [15, 25, 90]])
     options = {"average": average, **beta_for(name)}
@@ -192,7 +195,7 @@ def test_whole_weights_are_repeats_and_others_are_refused(name):
 def test_a_binned_interval_allows_for_the_lost_order(bins):
     y, score = binary(50_000)
     exact, binned = fm.ThresholdCurve(y, score), fm.ThresholdCurve(y, score, max_bins=bins)
-    least, most = precision_bounds(binned._store.bins())
+    least, most = precision_bounds(binned._scores().bins, False)
     assert least <= sk.average_precision_score(y, score) <= most
     for name in ("roc_auc", "average_precision"):
         wide, narrow = (fm.interval(table, name, n_resamples=400) for table in (binned, exact))

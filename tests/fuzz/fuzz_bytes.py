@@ -45,7 +45,7 @@ def pick(rng, options):
 def samples():
     stored = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/*.fm"))]
     empty = [fm.from_bytes(data).empty_copy().to_bytes() for data in stored]
-    return 3 * stored + empty
+    return 2 * stored + [fm.from_bytes(data).to_bytes() for data in stored] + empty
 
 
 def take_apart(data):
@@ -53,8 +53,8 @@ def take_apart(data):
     return json.loads(data[20:end]), bytearray(data[end:-4])
 
 
-def put_together(text, blocks):
-    body = b"FASTMTRX" + struct.pack("<IQ", 1, len(text)) + text + blocks
+def put_together(text, blocks, version=2):
+    body = b"FASTMTRX" + struct.pack("<IQ", version, len(text)) + text + blocks
     return bytes(body + struct.pack("<I", zlib.crc32(body)))
 
 
@@ -121,13 +121,15 @@ def use(table, rng):
 def run_case(seed, index):
     """Return whether the mutant loaded."""
     rng = np.random.default_rng([seed, index])
-    document, blocks = take_apart(pick(rng, samples()))
+    sample = pick(rng, samples())
+    document, blocks = take_apart(sample)
     for _ in range(pick(rng, [0, 1, 1, 1, 2, 3])):
         mutate_document(rng, document)
     text = bytearray(json.dumps(document).encode())
     for target in pick(rng, [[], [], [], [blocks], [blocks] * 3, [text]]):
         mutate_bytes(rng, target)
-    data = put_together(text, fit_blocks(document, blocks) if rng.random() < 0.9 else blocks)
+    blocks = fit_blocks(document, blocks) if rng.random() < 0.9 else blocks
+    data = put_together(text, blocks, version=sample[8])
     tracemalloc.start()
     try:
         table = fm.from_bytes(data)

@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 
@@ -10,9 +11,9 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 
 import fastmetrics as fm
-from fastmetrics._formulas.registry import METRICS
 from fastmetrics.integrations.lightgbm import metric as lightgbm_metric
 from fastmetrics.integrations.xgboost import metric as xgboost_metric
+from support.metrics import METRICS, OF_COUNTS
 
 ROUNDS, PATIENCE = 60, 5
 
@@ -29,7 +30,7 @@ def make_data(classes):
 def expected(name, y, proba, w, average=None):
     is_binary = proba.ndim == 1
     average = average or ("binary" if is_binary else "macro")
-    if METRICS[name].table == "matrix":
+    if name in OF_COUNTS:
         matrix = fm.ConfusionMatrix(
             y, proba >= 0.5 if is_binary else proba.argmax(1), sample_weight=w
         )
@@ -38,6 +39,10 @@ def expected(name, y, proba, w, average=None):
         return (sk.log_loss if name == "log_loss" else sk.brier_score_loss)(
             y, proba, sample_weight=w
         )
+    if name not in ("roc_auc", "average_precision"):
+        metric = METRICS[name]
+        metric = fm.metric(metric, average=average) if metric.per_class else metric
+        return fm.Report(y, y_score=proba, sample_weight=w, metrics=metric)[metric]
     score = getattr(sk, f"{name}_score")
     if average == "binary":
         return score(y, proba, sample_weight=w)
@@ -59,13 +64,11 @@ def test_every_metric_on_probabilities_and_margins(name, classes):
     y, logits, proba, w = make_scores(classes)
     beta = 2 if name == "fbeta" else None
     for average in [None, "macro", "weighted", "micro"] if METRICS[name].per_class else [None]:
-        if (METRICS[name].table, classes, average) == ("curve", 2, "micro"):
-            continue
         for scores, kind, weights in [(proba, "probability", w), (logits, "logit", None)]:
             measure = lightgbm_metric(name, beta=beta, average=average, score_type=kind)
             _, value, higher = measure(y.astype(np.float32), scores, weights)
             assert value == pytest.approx(expected(name, y, proba, weights, average))
-            assert higher == (name not in {"error_rate", "fpr", "fnr", "log_loss", "brier_score"})
+            assert higher == (not re.search("error|loss|fpr$|fnr|brier", name))
 
 
 def test_threshold_and_positive_class():
@@ -97,7 +100,7 @@ def test_a_round_that_flags_nothing_can_be_beaten():
         ("accuracy", {}, [0, 1, 2], [0, 1, 2], "multi:softprob"),
         ("roc_auc", {}, [1, 1], [0.1, 0.2], "only one class"),
         ("f1", {"average": "binary"}, [0, 1, 2], np.eye(3), "two classes"),
-        ("f1", {"threshold": 0.2}, [0, 1, 2], np.eye(3), "binary objective"),
+        ("f1", {"threshold": 0.2}, [0, 1, 2], np.eye(3), "threshold needs one score per row"),
     ],
 )
 def test_refusals(name, options, y, scores, message):

@@ -111,14 +111,14 @@ def test_equals_the_host_though_buffers_are_reused(device, case):
         matrix.update(**tensors)
         for tensor in filter(torch.is_tensor, tensors.values()):
             tensor.zero_()
-    assert len(matrix._waiting.batches) == 3
+    assert len(matrix._queue.batches) == 3
     np.testing.assert_array_equal(matrix.labels, expected.labels, strict=True)
     np.testing.assert_allclose(matrix.counts, expected.counts, rtol=1e-12, strict=True)
 
 
 def test_large_batches_wait_as_counts(device, waits_as):
     matrix = fm.ConfusionMatrix(**good_batch(device))
-    assert ("counts" in matrix._waiting.batches[0].columns) == (waits_as == "counts")
+    assert ("counts" in matrix._queue.batches[0].columns) == (waits_as == "counts")
 
 
 def test_unlike_batches_and_modes_mix(device):
@@ -126,7 +126,7 @@ def test_unlike_batches_and_modes_mix(device):
     y, logits = to_device(arguments, device).values()
     matrix = fm.ConfusionMatrix()
     matrix.update(y, y_score=logits.bfloat16().requires_grad_())
-    assert not any(column.requires_grad for column in matrix._waiting.batches[0].columns.values())
+    assert not any(column.requires_grad for column in matrix._queue.batches[0].columns.values())
     matrix.update(y.byte(), y_score=logits.contiguous(memory_format=torch.channels_last))
     matrix.update(**arguments)
     matrix.update(y[:0], y_score=logits[:0])
@@ -174,7 +174,7 @@ def test_update_needs_no_value_from_the_device(case, monkeypatch):
     matrix, tensors = fm.ConfusionMatrix(**options), to_device(arguments, "meta")
     with Recorder() as recorder:
         matrix.update(**tensors)
-    assert len(matrix._waiting.batches) == 1
+    assert len(matrix._queue.batches) == 1
     assert not {name for name, _ in recorder.kernels} & {"index", "index_put_", "bincount"}
 
 
@@ -247,7 +247,7 @@ def test_the_update_that_finds_a_bad_batch_is_kept(device, waits_as, monkeypatch
     with pytest.raises(ValueError, match=r"Batch 0 .*\(NaN\) at row 5"):
         matrix.update(**good_batch(device))
     for _ in range(10):
-        assert len(matrix._waiting.batches) < 3
+        assert len(matrix._queue.batches) < 3
         matrix.update(**good_batch(device))
     assert matrix.total == 12 * 600
 
@@ -270,6 +270,18 @@ def test_copies_and_merges_hold_what_waited(device, read):
     np.testing.assert_array_equal(read(fm.ConfusionMatrix(**good_batch(device))), expected)
     with pytest.raises(ValueError, match="Batch 0"):
         read(fm.ConfusionMatrix(**bad_batch(device)))
+
+
+def test_fractional_weights_are_remembered_though_their_sums_are_whole(device):
+    arguments = {"y_true": np.arange(8) % 2, "y_score": np.eye(2)[np.arange(8) % 2]}
+    for weight in (0.5, 2.0):
+        tensors = to_device(arguments | {"sample_weight": np.full(8, weight)}, device)
+        matrix = fm.ConfusionMatrix(**tensors)
+        if weight == 2:
+            assert fm.interval(matrix, "recall").value == 1
+            continue
+        with pytest.raises(ValueError, match="numbers of rows"):
+            fm.interval(matrix, "recall")
 
 
 def test_reset_drops_what_waits(device):

@@ -136,8 +136,8 @@ def test_every_truncation_and_flipped_bit_is_refused(name):
 
 def test_newer_and_foreign_data():
     data = fm.ConfusionMatrix().to_bytes()
-    with pytest.raises(ValueError, match="version 2, newer"):
-        fm.from_bytes(data[:8] + struct.pack("<I", 2) + data[12:])
+    with pytest.raises(ValueError, match="version 3, newer"):
+        fm.from_bytes(data[:8] + struct.pack("<I", 3) + data[12:])
     with pytest.raises(ValueError, match="not a table"):
         fm.from_bytes(pickle.dumps(fm.ConfusionMatrix()))
     with pytest.raises(TypeError, match="must be bytes"):
@@ -156,7 +156,7 @@ def test_newer_and_foreign_data():
 )
 def test_a_right_checksum_does_not_excuse_wrong_contents(part, change):
     document, blocks = take_apart(load("matrix-weighted").to_bytes())
-    document[part] |= change
+    (document["sums"]["counts"] if part == "state" else document[part]).update(change)
     with pytest.raises(ValueError, match="damaged"):
         fm.from_bytes(put_together(json.dumps(document).encode(), blocks))
 

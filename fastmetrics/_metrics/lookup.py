@@ -1,0 +1,129 @@
+"""From a name and parameters to a Metric."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache, partial
+from inspect import Parameter, signature
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._inputs.errors import bad_option, check_choice
+from fastmetrics._metrics.built_in import ENTRIES
+from fastmetrics._metrics.metric import Metric, Origin
+from fastmetrics._metrics.users import unmet
+from fastmetrics._predictions.averaging import AVERAGES, Average
+
+BUILT_IN = {e.name if isinstance(e, Metric) else e.__name__: e for e in ENTRIES}
+
+
+def metric_names() -> list[str]:
+    """The sorted names of the built-in metrics."""
+    return sorted(BUILT_IN)
+
+
+def metric(
+    base: str | Metric, /, *, name: str | None = None, average: Average = "auto", **parameters: Any
+) -> Metric:
+    """Return a built-in metric with its parameters, such as `metric("fbeta", beta=2)`.
+
+    `average` is "binary" for the positive class, None for each class, "macro", "weighted" or
+    "micro"; by default it is that of the call that gets the metric. `name` labels the results, and
+    by default spells out the parameters. Given a `Metric`, this changes its average or its name.
+    """
+    check_choice("average", average, AVERAGES)
+    if isinstance(base, Metric) and parameters:
+        raise ValueError(f"{base.name} has its parameters already; give them with its name.")
+    found = base if isinstance(base, Metric) else _make(base, parameters)
+    words = [found.name]
+    for key, value in () if found is base else found.origin.parameters:
+        is_plain = isinstance(value, str) or key in found.name.split("_")
+        text = value if isinstance(value, str) else f"{value:.15g}".replace("+", "")
+        words.append(text if is_plain else f"{key}_{text}")
+    if average not in ("auto", found.average):
+        if not found.per_class:
+            raise ValueError(f"average does not apply to {found.name}.")
+        found = replace(found, average=average)
+        words.append(average or "per_class")
+    name = "_".join(words) if name is None else name
+    return found if name == found.name else replace(found, name=name, title="")
+
+
+@cache
+def _parameters_of(name: str) -> dict[str, Parameter]:
+    entry = BUILT_IN[name]
+    return {} if isinstance(entry, Metric) else dict(signature(entry).parameters)
+
+
+@cache
+def _plain(name: str) -> Metric:
+    entry = BUILT_IN[name]
+    return replace(entry if isinstance(entry, Metric) else entry(), origin=Origin(name))
+
+
+def _make(name: Any, given: dict[str, Any]) -> Metric:
+    if not (isinstance(name, str) and name in BUILT_IN):
+        raise bad_option("metric", name, f"one of {', '.join(metric_names())}, or a Metric")
+    taken = _parameters_of(name)
+    for key in given.keys() - taken.keys():
+        raise ValueError(f"{key} does not apply to {name}, which takes {list(taken) or 'nothing'}.")
+    for key in taken.keys() - given.keys():
+        if taken[key].default is Parameter.empty:
+            raise ValueError(f'{key} must be given with {name}: pass metric("{name}", {key}=...).')
+    entry = BUILT_IN[name]
+    if not given or isinstance(entry, Metric):
+        return _plain(name)
+    found = entry(**given)
+    values = {key: np.asarray(given[key]).tolist() for key in taken if key in given}
+    changed = tuple((key, value) for key, value in values.items() if value != taken[key].default)
+    return replace(found, origin=Origin(name, changed))
+
+
+def find_metrics(
+    metrics: str | Metric | Iterable[str | Metric],
+    average: Average = "auto",
+    beta: float | None = None,
+) -> list[Metric]:
+    """Read a call's metrics. Its own `average` and `beta` fill in, and change no name."""
+    check_choice("average", average, AVERAGES)
+    many: Any = [metrics] if isinstance(metrics, str) or not np.iterable(metrics) else metrics
+    found: dict[str, Metric] = {}
+    uses_beta = False
+    for given in many:
+        if isinstance(given, str) and given in BUILT_IN and "beta" in _parameters_of(given):
+            one, uses_beta = _make(given, {} if beta is None else {"beta": beta}), True
+        else:
+            one = given if isinstance(given, Metric) else _make(given, {})
+        if one.per_class and one.average == "auto" and average != "auto":
+            one = _with_average(one, average)
+        if found.setdefault(one.name, one) != one:
+            raise ValueError(f"Two metrics are called {one.name}; give one another name=.")
+    if not found:
+        raise bad_option("metrics", metrics, "at least one name")
+    if beta is not None and not uses_beta:
+        raise ValueError('beta must be given with the name "fbeta", and with no other metric.')
+    return list(found.values())
+
+
+def _with_average(found: Metric, average: Average) -> Metric:
+    twin = object.__new__(Metric)  # `replace` would take longer than a small matrix's formula
+    vars(twin).update(vars(found), average=average)
+    return twin
+
+
+def find_metric(one: str | Metric, average: Average = "auto", beta: float | None = None) -> Metric:
+    return find_metrics([one], average, beta)[0]
+
+
+def restore(description: dict[str, Any], function: Callable[..., Any] | None) -> Metric:
+    """Make a metric again. A user's metric without its function raises where it would call it."""
+    maker, parameters = description["maker"], description["parameters"]
+    makers: dict[str, Any] = {"from_counts": Metric.from_counts, "from_rows": Metric.from_rows}
+    if maker not in makers:
+        found = _make(maker, parameters)
+    elif function is not None:
+        found = makers[maker](function=function, **parameters)
+    else:
+        found = makers[maker](function=partial(unmet, description["name"]), **parameters)
+        found = replace(found, origin=found.origin._replace(function=None))
+    return metric(found, name=description["name"], average=description["average"])

@@ -1,0 +1,195 @@
+"""Everything about a metric, in one frozen object."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastmetrics._engine.binning import Bins
+from fastmetrics._formulas.chance import Chance, Support
+from fastmetrics._formulas.counts import Counts, mean_of_defined
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.errors import bad_option
+from fastmetrics._inputs.options import check_flag, check_number
+from fastmetrics._metrics import users
+from fastmetrics._metrics.exact import Exact
+from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._metrics.of_rows import RowValues, mean
+from fastmetrics._metrics.source import Source
+from fastmetrics._predictions.averaging import Average, Averaging, Classes
+from fastmetrics._predictions.task import Form, Task
+
+SAFE_NAME = re.compile(r"[A-Za-z0-9_.-]+")  # what every logger takes
+Limits: TypeAlias = tuple[float, float]
+
+
+class Origin(NamedTuple):
+    """The call that makes a metric again."""
+
+    maker: str  # a built-in name, "from_counts" or "from_rows"
+    parameters: tuple[tuple[str, Any], ...] = ()
+    function: Callable[..., Any] | None = None  # a user's; bytes never hold it
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Metric:
+    """A metric with its parameters, which every `metric=` and `metrics=` takes beside a name.
+
+    Get a built-in one from `fastmetrics.metric`, and make your own with `from_counts` or
+    `from_rows`. `name` labels its results, `higher_is_better` is its direction, and `limits` is the
+    range of its values.
+    """
+
+    name: str
+    source: Source[Any, Any]  # the sums that it needs
+    formula: Callable[[Any], Array]  # of the source's view, with any leading axes; undefined is NaN
+    _: KW_ONLY
+    title: str = ""  # in a printed report, if not the name
+    higher_is_better: bool = True
+    limits: Limits = (0.0, 1.0)
+    per_class: bool = False  # so it takes an average
+    average: Average = "auto"
+    chance: Chance | None = None
+    exact: Exact | None = None
+    takes_multilabel: bool = True
+    # Of counts: whether a further false positive never helps, so a search may skip thresholds.
+    is_monotone: bool = False
+    averages_classes: bool = False  # of counts: the formula itself is a mean over the true classes
+    counts_pairs: bool = False  # of curves: a share of (positive, negative) pairs, so without bias
+    bounds: Callable[[Bins, bool], Limits] | None = None  # of curves with max_bins, if tighter
+    origin: Origin = field(default=Origin(""))
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and SAFE_NAME.fullmatch(self.name)):
+            raise bad_option("name", self.name, 'made of letters, digits, "_", "." and "-"')
+
+    @classmethod
+    def from_counts(
+        cls,
+        name: str,
+        function: Callable[[Counts], Any],
+        *,
+        higher_is_better: bool = True,
+        limits: Limits = (-math.inf, math.inf),
+    ) -> "Metric":
+        """Make a metric from a formula of one class's counts against the rest.
+
+        `function` gets an object with the float arrays `tn`, `fp`, `fn` and `tp`, which may have
+        any shape, and works element by element. NaN means undefined. The metric takes an `average`.
+        Intervals are clipped to `limits`.
+        """
+        options = _read_options("from_counts", name, function, higher_is_better, limits)
+        formula = partial(users.apply_to_counts, name, function)
+        return cls(name, CLASS_COUNTS, formula, per_class=True, **options)
+
+    @classmethod
+    def from_rows(
+        cls,
+        name: str,
+        function: Callable[[Array, Array], Any],
+        *,
+        higher_is_better: bool = True,
+        limits: Limits = (-math.inf, math.inf),
+    ) -> "Metric":
+        """Make a metric that is the weighted mean of a value per row.
+
+        `function(y_true, y_score)` gets NumPy arrays and returns a finite value for each row.
+        Beside one score per row, `y_true` is 1 for the positive class and else 0. Beside a score
+        matrix it is the true column. In a multilabel task both are matrices, and the result may
+        have a value per cell. Logits arrive as probabilities, and raw scores as they are.
+        """
+        options = _read_options("from_rows", name, function, higher_is_better, limits)
+        values = partial(users.apply_to_rows, name, function)
+        return cls(name, RowValues(f"mean_{name}", values, takes_raw_scores=True), mean, **options)
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self.name, self.average, self.origin
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Metric) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.average))
+
+    def __repr__(self) -> str:
+        return f"<Metric {self.name}>"
+
+    def _describe(self) -> dict[str, Any]:
+        """All but a user's function, as JSON values."""
+        maker, parameters, _ = self.origin
+        values = {key: list(v) if isinstance(v, tuple) else v for key, v in parameters}
+        return {"name": self.name, "average": self.average, "maker": maker, "parameters": values}
+
+    @classmethod
+    def _restore(cls, description: dict[str, Any], function: Any = None) -> "Metric":
+        """Pickles name this method, so it stays."""
+        from fastmetrics._metrics.lookup import restore  # which imports this module
+
+        return restore(description, function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Metric._restore, (self._describe(), self.origin.function)
+
+    # For the routes that measure it.
+
+    def _check_task(self, multilabel: bool) -> None:
+        if multilabel and not self.takes_multilabel:
+            raise ValueError(f"{self.name} is not defined for a multilabel task.")
+
+    def _check(self, task: Task, form: Form) -> None:
+        self._check_task(form.multilabel)
+        if lack := self.source.refusal(task, form):
+            raise ValueError(f"{self.name} needs {lack}.")
+
+    def _check_single(self, user: str) -> None:
+        if self.average is None:
+            raise ValueError(f"{user} needs one number, but {self.name} has average=None.")
+
+    def _averaging(self, classes: Classes) -> Averaging:
+        return classes.averaging(self.average if self.per_class else None)
+
+    def _evaluate(self, view: Any, over: Averaging) -> Array:
+        values = self.source.evaluate(self, view, over)
+        is_reversed = self.per_class and over.how is None and over.classes.is_reversed
+        return values[..., ::-1] if is_reversed else values
+
+    def _chance_level(self, support: Support, over: Averaging) -> float | None:
+        if self.chance is None or (self.per_class and over.how not in ("binary", "macro")):
+            return None
+        level = self.chance(support, over.how == "macro")
+        if isinstance(level, np.ndarray) and level.ndim:
+            if over.how == "macro":
+                return float(mean_of_defined(level))
+            return math.nan if over.place is None else float(level[over.place])
+        return None if level is None else float(level)
+
+    def _label(self, over: Averaging, title: str = "") -> str:
+        """The name or a title, with any average that the user may not know of."""
+        is_chosen = self.average == "auto" and over.how == "macro"
+        return (title or self.name) + (" (macro)" if is_chosen else "")
+
+
+def class_keys(name: str, class_names: list[str]) -> list[str]:
+    """A name for each class's value: by the classes' names if loggers take them, else by place."""
+    is_safe = len(set(class_names)) == len(class_names) and all(
+        map(SAFE_NAME.fullmatch, class_names)
+    )
+    return [f"{name}_{key}" for key in (class_names if is_safe else range(len(class_names)))]
+
+
+def _read_options(
+    maker: str, name: str, function: Any, higher_is_better: bool, limits: Any
+) -> dict[str, Any]:
+    if not callable(function):
+        raise bad_option("function", function, "a function")
+    check_flag("higher_is_better", higher_is_better)
+    if not (isinstance(limits, (tuple, list)) and len(limits) == 2):
+        raise bad_option("limits", limits, "a pair of the least and the greatest value")
+    low = check_number("limits[0]", limits[0], -math.inf, math.inf, open_high=True)
+    high = check_number("limits[1]", limits[1], low, math.inf, open_low=True)
+    options = {"higher_is_better": bool(higher_is_better), "limits": (low, high)}
+    return {**options, "origin": Origin(maker, (("name", name), *options.items()), function)}

@@ -1,0 +1,228 @@
+"""Metrics of threshold tables. Their formulas take `Curves`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from _fastmetrics.pool import map_in_threads
+from fastmetrics._engine.checks import is_within
+from fastmetrics._engine.sorting import ThresholdTable, places_of_rows, tabulate_with_order
+from fastmetrics._formulas.counts import mean_of_defined
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.rows import probability_range
+from fastmetrics._metrics.source import Sample, Source
+from fastmetrics._metrics.sweeps import Curves, DrawnCurves, GroupCurves, RowCurve
+from fastmetrics._predictions.averaging import Average, Averaging
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.sides import Side
+from fastmetrics._predictions.task import Form, Task
+from fastmetrics._stats.grouping import Grouping
+from fastmetrics._stats.intervals import NoIntervalError, require_both_classes
+from fastmetrics._stats.links import Links
+from fastmetrics._stats.resampling import Statistic, Units
+from fastmetrics._sums.base import Stored
+from fastmetrics._sums.score_table import ScoreTable
+from fastmetrics._sums.scores import ScoreSums
+
+if TYPE_CHECKING:
+    from fastmetrics._metrics.metric import Metric
+
+
+def _reverse(scores: Array) -> Array:
+    """Scores in the opposite order. Unlike a subtraction from 1, this makes no new ties."""
+    return -scores if scores.dtype.kind == "f" else ~scores
+
+
+def _other_column(scores: Array, task: Task) -> Array:
+    """The negative class's scores, on the scale of the positive's."""
+    scores = scores if scores.dtype.kind == "f" else scores.astype(np.float64)
+    if task.score_type != "probability":
+        return -scores
+    if not is_within(scores, probability_range(scores)):
+        raise ValueError(
+            'average="micro" of scores outside 0 to 1 needs score_type="logit" or "raw".'
+        )
+    return 1 - scores
+
+
+class Columns:
+    """The columns of scores, as `Side` or as `ScoreTable`, and the curves that an average takes."""
+
+    def __init__(self, columns: Sequence[Any], task: Task, wrap: Any = None) -> None:
+        self.columns, self._task, self._wrap = columns, task, wrap
+        self._chosen: dict[tuple[bool, int | None], list[Any]] = {}
+
+    def choose(self, over: Averaging) -> list[Any]:
+        key = over.how == "micro", over.place if over.how == "binary" else None
+        if key not in self._chosen:
+            chosen = self._select(over)
+            self._chosen[key] = list(map(self._wrap, chosen) if self._wrap else chosen)
+        return self._chosen[key]
+
+    def _select(self, over: Averaging) -> Sequence[Any]:
+        columns = self.columns
+        if len(columns) == 1 and not over.classes.multilabel:  # the positive class's
+            if over.how == "binary" and over.place == 1:
+                return columns
+            if over.classes.is_against_rest:
+                raise ValueError(
+                    "One score per row ranks only the positive class against the several others. "
+                    'Pass average="binary", or a column of scores per class.'
+                )
+            turn = partial(_other_column, task=self._task) if over.how == "micro" else _reverse
+            columns = [columns[0].mirrored(turn), *columns]
+        if over.how == "binary":
+            assert over.place is not None
+            return [columns[over.place]]
+        return [columns[0].pooled(columns)] if over.how == "micro" else columns
+
+
+def _average(metric: "Metric", curves: Sequence[Curves], how: Average) -> Array:
+    """Averages leave out the classes whose value is undefined."""
+    if len(curves) == 1 and how is not None:
+        return np.asarray(metric.formula(curves[0]))
+    values = np.array([metric.formula(curve) for curve in curves]).T
+    if how != "weighted":
+        return values if how is None else mean_of_defined(values)
+    return mean_of_defined(values, np.array([c.summary(False) for c in curves])[..., 2].T)
+
+
+def _number_runs(metric: "Metric", table: ThresholdTable) -> Array:
+    """Number the table's scores from 1, sharing a number where their order changes nothing."""
+    has_positive, has_negative = table.positive > 0, table.negative > 0
+    joins = ~has_positive[1:] & ~has_positive[:-1]
+    if metric.counts_pairs:  # precision, on the other hand, rises along a run of positives
+        joins |= ~has_negative[1:] & ~has_negative[:-1]
+    return np.cumsum(np.append(True, ~joins))
+
+
+def _statistic(metric: "Metric", sides: list[Side], how: Average, units: Units) -> Statistic:
+    """The scores of each side are numbers from `_number_runs`."""
+    # A curve's cells are its positive, then its negative weights, with a spare run at both ends.
+    lengths = np.array([int(side.scores.max()) + 2 for side in sides])
+    stops = 2 * lengths.cumsum()
+    starts = stops - 2 * lengths
+    links = [
+        Links.of_rows(units.of_rows, start + runs + length * ~is_positive, units.amounts, counted)
+        for (is_positive, runs, counted), start, length in zip(sides, starts, lengths, strict=True)
+    ]
+    ends = np.concatenate([starts, starts + lengths - 1, starts + lengths, stops - 1])
+
+    def measure(tables: Array) -> Array:
+        parts = np.split(tables, starts[1:], axis=1)
+        return _average(metric, [DrawnCurves(p.reshape(len(p), 2, -1)) for p in parts], how)
+
+    return Statistic(
+        Links.joined(*links),
+        int(stops[-1]),
+        measure,
+        Links(np.arange(len(ends)), ends),
+        np.full(len(ends), 0.3 / len(sides)),  # set by simulation
+        metric.limits,
+        remove_bias=not metric.counts_pairs,
+    )
+
+
+def bounds_of(metric: "Metric", table: ScoreTable) -> tuple[float, float]:
+    """The range of the exact value, as the order of the rows within a bin is lost."""
+    if table.max_bins is None:
+        return (float(metric.formula(table)),) * 2
+    if metric.bounds:
+        return metric.bounds(table.bins, table.is_weighted)
+    (lows, positive, negative), highs = table.bins
+    extremes = np.zeros((2, 2, len(lows), 2))  # in each bin, the positives first or last
+    for order, (first, last) in zip(extremes, [(0, 1), (1, 0)], strict=True):
+        order[first, :, 0] = (positive, negative)[first]
+        order[last, np.arange(len(lows)), (lows < highs) * 1] = (positive, negative)[last]
+    low, high = sorted(metric.formula(DrawnCurves(extremes.reshape(2, 2, -1))).tolist())
+    return low, high
+
+
+@dataclass(frozen=True)
+class ThresholdTables(Source[ScoreSums, Columns]):
+    key = "scores"
+    tables = "a ThresholdCurve or a Report"
+
+    def refusal(self, task: Task, form: Form) -> str | None:
+        return None if form.columns else "scores, but there is no y_score"
+
+    def fill(self, rows: Predictions, at_once: bool) -> ScoreSums:
+        return ScoreSums.of(rows, at_once)
+
+    def load(self, stored: Stored, task: Task, form: Form) -> ScoreSums:
+        return ScoreSums.load(stored, form.columns, task.max_bins)
+
+    def view(self, sums: ScoreSums, task: Task) -> Columns:
+        tables = sums.tables()
+        if len(tables) > 1 and sums.sorted_rows > 20_000:  # only a long sweep repays its thread
+            map_in_threads(ScoreTable.summary, tables)
+        return Columns(tables, task)
+
+    def _of_rows(self, rows: Predictions, wrap: Callable[[Side], Curves] | None) -> Columns:
+        return Columns(list(rows.ranked().sides()), rows.task, wrap)
+
+    def view_rows(self, rows: Predictions) -> Columns:
+        return self._of_rows(rows, partial(RowCurve, name=rows.score_name))
+
+    def view_groups(self, rows: Predictions, grouping: Grouping) -> Iterator[Columns]:
+        yield self._of_rows(rows, partial(GroupCurves, name=rows.score_name, grouping=grouping))
+
+    def sides(self, rows: Predictions, over: Averaging) -> list[Side]:
+        """The rows of each curve, with no weights but the mask of the cells that count."""
+        return Columns(list(rows.ranked()._replace(weights=None).sides()), rows.task).choose(over)
+
+    def evaluate(self, metric: "Metric", view: Columns, over: Averaging) -> Array:
+        return _average(metric, view.choose(over), over.how)
+
+    def shown_averages(self, form: Form) -> tuple[Average, ...]:
+        return () if form.has_one_score else (None, "macro", "weighted")
+
+    def slack(self, metric: "Metric", view: Columns, over: Averaging) -> tuple[float, float]:
+        if view.columns[0].max_bins is None:
+            return 0.0, 0.0
+        gaps = [np.subtract(bounds_of(metric, t), metric.formula(t)) for t in view.choose(over)]
+        below, above = np.fmax.reduce(np.multiply(gaps, [-1, 1]), axis=0, initial=0).tolist()
+        return below, above
+
+    def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
+        sides = self.sides(rows, over)
+
+        def statistic(units: Units) -> Statistic:
+            used, numbered = units.rows, []
+            for side in sides:
+                if len(sides) > 1 and not side.is_positive[used].any():
+                    continue  # an average leaves out the classes without rows
+                table, order = tabulate_with_order(*side.flat()[:2], rows.score_name)
+                runs = _number_runs(metric, table)[places_of_rows(table, order)]
+                counted = None if side.weights is None else side.weights[used]
+                runs = runs.reshape(side.scores.shape)
+                numbered.append(Side(side.is_positive[used], runs[used], counted))
+            return _statistic(metric, numbered, over.how, units)
+
+        is_binary = over.how == "binary"
+        return Sample(statistic, sides[0].is_positive if is_binary else None, is_binary)
+
+    def check_interval(self, metric: "Metric", view: Columns, over: Averaging) -> None:
+        if over.how != "binary":
+            raise NoIntervalError(
+                f"An average of {metric.name} over classes has no interval: their curves vary "
+                "together, and the report has lost the rows.",
+                "Pass average=None for an interval per class, or the rows to fastmetrics.compare.",
+            )
+        require_both_classes(metric.name, *view.choose(over)[0].summary()[2:])
+
+    def resample_sums(
+        self, metric: "Metric", sums: ScoreSums, view: Columns, over: Averaging
+    ) -> tuple[Statistic, Units]:
+        table = view.choose(over)[0].table
+        runs = _number_runs(metric, table)
+        sizes = np.column_stack([np.bincount(runs, side) for side in table[1:]])
+        run, side = sizes.nonzero()
+        units = Units.of_sizes(sizes[run, side])
+        return _statistic(metric, [Side(side == 0, run, None)], over.how, units), units
+
+
+THRESHOLD_TABLES = ThresholdTables()

@@ -1,0 +1,82 @@
+"""How a kind of sums reaches a formula by every route."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+from fastmetrics._inputs.columns import Array
+from fastmetrics._predictions.averaging import Average, Averaging
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Form, Task
+from fastmetrics._stats.grouping import Grouping
+from fastmetrics._stats.resampling import Statistic, Units
+from fastmetrics._sums.base import Stored, Sums
+
+if TYPE_CHECKING:
+    from fastmetrics._metrics.metric import Metric
+
+Kept = TypeVar("Kept", bound=Sums)
+View = TypeVar("View")
+
+
+class Sample(NamedTuple):
+    """A model's rows, ready to be resampled."""
+
+    statistic: Callable[[Units], Statistic]
+    is_positive: Array | None = None  # where the rarer of two classes limits the precision
+    needs_both_classes: bool = False
+    patterns: tuple[Array, ...] = ()  # if given, rows that agree in these are interchangeable
+
+
+class Source(ABC, Generic[Kept, View]):
+    """A table keeps sums of the type `Kept`. A `View` of them may have groups as a leading axis."""
+
+    key: str  # the sums' name in a table and in its bytes; sources with one key share them
+    tables: str  # which tables have them, in words
+
+    @abstractmethod
+    def refusal(self, task: Task, form: Form) -> str | None:
+        """What a metric needs that rows of this form lack, if anything."""
+
+    @abstractmethod
+    def fill(self, rows: Predictions, at_once: bool) -> Kept:
+        """The sums of a batch. `at_once` says that no other batch is expected."""
+
+    @abstractmethod
+    def load(self, stored: Stored, task: Task, form: Form) -> Kept:
+        """Take over what `dump` gave, raising if it could not have come from there."""
+
+    @abstractmethod
+    def view(self, sums: Kept, task: Task) -> View: ...
+
+    def view_rows(self, rows: Predictions) -> View:
+        """The view of rows that no table keeps."""
+        return self.view(self.fill(rows, True), rows.task)
+
+    @abstractmethod
+    def view_groups(self, rows: Predictions, grouping: Grouping) -> Iterator[View]:
+        """Views of all the groups, in one block or several."""
+
+    def evaluate(self, metric: "Metric", view: View, over: Averaging) -> Array:
+        return metric.formula(view)
+
+    def shown_averages(self, form: Form) -> tuple[Average, ...]:
+        """Those that a report lists for a metric per class."""
+        return ()
+
+    def slack(self, metric: "Metric", view: View, over: Averaging) -> tuple[float, float]:
+        """How far below and above its value the exact one may lie."""
+        return 0.0, 0.0
+
+    @abstractmethod
+    def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample: ...
+
+    @abstractmethod
+    def check_interval(self, metric: "Metric", view: View, over: Averaging) -> None:
+        """Raise if a table's sums cannot give the metric an interval."""
+
+    @abstractmethod
+    def resample_sums(
+        self, metric: "Metric", sums: Kept, view: View, over: Averaging
+    ) -> tuple[Statistic, Units]:
+        """The statistic of a table, whose units are its cells."""

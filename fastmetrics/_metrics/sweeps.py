@@ -1,0 +1,98 @@
+"""What the formula of a curve metric takes: one binary curve, or many along a leading axis."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from fastmetrics._engine import dispatch
+from fastmetrics._engine.sorting import (
+    Summary,
+    places_of_rows,
+    summarize,
+    summarize_segments,
+    tabulate,
+    tabulate_with_order,
+)
+from fastmetrics._formulas.counts import Counts
+from fastmetrics._formulas.curves import counts_at_thresholds, counts_of_tables
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.rows import refusal
+from fastmetrics._predictions.sides import Side
+from fastmetrics._stats.grouping import Grouping
+
+
+class Curves(Protocol):
+    """A stored `ScoreTable` is one too."""
+
+    def summary(self, with_precision: bool = True) -> Summary | Array:
+        """From the fused kernel: a `Summary` on the last axis."""
+
+    def sweep(self, formula: Callable[[Counts], Array]) -> Array:
+        """Apply a formula to the counts at falling thresholds, which are on the last axis.
+
+        The first point flags nothing. Points may repeat, and those inside a run of negative rows
+        may be left out, so the result must not depend on either.
+        """
+
+
+class RowCurve:
+    def __init__(self, side: Side, name: str) -> None:
+        self._side, self._name = side.flat(), name
+
+    def summary(self, with_precision: bool = True) -> Summary:
+        return summarize(*self._side, 1.0, with_precision, self._name)
+
+    def sweep(self, formula: Callable[[Counts], Array]) -> Array:
+        table = tabulate(*self._side, self._name)
+        return formula(counts_at_thresholds(table, self._side.weights is not None))
+
+
+class DrawnCurves:
+    """Tables of one length, as (tables, [positive, negative], scores)."""
+
+    def __init__(self, tables: Array) -> None:
+        self._tables = np.ascontiguousarray(tables)
+
+    def summary(self, with_precision: bool = True) -> Array:
+        return dispatch.kernels.summarize_tables(self._tables, with_precision)
+
+    def sweep(self, formula: Callable[[Counts], Array]) -> Array:
+        return formula(counts_of_tables(self._tables))
+
+
+class GroupCurves:
+    def __init__(self, side: Side, name: str, grouping: Grouping) -> None:
+        self._given, self._name = side.scores, name
+        weights = None if side.weights is None else grouping.order(side.weights)
+        self._side = Side(grouping.order(side.is_positive), grouping.order(side.scores), weights)
+        self._side = self._side.flat()
+        self._starts = grouping.starts * side.scores[0].size
+        self._summaries: Array | None = None
+
+    def summary(self, with_precision: bool = True) -> Array:
+        if self._summaries is None:
+            self._summaries = summarize_segments(*self._side, self._starts)
+        if self._summaries is None:
+            raise refusal(self._given, self._name, None)
+        return self._summaries
+
+    def sweep(self, formula: Callable[[Counts], Array]) -> Array:
+        self.summary()  # refuses a bad score by the row that the user knows
+        is_positive, scores, weights = self._side
+        table, order = tabulate_with_order(is_positive, scores)
+        # Scores that fall from each group to the next give all their tables in one sort.
+        groups, span = len(self._starts) - 1, len(table.thresholds)
+        keys = (span * np.arange(groups)).repeat(np.diff(self._starts))
+        table = tabulate(is_positive, -(keys + places_of_rows(table, order)), weights)
+        lengths = np.bincount(-table.thresholds // span, minlength=groups)
+        sides = np.column_stack([np.array(table[1:]), np.zeros(2)])
+        starts, values = lengths.cumsum() - lengths, np.empty(groups)
+        # Tables of like length are padded to one, which at most doubles the work.
+        scales = np.frexp(lengths)[1]
+        for scale in np.unique(scales):
+            chosen = np.flatnonzero(scales == scale)
+            steps = np.arange(max(lengths[chosen].max(), 1))
+            places = np.where(steps < lengths[chosen, None], starts[chosen, None] + steps, -1)
+            values[chosen] = DrawnCurves(sides[:, places].swapaxes(0, 1)).sweep(formula)
+        return values

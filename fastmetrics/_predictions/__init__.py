@@ -1,0 +1,1 @@
+"""The one place that interprets truth, predictions, scores and options."""

@@ -1,0 +1,95 @@
+"""Which classes there are, which is positive, and how a metric is averaged over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.options import read_classes
+from fastmetrics._inputs.positive import (
+    ask_for_average,
+    check_positive,
+    find_positive,
+    is_conventional,
+    positive_or_default,
+)
+from fastmetrics._predictions.task import Task
+
+Average: TypeAlias = Literal["auto", "binary", "micro", "macro", "weighted"] | None
+AVERAGES = ("auto", "binary", "micro", "macro", "weighted", None)
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """The classes, in the order in which the user sees them."""
+
+    labels: Array
+    names_by_label: dict[Any, str] | None = None
+    pos_label: Any = None
+    multilabel: bool = False
+    # With one score per row, the sums hold (negative, positive) whatever the order of the labels,
+    # as the negative label may not have been seen yet.
+    is_reversed: bool = False
+    is_against_rest: bool = False  # several classes are negative
+
+    @classmethod
+    def of(cls, labels: Array, task: Task, multilabel: bool) -> Self:
+        return cls(labels, task.names, task.pos_label, multilabel)
+
+    @classmethod
+    def of_one_score(cls, seen: Sequence[Any], task: Task, negative_first: bool = False) -> Self:
+        """Two classes, under their own labels where the rows have one of each."""
+        check_positive(list(seen), task.pos_label)
+        positive = positive_or_default(task.pos_label)
+        others = [label for label in seen if label != positive]
+        positive = next((label for label in seen if label == positive), positive)
+        if len(others) == 1:
+            pair = [others[0], positive]
+            if positive in seen and not negative_first:
+                pair = sorted(pair) if task.labels is None else task.labels.tolist()
+            return cls(read_classes(pair), task.names, task.pos_label, False, pair[0] == positive)
+        if task.pos_label is None:
+            return cls(np.arange(2), task.names)
+        name = (task.names or {}).get(positive, str(positive))
+        return cls(np.arange(2), {0: f"not {name}", 1: name}, is_against_rest=len(others) > 1)
+
+    @property
+    def names(self) -> list[str]:
+        names = self.names_by_label or {}  # JSON turns integer keys into strings
+        return [
+            names.get(label, names.get(str(label), str(label))) for label in self.labels.tolist()
+        ]
+
+    @property
+    def places(self) -> Array:
+        """Where each label lies on the class axis of the sums."""
+        places = np.arange(len(self.labels))
+        return places[::-1] if self.is_reversed else places
+
+    def positive_place(self) -> int | None:
+        """Where the positive class lies in the sums, or None if all rows are of another."""
+        place = find_positive(self.labels.tolist(), self.pos_label)
+        return 1 if self.is_reversed else place
+
+    def averaging(self, average: Average) -> "Averaging":
+        is_pair = len(self.labels) <= 2 and not self.multilabel
+        if average == "auto":
+            is_plain = is_pair and (
+                self.pos_label is not None or is_conventional(self.labels.tolist())
+            )
+            average = "binary" if is_plain else "macro"
+        if average != "binary":
+            return Averaging(self, average)
+        if not is_pair:
+            raise ask_for_average(self.labels, self.multilabel)
+        return Averaging(self, average, self.positive_place())
+
+
+class Averaging(NamedTuple):
+    """How the classes' values become a result. `how` is never "auto"."""
+
+    classes: Classes
+    how: Average
+    place: int | None = None  # of the one class that "binary" takes; None if it has no rows

@@ -1,0 +1,1 @@
+"""What a table keeps of its rows: three kinds of sums, all of which add."""

@@ -1,0 +1,29 @@
+"""Sums over rows into a fixed number of cells."""
+
+from typing import Self
+
+from fastmetrics._inputs.columns import Array
+from fastmetrics._sums.base import Stored, Sums, require, require_amounts
+
+
+class RowSums(Sums):
+    """A row per cell. The first column is the cell's weight, and the others are weighted sums."""
+
+    def __init__(self, cells: Array) -> None:
+        self.cells = cells
+
+    def plus(self, other: Self) -> Self:
+        return type(self)(self.cells + other.cells)
+
+    def total(self) -> float:
+        return float(self.cells[:, 0].sum())
+
+    def dump(self) -> Stored:
+        return {"cells": self.cells}
+
+    @classmethod
+    def load(cls, stored: Stored, *shape: int) -> Self:
+        cells = stored["cells"]
+        require(cells.shape == shape)
+        require_amounts(cells[:, 0], len(cells))
+        return cls(cells)

@@ -1,0 +1,90 @@
+"""The finished threshold table of one binary task."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fastmetrics._engine.binning import Bins, merge_bins
+from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
+from fastmetrics._formulas.counts import Counts
+from fastmetrics._formulas.curves import counts_at_thresholds
+from fastmetrics._inputs.columns import BFLOAT16, Array
+from fastmetrics._inputs.options import read_threshold
+
+
+@dataclass(eq=False, slots=True)
+class ScoreTable:
+    """Its arrays are never changed. Without `max_bins`, each bin is one score."""
+
+    bins: Bins
+    max_bins: int | None
+    is_weighted: bool
+    is_bfloat16: bool
+    _summary: Summary | None = field(default=None, init=False)
+
+    @property
+    def table(self) -> ThresholdTable:
+        table = self.bins.table
+        return table if len(table.thresholds) else table._replace(thresholds=np.empty(0))
+
+    def summary(self, with_precision: bool = True) -> Summary:
+        if self._summary is None:
+            self._summary = self.table.summarize()
+        return self._summary
+
+    def sweep(self, formula: Callable[[Counts], Array]) -> Array:
+        return formula(counts_at_thresholds(self.table, self.is_weighted))
+
+    def round(self, threshold: Any) -> Any:
+        """A threshold in the scores' own dtype."""
+        dtype = np.dtype(self.bins.highs.dtype.str)
+        return read_threshold(threshold, BFLOAT16 if self.is_bfloat16 else dtype)
+
+    def bins_from(self, threshold: Any) -> int:
+        """How many bins lie wholly at or above a threshold."""
+        lows, cut = self.table.thresholds, self.round(threshold)
+        return bisect_left(range(len(lows)), True, key=lambda i: lows[i].item() < cut)
+
+    def counts(self, flagged: int) -> Array:
+        """[[tn, fp], [fn, tp]] when the first `flagged` bins are flagged."""
+        _, positive, negative = self.table
+        sums = [[side[flagged:].sum(), side[:flagged].sum()] for side in (negative, positive)]
+        return np.array(sums, np.float64 if self.is_weighted else np.int64)
+
+    def mirrored(self, turn: Callable[[Array], Array]) -> Self:
+        """The negative class's table, given a function that reverses the order of scores."""
+        (lows, positive, negative), highs = self.bins
+        table = ThresholdTable(turn(highs)[::-1], negative[::-1].copy(), positive[::-1].copy())
+        return replace(self, bins=Bins(table, turn(lows)[::-1]))
+
+    @staticmethod
+    def pooled(tables: Sequence["ScoreTable"]) -> "ScoreTable":
+        return replace(tables[0], bins=merge([t.bins for t in tables], tables[0].max_bins))
+
+
+def as_bins(table: ThresholdTable) -> Bins:
+    return Bins(table, table.thresholds)
+
+
+def merge(parts: list[Bins], max_bins: int | None) -> Bins:
+    parts = [part for part in parts if len(part.highs)] or parts[:1]
+    if max_bins is not None:
+        return merge_bins(parts, max_bins)
+    if len(parts) == 1:
+        return parts[0]
+    pieces = [rows for part in parts for rows in _as_rows(part.table)]
+    is_positive, scores, weights = map(np.concatenate, zip(*pieces, strict=True))
+    return as_bins(tabulate(is_positive, scores, weights))
+
+
+def _as_rows(table: ThresholdTable) -> list[tuple[Array, Array, Array]]:
+    """A table as weighted rows, so that merging is just the one sort again."""
+    is_positive = table.positive > 0
+    both = np.flatnonzero(is_positive & (table.negative > 0))
+    return [
+        (is_positive, table.thresholds, table.positive + table.negative * ~is_positive),
+        (np.zeros(len(both), bool), table.thresholds[both], table.negative[both]),
+    ]

@@ -1,0 +1,153 @@
+"""The growing threshold tables of a task, one for each column of scores."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fastmetrics._engine.binning import Bins
+from fastmetrics._engine.checks import check_scores
+from fastmetrics._engine.sorting import ThresholdTable, summarize, tabulate
+from fastmetrics._inputs.columns import is_bfloat16
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.sides import ScoredRows
+from fastmetrics._sums.base import Stored, Sums, require, require_amounts
+from fastmetrics._sums.row_buffer import RowBuffer, no_rows
+from fastmetrics._sums.score_table import ScoreTable, as_bins, merge
+
+_EMPTY = as_bins(ThresholdTable(np.empty(0, bool), np.empty(0), np.empty(0)))  # bool promotes
+_PART_COST = 32  # a waiting part takes at least the memory of this many rows
+
+
+def _sort(rows: ScoredRows, name: str = "y_score") -> list[Bins]:
+    return [as_bins(tabulate(*side, name)) for side in rows.sides()]
+
+
+def _length(part: list[Bins]) -> int:
+    return max(len(bins.highs) for bins in part)
+
+
+@dataclass(eq=False, slots=True)
+class ScoreSums(Sums):
+    """Rows and other tables wait until they are read or as large as the tables, and are merged."""
+
+    max_bins: int | None
+    is_weighted: bool = False
+    is_bfloat16: bool = True  # in every batch
+    parts: tuple[list[Bins], ...] = ()  # each has a table per column
+    buffer: RowBuffer = field(default_factory=no_rows)
+    sorted_rows: int = 0  # the length of the first part, if it came from a merge
+    waiting: int = 0  # that of the other parts
+    _tables: list[ScoreTable] | None = field(default=None, init=False)
+
+    @classmethod
+    def of(cls, rows: Predictions, at_once: bool) -> Self:
+        """Unless they are sorted `at_once`, the rows are borrowed until `plus` copies them."""
+        ranked = rows.ranked()
+        sums = cls(rows.task.max_bins, rows.weights is not None, is_bfloat16(ranked.scores.dtype))
+        if at_once:
+            sums.parts = (_sort(ranked, rows.score_name),)
+            sums.waiting = _length(sums.parts[0])
+        else:
+            if rows.form.has_one_score:
+                check_scores(ranked.scores, rows.score_name)
+            sums.buffer = RowBuffer(ranked, rows.size)
+        return sums
+
+    def _room(self) -> int:
+        """The most rows that may wait."""
+        if self.max_bins is None:
+            return max(1 << 20, self.sorted_rows) - self.waiting
+        return max(1 << 15, 4 * self.max_bins) - self.waiting
+
+    def plus(self, other: Self) -> Self:
+        parts, rows = other.parts, other.buffer
+        if rows.size >= self._room():  # sorting now spares a copy
+            parts, rows = (*parts, _sort(rows.rows())), no_rows()
+        elif self.buffer.size + rows.size > self._room():
+            self.tables()
+        sums = type(self)(
+            self.max_bins,
+            self.is_weighted or other.is_weighted,
+            self.is_bfloat16 and other.is_bfloat16,
+            self.parts + parts,
+            self.buffer.plus(rows.rows(), self._room()) if rows.size else self.buffer,
+            self.sorted_rows,
+            self.waiting + sum(max(_length(part), _PART_COST) for part in parts),
+        )
+        if sums.buffer.size > sums._room():
+            sums.tables()
+        return sums
+
+    def kept(self) -> Self:
+        return type(self)(self.max_bins).plus(self)
+
+    def add_step(self, labels: Any, scores: Any) -> bool:
+        """Add a small batch of 0/1 labels in place, in one call; False leaves it to `plus`."""
+        return (
+            type(labels) is type(scores) is np.ndarray
+            and self.buffer.size > 0
+            and (not self.is_bfloat16 or is_bfloat16(scores.dtype))
+            and self.buffer.add_step(labels, scores)
+        )
+
+    def tables(self) -> list[ScoreTable]:
+        """A table per column, with every row in it."""
+        if self._tables is None:
+            parts = [*self.parts, _sort(self.buffer.rows())] if self.buffer.size else self.parts
+            columns = zip(*parts or [[_EMPTY]], strict=True)
+            is_merged = len(self.parts) == 1 and not (self.waiting or self.buffer.size)
+            merged = parts[0] if is_merged else [merge([*c], self.max_bins) for c in columns]
+            tables = [
+                ScoreTable(b, self.max_bins, self.is_weighted, self.is_bfloat16) for b in merged
+            ]
+            new = tables, (merged,), no_rows(), _length(merged), 0
+            self._tables, self.parts, self.buffer, self.sorted_rows, self.waiting = new
+        return self._tables
+
+    def waiting_area(self) -> float | None:
+        """The ROC AUC without a table, where that gives the same bits."""
+        if self.parts or not self.buffer.size or self.max_bins or self.is_weighted:
+            return None
+        return summarize(*self.buffer.rows(), 1.0, False)[0]
+
+    def total(self) -> float:
+        return sum(self.tables()[0].summary()[2:])
+
+    def column(self, index: int) -> Self:
+        bins = self.tables()[index].bins
+        return type(self)(self.max_bins, self.is_weighted, self.is_bfloat16, ([bins],))
+
+    def copy(self) -> Self:
+        """Share the tables, which never change, and sort nothing: `sum` copies at every step."""
+        return replace(self, buffer=no_rows().plus(self.buffer.rows(), 0))
+
+    def dump(self) -> Stored:
+        tables = [
+            table._asdict() if self.max_bins is None else {**table._asdict(), "highs": highs}
+            for table, highs in (finished.bins for finished in self.tables())
+        ]
+        return {"tables": tables, "weighted": self.is_weighted, "bfloat16": self.is_bfloat16}
+
+    @classmethod
+    def load(cls, stored: Stored, columns: int, max_bins: int | None) -> Self:
+        is_weighted, is_narrow = stored["weighted"], stored["bfloat16"]
+        require(type(is_weighted) is type(is_narrow) is bool and len(stored["tables"]) == columns)
+        part = [_load_bins(table, max_bins, is_weighted) for table in stored["tables"]]
+        return cls(max_bins, is_weighted, is_narrow, (part,), sorted_rows=_length(part))
+
+
+def _load_bins(stored: Stored, max_bins: int | None, is_weighted: bool) -> Bins:
+    lows = stored["thresholds"]
+    highs = lows if max_bins is None else stored["highs"]
+    require(lows.dtype.kind in "biuf" and lows.ndim == 1)
+    require(highs.dtype == lows.dtype and highs.shape == lows.shape)
+    require(np.isfinite(highs[:1]).all() and np.isfinite(lows[-1:]).all())
+    require((highs[1:] < lows[:-1]).all() and (highs is lows or (lows <= highs).all()))
+    sides = [
+        require_amounts(stored[name], len(lows)).astype(float, copy=False)
+        for name in ("positive", "negative")
+    ]
+    require(np.logical_or(*sides).all())
+    require(is_weighted or max(side.sum() for side in sides) <= 2**53)
+    return Bins(ThresholdTable(lows, *sides), highs)

@@ -1,0 +1,183 @@
+"""Confusion counts with one class per row."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fastmetrics._engine import dispatch
+from fastmetrics._engine.counting import check_matrix_size, count_labels
+from fastmetrics._engine.truth import are_places, find_classes
+from fastmetrics._formulas.counts import Counts
+from fastmetrics._inputs.columns import Array, union_classes
+from fastmetrics._inputs.options import locate, read_classes
+from fastmetrics._inputs.rows import changed_input
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._sums.base import Stored, Sums, require, require_amounts
+
+FEW_ROWS = 8192  # up to here, adding rows to a matrix beats counting them and adding the counts
+
+
+class Counted(NamedTuple):
+    """A matrix over some of the classes."""
+
+    classes: Array
+    counts: Array
+
+
+class Pairs(NamedTuple):
+    """Rows as places in some of the classes, where a matrix of them would be mostly zeros."""
+
+    classes: Array
+    truth: Array
+    predicted: Array
+    weights: Array | None
+
+
+def _are_same(a: Array, b: Array) -> bool:
+    # Between dtypes, NumPy may round.
+    return a is b or (np.array_equal(a, b) if a.dtype == b.dtype else a.tolist() == b.tolist())
+
+
+class SquareCells(Sums):
+    """Rows are truth and columns predictions. Without fixed labels, the classes grow, sorted.
+
+    Parts wait until they are read or outweigh the matrix, so a batch costs by its own size.
+    """
+
+    def __init__(self, classes: Array, *parts: Counted | Pairs, waiting: int = 0) -> None:
+        self.classes, self._parts, self._waiting = classes, parts, waiting
+        self._matrix: Array | None = None  # once it is the only part
+        self._takes_steps: bool | None = None
+
+    @classmethod
+    def of(cls, rows: Predictions) -> Self:
+        if rows.predicted and not rows.form.columns and rows.fixed_labels is None:
+            sample = rows.truth[0][:: max(rows.size // 1024, 1)], rows.truth[1]
+            if rows.size > FEW_ROWS and cls._has_few_classes(sample, rows.size):
+                # One pass finds the classes as it counts.
+                names = "y_true", rows.pred_name
+                found = count_labels(rows.truth, rows.predicted, rows.weights, True, names)
+                return cls.of_matrix(found[1], found[0])
+        return cls.of_codes(rows)
+
+    @classmethod
+    def of_matrix(cls, counts: Array, classes: Array | None = None) -> Self:
+        classes = np.arange(len(counts)) if classes is None else classes
+        return cls(classes, Counted(classes, counts))
+
+    @staticmethod
+    def _has_few_classes(sample: tuple[Array, Array | None], rows: int) -> bool:
+        try:
+            return len(find_classes(sample)) ** 2 <= rows
+        except ValueError:  # counting all the rows raises it again, with the right row
+            return True
+
+    @classmethod
+    def of_codes(cls, rows: Predictions) -> Self:
+        classes, truth, predicted, weights = rows.labels, rows.codes, rows.decided, rows.weights
+        if rows.size > max(FEW_ROWS, len(classes) ** 2):
+            used, counts = count_labels((truth, None), (predicted, None), weights, True)
+            return cls(classes, Counted(classes[used.astype(np.intp)], counts))
+        weights = None if weights is None else weights.astype(np.float64)
+        pairs = Pairs(classes, truth.astype(np.int32), predicted.astype(np.int32), weights)
+        return cls(classes, pairs, waiting=max(rows.size, 4 * len(classes)))
+
+    def plus(self, other: Self) -> Self:
+        classes = self.classes
+        if not len(classes):
+            classes = other.classes
+        elif not _are_same(classes, other.classes):
+            classes = union_classes(classes, other.classes, ("the table", "the batch"))[0]
+        check_matrix_size(len(classes))
+        more = sum(part.counts.size for part in other._parts if isinstance(part, Counted))
+        waiting = self._waiting + other._waiting + (more if self._parts else 0)
+        joined = type(self)(classes, *self._parts, *other._parts, waiting=waiting)
+        if waiting >= len(classes) ** 2:
+            joined.counts()
+        return joined
+
+    def kept(self) -> Self:
+        check_matrix_size(len(self.classes))
+        return self
+
+    def _places(self, classes: Array) -> Array | None:
+        """Where a part's classes lie, or None if it has all of them."""
+        if len(classes) == len(self.classes):
+            return None
+        if classes.dtype != self.classes.dtype:
+            return locate(classes, self.classes, ("the batch", "the table"))
+        order = self.classes.argsort(kind="stable")
+        places: Array = order[self.classes.searchsorted(classes, sorter=order)]
+        return places
+
+    def _dtype(self) -> type:
+        amounts = [part[-1] for part in self._parts if part[-1] is not None]
+        if any(part.dtype.kind == "f" for part in amounts):
+            return np.float64
+        would_wrap = len(amounts) > 1 and sum(float(part.sum()) for part in amounts) >= 2.0**63
+        return np.float64 if would_wrap else np.int64
+
+    def counts(self) -> Array:
+        """The matrix itself, which a later step may change."""
+        if self._matrix is None:
+            matrix = self._add_parts()
+            self._matrix, self._parts, self._waiting = matrix, (Counted(self.classes, matrix),), 0
+        return self._matrix
+
+    def _add_parts(self) -> Array:
+        size, parts = len(self.classes), self._parts
+        if len(parts) == 1 and isinstance(parts[0], Counted) and len(parts[0].classes) == size:
+            return parts[0].counts
+        matrix: Array = np.zeros((size, size), self._dtype())
+        for part in parts:
+            places = self._places(part.classes)
+            if isinstance(part, Counted):
+                matrix[... if places is None else np.ix_(places, places)] += part.counts
+                continue
+            rows = part[1:3] if places is None else (places[part.truth], places[part.predicted])
+            if not dispatch.kernels.add_pairs(matrix, *rows, part.weights):
+                raise changed_input()
+        return matrix
+
+    def add_step(self, truth: Any, output: Any, is_scores: bool) -> bool:
+        """Add a small batch of plain labels in place, in one call; False leaves it to `plus`."""
+        if self._takes_steps is None:
+            self._takes_steps = are_places(self.classes)
+        if (
+            not (self._takes_steps and type(truth) is type(output) is np.ndarray)
+            or truth.size > FEW_ROWS
+        ):
+            return False
+        if is_scores:  # their classes cannot grow, so the matrix is worth making now
+            return dispatch.kernels.add_top_classes(self.counts(), truth, output, FEW_ROWS)
+        return (
+            self._matrix is not None
+            and truth.shape == output.shape == (len(truth),)
+            and dispatch.kernels.add_pairs(self._matrix, truth, output, None)
+        )
+
+    def class_counts(self) -> Counts:
+        if len(self.classes) ** 2 > max(self._waiting, FEW_ROWS) and len(self._parts) == 1:
+            part = self._parts[0]
+            if isinstance(part, Pairs) and len(part.classes) == len(self.classes):
+                return Counts.of_pairs(*part[1:], len(self.classes))
+        return Counts.of_matrix(self.counts())
+
+    def total(self) -> float:
+        total: float = self.counts().sum().item()
+        return total
+
+    def copy(self) -> Self:
+        parts = [
+            Counted(p[0], p.counts.copy()) if isinstance(p, Counted) else p for p in self._parts
+        ]
+        return type(self)(self.classes, *parts, waiting=self._waiting)
+
+    def dump(self) -> Stored:
+        return {"classes": self.classes, "counts": self.counts().copy()}
+
+    @classmethod
+    def load(cls, stored: Stored, labels: Array | None) -> Self:
+        classes = read_classes(stored["classes"]) if len(stored["classes"]) else np.empty(0, int)
+        require(classes.tolist() == (np.sort(classes) if labels is None else labels).tolist())
+        return cls.of_matrix(require_amounts(stored["counts"], len(classes), len(classes)), classes)

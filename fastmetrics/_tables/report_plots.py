@@ -1,0 +1,74 @@
+"""The plots of a Report whose lock is held."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastmetrics._formulas.calibration import calibration_gap, calibration_points
+from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._metrics.of_curves import THRESHOLD_TABLES
+from fastmetrics._metrics.of_rows import Reliability
+from fastmetrics._predictions.task import Form
+from fastmetrics._render import plots
+from fastmetrics._render.text import format_number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from fastmetrics._tables.report import Report
+
+FIGURES = {
+    "matrix": "Confusion matrix",
+    "roc": "ROC curve",
+    "precision_recall": "Precision and recall",
+    "calibration": "Calibration",
+}
+_MOST_CURVES = 10
+
+
+def _reliability(report: "Report", form: Form) -> Reliability | None:
+    return next((s for s in report._sources(form).values() if isinstance(s, Reliability)), None)
+
+
+def plot_kinds(report: "Report", form: Form) -> list[str]:
+    kept = report._sources(form)
+    has_matrix, has_curves = CLASS_COUNTS.key in kept, THRESHOLD_TABLES.key in kept
+    exists = has_matrix and not form.multilabel, has_curves, has_curves, _reliability(report, form)
+    return [kind for kind, is_there in zip(FIGURES, exists, strict=True) if is_there]
+
+
+def draw(report: "Report", form: Form, kind: Any, ax: "Axes | None") -> "Axes":
+    if kind == "matrix":
+        return report.matrix.plot(ax=ax)
+    if kind == "calibration":
+        return _draw_calibration(report, form, ax)
+    if report._classes().averaging("auto").how == "binary":
+        marked = report._task.cut if report._cuts_when_read(form) else None
+        return report.curve().plot(kind, threshold=marked, ax=ax)
+    return _draw_class_curves(report, kind, ax)
+
+
+def _draw_calibration(report: "Report", form: Form, ax: "Axes | None") -> "Axes":
+    source = _reliability(report, form)
+    assert source
+    bins = source.view(report._state.sums[source.key], report._task)
+    subject = "Positive class" if form.has_one_score else "Top class"
+    if form.multilabel:
+        subject = "All labels"
+    label = f"{subject} (error {format_number(float(calibration_gap(bins)), 3)})"
+    hits, probabilities = calibration_points(bins)
+    return plots.draw_curve("calibration", probabilities, hits, label=label, ax=ax).ax
+
+
+def _draw_class_curves(report: "Report", kind: Any, ax: "Axes | None") -> "Axes":
+    classes, tables = report._classes(), report._state.sums[THRESHOLD_TABLES.key].tables()
+    labels, names = classes.labels.tolist(), classes.names
+    areas = np.array([table.summary()[0] for table in tables])
+    for place in np.sort(areas.argsort(kind="stable")[:_MOST_CURVES]).tolist():
+        # Each class has its own prevalence, and ten such lines would hide the curves.
+        ax = report.curve(labels[place]).plot(kind, label=names[place], ax=ax, chance=kind == "roc")
+    assert ax is not None
+    if len(areas) > _MOST_CURVES:
+        title = f"The {_MOST_CURVES} of {len(areas):,} classes with the lowest ROC AUC"
+        ax.set_title(title, fontsize="medium")
+    return ax
