@@ -46,7 +46,7 @@ extensions = [
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
             *([("HAS_X86_KERNELS", "1")] if IS_X86 and source.stem == "cpu" else []),
         ],
-        depends=[str(header) for header in KERNELS.glob("*.h")],
+        depends=[str(header) for header in KERNELS.rglob("*.h")],
         extra_compile_args=[
             *FLAGS,
             *X86_FLAGS.get(source.stem, []),

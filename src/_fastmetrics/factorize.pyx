@@ -3,20 +3,27 @@
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
 from cpython.object cimport PyObject
 from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_FromKindAndData
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
 
-from _fastmetrics.tasks cimport count_pieces, piece_start, run_tasks
+from _fastmetrics.common.items cimport items_of
+from _fastmetrics.strings.coding cimport (
+    MEMO_ROWS, Job, code_all, code_in_threads, recall_16, recall_8, recall_objects,
+)
+from _fastmetrics.strings.hashing cimport prepare_hashing
+from _fastmetrics.strings.hashtable cimport Entry, Table, free_table, resize
+from _fastmetrics.strings.memo cimport Memo
+from _fastmetrics.strings.sources cimport (
+    UTF8, Load, load_fixed, load_objects, load_offsets, load_packed, load_views,
+)
 
 import numpy as np
 
-include "hashtable.pxi"
-include "items.pxi"
-include "memo.pxi"
-include "sources.pxi"
-include "coding.pxi"
-
 cnp.import_array()
+prepare_hashing()
 
 
 cdef const char* start_of(cnp.ndarray array, Py_ssize_t least_bytes) except? NULL:

@@ -3,7 +3,8 @@
 cimport numpy as cnp
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-from _fastmetrics.tasks cimport count_pieces, piece_start, run_tasks
+from _fastmetrics.common.pieces cimport count_pieces, piece_start
+from _fastmetrics.tasks cimport run_tasks
 
 cnp.import_array()
 

@@ -5,9 +5,9 @@ from cpython.object cimport PyObject, PyTypeObject
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-import numpy as np
+from _fastmetrics.common.items cimport items_of
 
-include "items.pxi"
+import numpy as np
 
 cdef extern from "Python.h":
     """

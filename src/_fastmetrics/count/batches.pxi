@@ -1,0 +1,74 @@
+# Add a small batch to a confusion matrix in place.
+
+cimport numpy as cnp
+from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memmove
+
+from _fastmetrics.common.arrays cimport buffer_of, empty
+from _fastmetrics.common.columns cimport (
+    BLOCK, Column, count_blocks, load_codes, load_weights, open_column,
+)
+from _fastmetrics.common.sums cimport sum_of
+from _fastmetrics.count.cells cimport add_cells
+
+
+def add_pairs(
+    cnp.ndarray matrix not None, cnp.ndarray truth not None, cnp.ndarray predicted not None,
+    cnp.ndarray weights,
+):
+    """Add rows whose labels index `matrix`. Returns False, with nothing added, for any other."""
+    cdef Column a, b, w
+    cdef Py_ssize_t rows = cnp.PyArray_SIZE(truth), classes = len(matrix), block, start, size, i
+    cdef bint weighted = weights is not None or cnp.PyArray_TYPE(matrix) == cnp.NPY_DOUBLE
+    cdef char* table = <char*>buffer_of(
+        matrix, cnp.NPY_DOUBLE if weighted else cnp.NPY_INT64, classes * classes
+    )
+    # Everything is read into this copy first, so a bad row leaves the matrix as it was.
+    cdef cnp.ndarray staged = empty(2 * rows, cnp.NPY_DOUBLE)
+    cdef double* amounts = <double*>staged.data
+    cdef uint32_t* cells = <uint32_t*>(amounts + rows)
+    cdef int64_t[BLOCK] true_codes, predicted_codes
+    cdef const double* loaded
+    open_column(&a, truth, rows)
+    open_column(&b, predicted, rows)
+    open_column(&w, weights, rows)
+    for block in range(count_blocks(rows)):
+        start = block * BLOCK
+        size = min(BLOCK, rows - start)
+        if not (
+            load_codes(&a, start, size, classes, true_codes)
+            and load_codes(&b, start, size, classes, predicted_codes)
+        ):
+            return False
+        for i in range(size):
+            cells[start + i] = <uint32_t>true_codes[i] * <uint32_t>classes + predicted_codes[i]
+        if w.data:
+            loaded = load_weights(&w, start, size, amounts + start)
+            if not loaded:
+                return False
+            memmove(amounts + start, loaded, 8 * size)
+        elif weighted:
+            for i in range(size):
+                amounts[start + i] = 1
+    if weighted and not sum_of(amounts, rows) < 1e300:
+        return False
+    if not weighted:
+        amounts = NULL
+    add_cells(table, cells, amounts, rows)
+    return True
+
+
+def add_top_classes(
+    cnp.ndarray matrix not None, cnp.ndarray truth not None, cnp.ndarray scores not None,
+    Py_ssize_t most_rows,
+):
+    """`add_pairs` for the best classes of (rows, classes) scores that float64 holds exactly."""
+    cdef Py_ssize_t itemsize = cnp.PyArray_ITEMSIZE(scores)
+    if not (
+        truth.ndim == 1 and scores.ndim == 2 and truth.shape[0] == scores.shape[0] <= most_rows
+        and scores.shape[1] == len(matrix) > 1
+        and (itemsize <= 4 or cnp.PyArray_TYPE(scores) == cnp.NPY_DOUBLE)
+    ):
+        return False
+    top = top_classes(scores)
+    return top is not None and add_pairs(matrix, truth, top, None)

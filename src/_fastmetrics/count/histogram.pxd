@@ -1,0 +1,69 @@
+# Sum rows into bins with given edges.
+
+from libc.stdint cimport int64_t
+
+from _fastmetrics.common.columns cimport BLOCK, Column, load_doubles
+from _fastmetrics.common.pieces cimport piece_start
+
+cdef struct BinJob:
+    Column values, others, weights
+    const double* edges
+    int levels, way_bits  # as in counting, each bin has copies against runs of it
+    Py_ssize_t pieces
+    double* sums  # [piece][copy][bin][4]
+
+
+cdef inline void find_bins(
+    const BinJob* job, const double* values, Py_ssize_t size, int64_t* bins
+) noexcept nogil:
+    cdef const double* edges
+    cdef double[15] coarse
+    cdef int64_t passed
+    cdef int level, fine_levels = max(job.levels - 4, 0)
+    cdef Py_ssize_t i, j
+    # Comparing with 15 edges as vectors is faster than the first four steps of a search.
+    for j in range(15):
+        coarse[j] = job.edges[min((j + 1 << fine_levels) - 1, (<Py_ssize_t>1 << job.levels) - 1)]
+    for i in range(size):
+        passed = 0
+        for j in range(15):
+            passed += coarse[j] < values[i]
+        bins[i] = min(passed << fine_levels, (<int64_t>1 << job.levels) - 1)
+    for level in range(fine_levels - 1, -1, -1):
+        edges = job.edges + (1 << level) - 1
+        for i in range(size):
+            bins[i] += <int64_t>(edges[bins[i]] < values[i]) << level
+
+
+cdef inline void bin_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef BinJob* job = <BinJob*>context
+    cdef Py_ssize_t start = piece_start(job.values.size, job.pieces, piece), size, i, j
+    cdef Py_ssize_t stop = piece_start(job.values.size, job.pieces, piece + 1)
+    cdef double* sums = job.sums + (4 * piece << job.way_bits << job.levels)
+    cdef double[BLOCK] spare_values, spare_others, spare_weights
+    cdef int64_t[BLOCK] bins
+    cdef const double* values
+    cdef const double* others
+    cdef const double* weights = spare_weights
+    cdef double* cell
+    cdef double[4] amounts
+    cdef int64_t levels = job.levels, way_mask = (1 << job.way_bits) - 1
+    cdef double weight, value, other
+    for i in range(BLOCK):
+        spare_weights[i] = 1
+    while start < stop:
+        size = min(BLOCK, stop - start)
+        values = load_doubles(&job.values, start, size, spare_values)
+        others = load_doubles(&job.others, start, size, spare_others)
+        if job.weights.data:
+            weights = load_doubles(&job.weights, start, size, spare_weights)
+        find_bins(job, values, size, bins)
+        for i in range(size):
+            bins[i] |= (i & way_mask) << levels
+        for i in range(size):
+            cell, weight, value, other = sums + 4 * bins[i], weights[i], values[i], others[i]
+            amounts[0], amounts[1] = weight, weight * value
+            amounts[2], amounts[3] = weight * other, weight * value * other
+            for j in range(4):
+                cell[j] += amounts[j]
+        start += size

@@ -1,0 +1,40 @@
+# Turn a column of two labels into a mask.
+
+from libc.stdint cimport int64_t, uint8_t
+
+from _fastmetrics.common.columns cimport BLOCK, Column, load_labels
+from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
+
+cdef struct MaskJob:
+    Column column
+    Py_ssize_t pieces
+    int64_t low, high
+    uint8_t* mask
+    Py_ssize_t[MAX_PIECES] highs  # -1 where a third label was met
+
+
+cdef inline void mask_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef MaskJob* job = <MaskJob*>context
+    cdef Py_ssize_t start = piece_start(job.column.size, job.pieces, piece)
+    cdef Py_ssize_t stop = piece_start(job.column.size, job.pieces, piece + 1)
+    cdef int64_t[BLOCK] spare
+    cdef const int64_t* labels
+    cdef int64_t low = job.low, high = job.high, highs = 0, strays = 0, is_high
+    cdef uint8_t* mask
+    cdef Py_ssize_t i, size
+    job.highs[piece] = -1
+    while start < stop:
+        size = min(BLOCK, stop - start)
+        labels = load_labels(&job.column, start, size, spare)
+        if not labels:
+            return
+        mask = job.mask + start
+        for i in range(size):
+            is_high = labels[i] == high
+            strays |= labels[i] ^ (high if is_high else low)
+            highs += is_high
+            mask[i] = is_high
+        if strays:
+            return
+        start += size
+    job.highs[piece] = highs

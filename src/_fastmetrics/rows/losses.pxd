@@ -1,0 +1,157 @@
+# The loss of each row of scores, and the weighted sum of those.
+#
+# A block of rows is read one class at a time, so every step is a vector operation across rows,
+# whatever the number of classes and the memory order.
+
+from libc.math cimport INFINITY, M_LN2, M_SQRT1_2
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
+
+from _fastmetrics.common.bits cimport bits_of, double_of
+from _fastmetrics.common.bounds cimport all_within
+from _fastmetrics.common.columns cimport BLOCK, Column, load, load_codes, load_doubles, load_weights
+from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
+from _fastmetrics.common.sums cimport sum_of
+from _fastmetrics.rows.matrix cimport load_class
+
+cdef enum:
+    NO_LOSS = 0
+    LOG_LOSS = 1  # `parameter` is the least probability
+    BRIER = 2
+    HINGE = 3
+    TOP_K = 4  # `parameter` is k; the value is 1 for a hit
+
+cdef struct LossJob:
+    Column codes, scores, weights
+    Py_ssize_t classes, class_stride, pieces  # a single class means scores of the positive class
+    int loss
+    double parameter, least, greatest, sum_tolerance
+    double* per_row
+    double[MAX_PIECES] loss_sums, weight_sums
+    bint bad, unnormalised
+
+
+cdef inline double log_of(double value) noexcept nogil:
+    """The logarithm of a positive normal number, to about one ulp, in a form that vectorises."""
+    cdef int64_t bits = bits_of(value), one = bits_of(1)
+    cdef int64_t biased = <uint64_t>(bits - bits_of(M_SQRT1_2) + one) >> 52
+    cdef double near_one = double_of(bits - (biased << 52) + one)  # 0.707 to 1.414
+    cdef double f = (near_one - 1) / (near_one + 1), s = f * f, series = 1.0 / 21
+    cdef int term
+    for term in range(9, 0, -1):  # log(x) = 2 atanh((x - 1) / (x + 1))
+        series = series * s + 1.0 / (2 * term + 1)
+    return (<int32_t>biased - 1023) * M_LN2 + (2 * f + 2 * f * s * series)
+
+
+cdef inline double clip(double value, double low, double high) noexcept nogil:
+    return min(max(value, low), high)
+
+
+cdef inline bint binary_terms(
+    const LossJob* job, Py_ssize_t start, Py_ssize_t size, const int64_t* codes, double* terms
+) noexcept nogil:
+    cdef double[BLOCK] spare
+    cdef const double* scores = load_doubles(&job.scores, start, size, spare)
+    cdef double error
+    cdef Py_ssize_t i
+    if job.loss == HINGE:
+        for i in range(size):
+            terms[i] = scores[i] if codes[i] else -scores[i]
+    elif job.loss == BRIER:
+        for i in range(size):
+            error = clip(scores[i], 0, 1) - <int32_t>codes[i]
+            terms[i] = 2 * error * error
+    else:
+        for i in range(size):
+            terms[i] = scores[i] if codes[i] else 1 - scores[i]
+    return all_within(scores, size, job.least, job.greatest)
+
+
+cdef inline bint matrix_terms(
+    LossJob* job, Py_ssize_t start, Py_ssize_t size, const int64_t* codes, double* terms
+) noexcept nogil:
+    cdef double[BLOCK] spare, own, sums
+    cdef int64_t[BLOCK] offsets
+    cdef const double* scores
+    cdef double error
+    cdef bint valid = True
+    cdef Py_ssize_t i, c
+    for i in range(size):
+        offsets[i] = codes[i] * job.class_stride
+        sums[i], terms[i] = 0, -INFINITY if job.loss == HINGE else 0
+    if job.loss != BRIER and job.loss != NO_LOSS:
+        load(&job.scores, start, size, offsets, <double*>own)
+    for c in range(job.classes):
+        scores = load_class(&job.scores, job.class_stride, c, start, size, spare)
+        valid &= all_within(scores, size, job.least, job.greatest)
+        for i in range(size):
+            sums[i] += scores[i]
+        if job.loss == BRIER:
+            for i in range(size):
+                error = clip(scores[i], 0, 1) - (1.0 if codes[i] == c else 0.0)
+                terms[i] += error * error
+        elif job.loss == HINGE:
+            for i in range(size):
+                terms[i] = max(terms[i], -INFINITY if codes[i] == c else scores[i])
+        elif job.loss == TOP_K:  # of tied classes, the later ranks higher
+            for i in range(size):
+                terms[i] += 1.0 if (scores[i] > own[i]) | (
+                    (scores[i] == own[i]) & (c > codes[i])
+                ) else 0.0
+    if job.loss == LOG_LOSS:
+        memcpy(terms, own, 8 * size)
+    elif job.loss == HINGE:
+        for i in range(size):
+            terms[i] = own[i] - terms[i]
+    if not all_within(sums, size, 1 - job.sum_tolerance, 1 + job.sum_tolerance):
+        job.unnormalised = True
+    return valid
+
+
+cdef inline void finish_terms(const LossJob* job, Py_ssize_t size, double* terms) noexcept nogil:
+    """Turn the true class's probability, margin or rank into its loss."""
+    cdef double parameter = job.parameter
+    cdef Py_ssize_t i
+    if job.loss == LOG_LOSS:
+        for i in range(size):
+            terms[i] = -log_of(clip(terms[i], parameter, 1 - parameter))
+    elif job.loss == HINGE:
+        for i in range(size):
+            terms[i] = max(1 - terms[i], 0.0)
+    elif job.loss == TOP_K:
+        for i in range(size):
+            terms[i] = 1.0 if terms[i] < parameter else 0.0
+
+
+cdef inline void loss_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef LossJob* job = <LossJob*>context
+    cdef Py_ssize_t start = piece_start(job.codes.size, job.pieces, piece), size, i
+    cdef Py_ssize_t stop = piece_start(job.codes.size, job.pieces, piece + 1)
+    cdef int64_t[BLOCK] codes
+    cdef double[BLOCK] terms, spare
+    cdef const double* weights = NULL
+    cdef double loss_sum = 0, weight_sum = 0
+    while start < stop:
+        size = min(BLOCK, stop - start)
+        if job.weights.data:
+            weights = load_weights(&job.weights, start, size, spare)
+        if not (
+            (weights or not job.weights.data)
+            and load_codes(&job.codes, start, size, max(job.classes, 2), codes)
+            and (
+                binary_terms(job, start, size, codes, terms) if job.classes == 1
+                else matrix_terms(job, start, size, codes, terms)
+            )
+        ):
+            job.bad = True
+            return
+        finish_terms(job, size, terms)
+        if job.per_row:
+            memcpy(job.per_row + start, terms, 8 * size)
+        if weights:
+            for i in range(size):
+                terms[i] *= weights[i]
+        loss_sum += sum_of(terms, size)
+        weight_sum += sum_of(weights, size) if weights else size
+        start += size
+    job.loss_sums[piece], job.weight_sums[piece] = loss_sum, weight_sum

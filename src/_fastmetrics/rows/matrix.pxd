@@ -1,0 +1,19 @@
+# Read a block of a score matrix one class at a time.
+
+from _fastmetrics.common.cache cimport prefetch
+from _fastmetrics.common.columns cimport Column, load_doubles
+
+
+cdef inline const double* load_class(
+    const Column* scores, Py_ssize_t class_stride, Py_ssize_t c, Py_ssize_t start, Py_ssize_t size,
+    double* spare,
+) noexcept nogil:
+    """Load one class of a block, and fetch as much of the next block, which hardware would miss."""
+    cdef Column column = scores[0]
+    cdef const char* next_block = scores.data + (start + size) * scores.stride
+    cdef Py_ssize_t line, share = size * scores.itemsize
+    column.data += c * class_stride
+    next_block += c * (share if class_stride == scores.itemsize else class_stride)
+    for line in range(share // 64):
+        prefetch(next_block, 64 * line)
+    return load_doubles(&column, start, size, spare)

@@ -1,0 +1,174 @@
+# Order a few thousand keys in cache.
+#
+# The sort packs the leading bits of each key with its index into 32 bits, places those by counting,
+# finishes with vector compare-exchanges and only then looks at the whole keys of the few rows whose
+# leading bits collide.
+
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from _fastmetrics.common.bits cimport bit_length, leading_zeros
+from _fastmetrics.sort.keys cimport KeyRange, close_gap, key_range
+
+cdef enum:
+    LEAF_ROWS = 32768  # indices and counts must fit 16 bits
+    EXCHANGE_ROUNDS = 16  # these settle every cell of up to 16 rows
+
+cdef struct Leaf:
+    const int64_t* keys
+    int32_t index_mask
+    int32_t* order  # the result; each entry's low bits are an index into `keys`
+    int32_t* packed
+    uint16_t* cells
+    int64_t* subset  # keys of a crowded cell; free for other use after the sort
+    double* positive
+    double* negative
+
+
+cdef inline size_t leaf_bytes(Py_ssize_t capacity) noexcept nogil:
+    return 36 * (capacity + 127 & ~63)
+
+
+cdef inline void open_leaf(Leaf* leaf, void* scratch, Py_ssize_t capacity) noexcept nogil:
+    capacity = capacity + 127 & ~63
+    leaf.order = <int32_t*>scratch
+    leaf.packed = leaf.order + capacity
+    leaf.cells = <uint16_t*>(leaf.packed + capacity)
+    leaf.positive = <double*>(leaf.cells + 2 * capacity)
+    leaf.negative = leaf.positive + capacity
+    leaf.subset = <int64_t*>(leaf.negative + capacity)
+
+
+cdef inline Py_ssize_t place_by_cell(
+    Leaf* leaf, Py_ssize_t size, int cell_shift, Py_ssize_t cells, int32_t* order
+) noexcept nogil:
+    """Counting sort of `packed` by its leading bits. Returns the size of the fullest cell."""
+    cdef const int32_t* packed = leaf.packed
+    cdef uint16_t* counts = leaf.cells
+    cdef uint16_t place, fullest = 0
+    cdef uint64_t four, sums, before = 0, lanes = 0x0001000100010001
+    cdef Py_ssize_t i, cell
+    cdef int32_t entry
+    memset(counts, 0, 2 * (cells + 4))
+    for i in range(size):
+        counts[<uint32_t>packed[i] >> cell_shift] += 1
+    for i in range(cells):
+        fullest = max(fullest, counts[i])
+    for i in range((cells + 3) // 4):  # one multiplication gives four running sums
+        memcpy(&four, counts + 4 * i, 8)
+        sums = four * lanes
+        four = sums - four + before
+        before += (sums >> 48) * lanes
+        memcpy(counts + 4 * i, &four, 8)
+    for i in range(size):
+        entry = packed[i]
+        cell = <uint32_t>entry >> cell_shift
+        place = counts[cell]
+        counts[cell] = place + 1
+        order[place] = entry
+    return fullest
+
+
+cdef inline void exchange_neighbours(
+    int32_t* order, Py_ssize_t size, Py_ssize_t rounds, int32_t* spare
+) noexcept nogil:
+    """Odd-even transposition, on even and odd places held apart so that it is plain min and max."""
+    cdef Py_ssize_t i, _round, pairs = size // 2, padded = pairs + 16 & ~15
+    cdef int32_t* even = spare
+    cdef int32_t* odd = spare + padded + 16
+    cdef int32_t a, b
+    for i in range(pairs):
+        even[i], odd[i] = order[2 * i], order[2 * i + 1]
+    for i in range(17):
+        even[pairs + i] = odd[pairs + i] = 0x7FFFFFFF
+    if size & 1:
+        even[pairs] = order[size - 1]
+    for _round in range((rounds + 1) // 2):
+        for i in range(padded):
+            a, b = even[i], odd[i]
+            even[i], odd[i] = min(a, b), max(a, b)
+        for i in range(padded):
+            a, b = odd[i], even[i + 1]
+            odd[i], even[i + 1] = min(a, b), max(a, b)
+    for i in range(pairs):
+        order[2 * i], order[2 * i + 1] = even[i], odd[i]
+    if size & 1:
+        order[size - 1] = even[pairs]
+
+
+cdef inline int64_t key_at(const Leaf* leaf, int32_t entry) noexcept nogil:
+    return leaf.keys[entry & leaf.index_mask]
+
+
+cdef inline void settle_cell(Leaf* leaf, int32_t* order, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef int32_t entry
+    if size > EXCHANGE_ROUNDS:
+        for i in range(size):
+            leaf.subset[i] = key_at(leaf, order[i])
+        order_keys(leaf, leaf.subset, size, key_range(leaf.subset, size), order, True)
+        return
+    for i in range(1, size):
+        entry, j = order[i], i
+        while j and key_at(leaf, order[j - 1]) > key_at(leaf, entry):
+            order[j] = order[j - 1]
+            j -= 1
+        order[j] = entry
+
+
+cdef inline void settle_collisions(
+    Leaf* leaf, int32_t* order, Py_ssize_t size, int cell_shift
+) noexcept nogil:
+    """Order by whole keys each cell that the packed bits left out of order."""
+    cdef Py_ssize_t i = 1, j, stop, first, settled = 0
+    cdef const int64_t* keys = leaf.keys
+    cdef int32_t cell, suspect, mask = leaf.index_mask
+    while i < size:
+        stop = min(i + 32, size)
+        if i + 32 <= size:
+            suspect = 0
+            for j in range(32):
+                suspect |= order[i + j] <= order[i + j - 1] | mask
+            if not suspect:
+                i = stop
+        while i < stop:
+            if keys[order[i] & mask] < keys[order[i - 1] & mask]:
+                cell, first = order[i] >> cell_shift, i
+                while first > settled and order[first - 1] >> cell_shift == cell:
+                    first -= 1
+                while i < size and order[i] >> cell_shift == cell:
+                    i += 1
+                settle_cell(leaf, order + first, i - first)
+                settled = i
+            i += 1
+
+
+cdef inline void order_keys(
+    Leaf* leaf, const int64_t* keys, Py_ssize_t size, KeyRange found, int32_t* order, bint reorder
+) noexcept nogil:
+    """Fill `order` for `keys`. To `reorder` is to take their indices from `order` itself."""
+    cdef int64_t gap = found.gap
+    cdef uint64_t low = close_gap(found.low, gap), width = close_gap(found.high, gap) - low
+    cdef int shift = leading_zeros(width | 1), cell_shift = 31 - bit_length(size - 1)
+    cdef int32_t i, mask = leaf.index_mask
+    cdef int32_t* packed = leaf.packed
+    if gap:
+        for i in range(<int32_t>size):
+            packed[i] = <int32_t>((close_gap(keys[i], gap) - low) << shift >> 33) & ~mask | i
+    else:
+        for i in range(<int32_t>size):
+            packed[i] = <int32_t>((keys[i] - low) << shift >> 33) & ~mask | i
+    if reorder:
+        for i in range(<int32_t>size):
+            packed[i] = packed[i] & ~mask | order[i] & mask
+    cdef Py_ssize_t cells = (width << shift >> 33 >> cell_shift) + 1
+    cdef Py_ssize_t fullest = place_by_cell(leaf, size, cell_shift, cells, order)
+    exchange_neighbours(order, size, min(fullest, EXCHANGE_ROUNDS), packed)
+    settle_collisions(leaf, order, size, cell_shift)
+
+
+cdef inline void sort_leaf(
+    Leaf* leaf, const int64_t* keys, Py_ssize_t size, KeyRange found
+) noexcept nogil:
+    leaf.keys, leaf.index_mask = keys, (1 << bit_length(size - 1)) - 1
+    order_keys(leaf, keys, size, found, leaf.order, False)

@@ -1,0 +1,78 @@
+# Sweep a threshold table: the positive and negative weight per score, highest score first.
+
+from libc.math cimport INFINITY, frexp, ldexp
+
+from _fastmetrics.common.sums cimport sum_of
+
+cdef struct Sweep:
+    double tp, fp  # weight above the next score
+    double area, precision_sum
+    double tp_scale, fp_scale  # powers of two near 1 / total, which keep products in range
+    double fp_limit  # the area ends at this scaled fp
+    bint with_precision
+
+cdef struct Summary:
+    double roc_area, average_precision, positives, negatives
+
+
+cdef inline double scale_for(double total) noexcept nogil:
+    cdef int exponent
+    frexp(total, &exponent)
+    return ldexp(1, -max(exponent, -1000))
+
+
+cdef inline Sweep start_sweep(
+    double positives, double negatives, double max_fpr, bint with_precision
+) noexcept nogil:
+    cdef double fp_scale = scale_for(negatives)
+    return Sweep(
+        0, 0, 0, 0, scale_for(positives), fp_scale,
+        max_fpr * (negatives * fp_scale) if max_fpr < 1 else INFINITY, with_precision,
+    )
+
+
+cdef inline void sweep_rows(
+    Sweep* sweep, const double* positive, const double* negative, Py_ssize_t size
+) noexcept nogil:
+    cdef double tp = sweep.tp, fp = sweep.fp, scale = sweep.tp_scale, limit = sweep.fp_limit
+    cdef double area = 0, precision_sum = 0, fp_scale = sweep.fp_scale, left, run, rise, width
+    cdef bint with_precision = sweep.with_precision
+    cdef Py_ssize_t i
+    for i in range(size):
+        left, run, rise = fp * fp_scale, negative[i] * fp_scale, positive[i] * scale
+        if left + run <= limit:
+            area += run * (tp * scale + 0.5 * rise)
+        elif left < limit:
+            width = limit - left
+            area += width * (tp * scale + 0.5 * rise * (width / run))
+        tp += positive[i]
+        fp += negative[i]
+        if with_precision and tp > 0:
+            precision_sum += rise * (tp / (tp + fp))
+    sweep.tp, sweep.fp = tp, fp
+    sweep.area += area
+    sweep.precision_sum += precision_sum
+
+
+cdef inline Summary finish_sweep(const Sweep* sweep) noexcept nogil:
+    """Turn the sums into rates. An undefined one is 0 / 0, which is NaN."""
+    cdef double positives = sweep.tp * sweep.tp_scale
+    cdef double area = sweep.area / (positives * (sweep.fp * sweep.fp_scale))
+    cdef double precision = sweep.precision_sum / positives
+    # Rounded weights can leave a perfect ranking one step above 1.
+    return Summary(1 if area > 1 else area, 1 if precision > 1 else precision, sweep.tp, sweep.fp)
+
+
+cdef inline Summary summarize_rows(
+    const double* positive, const double* negative, Py_ssize_t size, double max_fpr,
+    bint with_precision,
+) noexcept nogil:
+    cdef Sweep sweep = start_sweep(
+        sum_of(positive, size), sum_of(negative, size), max_fpr, with_precision
+    )
+    sweep_rows(&sweep, positive, negative, size)
+    return finish_sweep(&sweep)
+
+
+cdef inline tuple summary_tuple(Summary summary):
+    return summary.roc_area, summary.average_precision, summary.positives, summary.negatives
