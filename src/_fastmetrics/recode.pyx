@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-from _fastmetrics.common.pieces cimport count_pieces, piece_start
+from _fastmetrics.common.pieces cimport MAX_PIECES, PIECE_ROWS, count_pieces, piece_start
 from _fastmetrics.tasks cimport run_tasks
 
 cnp.import_array()
@@ -26,7 +26,7 @@ cdef struct Job:
     void* out
     Py_ssize_t rows, pieces, code_size, value_size
     uint64_t limit
-    bint[64] in_range
+    bint[MAX_PIECES] in_range
 
 
 cdef bint take(
@@ -84,7 +84,7 @@ def recode(codes, mapping):
     job.rows, job.limit = cnp.PyArray_SIZE(source), cnp.PyArray_SIZE(table)
     if cnp.PyArray_ISSIGNED(source):  # read as unsigned, negative codes are the upper half
         job.limit = min(job.limit, <uint64_t>1 << (8 * job.code_size - 1))
-    job.pieces = count_pieces(job.rows, 131072)
+    job.pieces = count_pieces(job.rows, 2 * PIECE_ROWS)
     run_tasks(recode_piece, &job, job.pieces, job.rows, 0)
     for piece in range(job.pieces):
         if not job.in_range[piece]:

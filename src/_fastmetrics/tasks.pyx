@@ -3,6 +3,8 @@
 cimport cython
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 
+from _fastmetrics.common.cache cimport CACHE_LINE
+
 from _fastmetrics.pool import recruit
 
 cdef extern from "<sched.h>" nogil:
@@ -13,20 +15,19 @@ cdef extern from * nogil:
     Py_ssize_t __atomic_fetch_add(Py_ssize_t* counter, Py_ssize_t step, int order)
     Py_ssize_t __atomic_load_n(Py_ssize_t* counter, int order)
 
-cdef enum:
-    RELEASE_GIL_ROWS = 16384
-
 
 cdef inline void* aligned(void* memory) noexcept nogil:
-    return <void*>((<size_t>memory + 63) & ~<size_t>63)
+    return <void*>((<size_t>memory + CACHE_LINE - 1) & ~<size_t>(CACHE_LINE - 1))
 
 
 @cython.internal
 cdef class Queue:
-    cdef Task task
-    cdef void* job
-    cdef Py_ssize_t count, taken, finished
-    cdef size_t scratch_bytes
+    cdef Task task  # called once for each index
+    cdef void* job  # the task's first argument
+    cdef Py_ssize_t count  # of indices
+    cdef Py_ssize_t taken  # the next index; atomic
+    cdef Py_ssize_t finished  # how many calls have returned; atomic
+    cdef size_t scratch_bytes  # per thread
 
     cdef void drain(self, void* memory) noexcept nogil:
         cdef Py_ssize_t index = __atomic_fetch_add(&self.taken, 1, __ATOMIC_SEQ_CST)
@@ -36,7 +37,7 @@ cdef class Queue:
             index = __atomic_fetch_add(&self.taken, 1, __ATOMIC_SEQ_CST)
 
     def help(self):
-        cdef void* memory = PyMem_RawMalloc(self.scratch_bytes + 64)
+        cdef void* memory = PyMem_RawMalloc(self.scratch_bytes + CACHE_LINE)
         if memory:  # otherwise the caller does this share
             with nogil:
                 self.drain(memory)
@@ -62,7 +63,7 @@ cdef int run_tasks(
 ) except -1:
     cdef Py_ssize_t index
     cdef Queue queue
-    cdef void* memory = PyMem_RawMalloc(scratch_bytes + 64)
+    cdef void* memory = PyMem_RawMalloc(scratch_bytes + CACHE_LINE)
     if not memory:
         raise MemoryError()
     try:

@@ -12,13 +12,14 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from _fastmetrics.constants import BLOCK
 from support.awkward import pick
 from support.kernel_cases import CASES, SWITCHES, changing_input, count_pairs, random_bytes, sort
 
 
 def run_case(seed, index):
     rng = np.random.default_rng([seed, index])
-    switch = pick(rng, [4, 32, 32, 256, 256, 1000, 1000, *SWITCHES])
+    switch = pick(rng, [4, 32, 32, BLOCK, BLOCK, 1000, 1000, *SWITCHES])
     rows = switch + rng.integers(-2, 3) if rng.random() < 0.3 else rng.integers(2 * switch) + 1
     case = pick(rng, [*CASES, *[sort] * 8, *[count_pairs, random_bytes, changing_input] * 2])
     case(rng, int(rows))

@@ -9,6 +9,9 @@ from numpy.testing import assert_array_equal
 from sklearn import metrics
 
 import fastmetrics as fm
+from _fastmetrics import constants
+from _fastmetrics.factorize import Coder
+from _fastmetrics.recode import recode
 from support import kernel_cases, twins
 from support.awkward import FLOATS, INTEGERS, LAYOUTS, SCORES, laid_out
 from support.kernel_cases import CASES, SWITCHES, close, run
@@ -32,22 +35,34 @@ def test_both_sides_of_every_switch(case):
 @pytest.mark.parametrize("case", [kernel_cases.count_pairs, kernel_cases.mask_greater_label])
 def test_labels_guessed_from_a_sample(case):
     for seed in range(100):
-        case(np.random.default_rng(seed), 4096 + seed)
+        case(np.random.default_rng(seed), constants.GUESS_FROM_ROWS + seed)
 
 
 @pytest.mark.parametrize("kind", SCORES)
 def test_sort_of_hard_scores(kind):
-    for seed, rows in enumerate([17, 1000, 1000, 16_384, 16_385, 20_000, 80_000]):
+    crowded, threaded = constants.EXCHANGE_ROUNDS + 1, constants.RELEASE_GIL_ROWS
+    for seed, rows in enumerate([crowded, 1000, 1000, threaded, threaded + 1, 20_000, 80_000]):
         kernel_cases.sort(np.random.default_rng([seed, len(kind)]), rows, kind)
 
 
-def test_sort_with_more_than_1024_buckets():
+def test_sort_with_many_buckets():
     rng = np.random.default_rng(0)
-    scores = rng.permutation(4_400_000)
+    positives = (constants.MANY_BUCKETS + 50) * constants.BUCKET_ROWS // 10
+    scores = rng.permutation(10 * positives)
     is_positive = scores % 10 == 0
     pairs_won = (scores[is_positive] // 10 * 9).sum()
     area = run("summarize_scores", is_positive, scores / 7, None, 1.0, False)[0]
-    assert area == pairs_won / (440_000 * 3_960_000)
+    assert area == pairs_won / (positives * 9 * positives)
+
+
+def test_more_rows_than_the_most_pieces_need():
+    rows = (constants.MAX_PIECES + 1) * 2 * constants.PIECE_ROWS
+    y = np.resize(np.uint8([0, 1, 1, 1]), rows)
+    assert run("mask_greater_label", y)[0].sum() == 0.75 * rows
+    assert run("sum_losses", y, y, None, constants.BRIER, 0, 0, 1, 0, None)[:2] == (0, rows)
+    codes, coder = np.empty(rows, np.int32), Coder()
+    assert coder.add_fixed(y, codes) == rows
+    assert_array_equal(recode(codes, np.frombuffer(coder.joined(), np.uint8)), y)
 
 
 def test_partial_area_has_the_same_bits_whether_negatives_are_sorted_or_ranked():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmetrics
+from _fastmetrics import constants
 from _fastmetrics.cpu import instruction_sets
 from fastmetrics._engine.losses import Loss
 from fastmetrics._engine.sorting import Keep
@@ -15,8 +16,17 @@ from support import twins
 from support.awkward import FLOATS, INTEGERS, SCORES, awkward, labels, mask, pick, weights
 
 BUILDS = [import_module(f"_fastmetrics.{name}") for name in instruction_sets()]
-# Both sides of BLOCK, GUESS_FROM_ROWS, DIRECT_ROWS, RELEASE_GIL_ROWS, LEAF_ROWS, two pieces.
-SWITCHES = [256, 4096, 12_288, 16_384, 32_768, 131_072]
+# The numbers of rows at which some kernel changes its method.
+SWITCHES = [
+    constants.BLOCK,
+    constants.DRAWS,
+    constants.GUESS_FROM_ROWS,
+    constants.DIRECT_ROWS,
+    constants.RELEASE_GIL_ROWS,
+    constants.LEAF_ROWS,
+    constants.PIECE_ROWS,
+    2 * constants.PIECE_ROWS,  # two pieces
+]
 
 
 def _bits(result):
@@ -73,8 +83,10 @@ def mask_greater_label(rng, rows):
 
 def count_pairs(rng, rows):
     dense, coded = rng.random(2) < [0.5, 0.3]
-    classes = pick(rng, [1, 2, 2, 2, 3, 10, 16, 17, 32, 33, 64, 83, 128, 129, 339, 700])
-    low = 0 if coded else pick(rng, [0, 0, 0, 1, -1, -31, -32, 1000, -(2**63), 2**63 - classes])
+    window = constants.SMALL_WINDOW
+    classes = pick(rng, [1, 2, 2, 2, 3, 10, 16, 17, window, window + 1, 64, 83, 128, 129, 339, 700])
+    lows = [0, 0, 0, 1, -1, 1 - window, -window, 1000, -(2**63), 2**63 - classes]
+    low = 0 if coded else pick(rng, lows)
     a, b = (labels(rng, rows, classes) + low for _ in range(2))
     w, options = weights(rng, rows), (dense, classes if coded else 0)
     recast = abs(low) < 1e15
@@ -287,7 +299,8 @@ def weigh_boundaries(rng, rows):
 def resample(rng, rows):
     """`draw_weights`, `add_to_cells` and `summarize_tables`, in the order that they are used."""
     centres, slopes = mask(rng, rows) * (1 + rng.random(rows)), rng.random(rows)
-    drawing = centres, slopes, rng.random((2, 4096), "f4"), int(rng.integers(2**63)), 5, 3
+    quantiles = rng.random((2, constants.QUANTILES), "f4")
+    drawing = centres, slopes, quantiles, int(rng.integers(2**63)), 5, 3
     drawn = run("draw_weights", *drawing)
     close(drawn, twins.draw_weights(*drawing))
     size = pick(rng, [1, 7, 300])

@@ -125,7 +125,7 @@ def draw_weights(centres, slopes, quantiles, seed, first, count):
 
     keys, units = split_mix(seed, first + np.arange(count)), len(centres)
     picks = np.array([split_mix(key, np.arange(units)).view(np.uint16)[:units] for key in keys])
-    return (centres + slopes * quantiles[1 * (centres == 0), picks % 4096]) ** 3
+    return (centres + slopes * quantiles[1 * (centres == 0), picks % quantiles.shape[1]]) ** 3
 
 
 def add_to_cells(size, weights, units, cells, amounts):

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memmove, memset
 from _fastmetrics.common.bits cimport bits_of, double_of
 
 cdef enum:
-    BLOCK = 256
+    BLOCK = 256  # rows
 
 ctypedef long double longdouble
 

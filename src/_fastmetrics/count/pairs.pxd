@@ -14,7 +14,9 @@ from _fastmetrics.count.ranges cimport GUESS_FROM_ROWS
 from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
-    SMALL_WINDOW = 32
+    MAX_MATRIX_CLASSES = 1 << 15  # so that a cell's index fits 32 bits
+    MAX_COUNTED_CLASSES = 1 << 30  # the same for per-class counts
+    SMALL_WINDOW = 32  # a sample is trusted only if its labels are this close to 0
     SPARE_CELLS = 8  # per-class counting sends the rows that are no false positive here
 
 ctypedef fused Count:

@@ -5,7 +5,9 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, uint64_t
 
 from _fastmetrics.common.bits cimport bit_length
 from _fastmetrics.common.columns cimport open_column
-from _fastmetrics.count.pairs cimport SMALL_WINDOW, CountJob, count_window
+from _fastmetrics.count.pairs cimport (
+    MAX_COUNTED_CLASSES, MAX_MATRIX_CLASSES, SMALL_WINDOW, CountJob, count_window,
+)
 from _fastmetrics.count.ranges cimport GUESS_FROM_ROWS, Range, scan_range
 
 
@@ -27,7 +29,9 @@ def count_pairs(
     open_column(&job.weights, weights, rows)
     job.wants_matrix = dense
     if n_codes:
-        return count_window(&job, 0, n_codes) if n_codes <= 1 << (15 if dense else 30) else None
+        if n_codes > (MAX_MATRIX_CLASSES if dense else MAX_COUNTED_CLASSES):
+            return None
+        return count_window(&job, 0, n_codes)
     if rows >= GUESS_FROM_ROWS:
         scan_range(&found, &job.truth, True)
         scan_range(&found, &job.predicted, True)

@@ -14,10 +14,10 @@ from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
 from _fastmetrics.common.sums cimport sum_of
 from _fastmetrics.rows.matrix cimport load_class
 
-cdef enum:
-    NO_LOSS = 0
+cdef enum:  # which loss to compute
+    NO_LOSS = 0  # only check the scores
     LOG_LOSS = 1  # `parameter` is the least probability
-    BRIER = 2
+    BRIER = 2  # summed over the classes, so twice the usual binary score
     HINGE = 3
     TOP_K = 4  # `parameter` is k; the value is 1 for a hit
 

@@ -1,6 +1,6 @@
 # Read a block of a score matrix one class at a time.
 
-from _fastmetrics.common.cache cimport prefetch
+from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
 from _fastmetrics.common.columns cimport Column, load_doubles
 
 
@@ -14,6 +14,6 @@ cdef inline const double* load_class(
     cdef Py_ssize_t line, share = size * scores.itemsize
     column.data += c * class_stride
     next_block += c * (share if class_stride == scores.itemsize else class_stride)
-    for line in range(share // 64):
-        prefetch(next_block, 64 * line)
+    for line in range(share // CACHE_LINE):
+        prefetch(next_block, CACHE_LINE * line)
     return load_doubles(&column, start, size, spare)

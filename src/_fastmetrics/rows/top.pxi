@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t
 
 from _fastmetrics.common.arrays cimport empty
 from _fastmetrics.common.columns cimport open_axis
-from _fastmetrics.common.pieces cimport PIECE_ROWS, count_pieces
+from _fastmetrics.common.pieces cimport PIECE_ROWS, PIECE_STEP, count_pieces
 from _fastmetrics.rows.top cimport TopJob, top_task
 from _fastmetrics.tasks cimport run_tasks
 
@@ -24,6 +24,6 @@ def top_classes(cnp.ndarray scores not None):
     job.outer_stride, job.bad = scores.strides[0], False
     cdef cnp.ndarray top = empty(job.rows, cnp.NPY_INT32)
     job.top = <int32_t*>top.data
-    job.pieces = count_pieces(job.rows, max(2 * PIECE_ROWS // max(job.classes, 1), 64))
+    job.pieces = count_pieces(job.rows, max(2 * PIECE_ROWS // max(job.classes, 1), PIECE_STEP))
     run_tasks(top_task, &job, job.pieces, job.rows * job.classes, 0)
     return None if job.bad else top

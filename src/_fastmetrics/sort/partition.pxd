@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memmove, memset
 
 from _fastmetrics.common.arrays cimport empty, zeros
 from _fastmetrics.common.bits cimport bit_length
-from _fastmetrics.common.cache cimport prefetch
+from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
 from _fastmetrics.common.columns cimport BLOCK
 from _fastmetrics.common.pieces cimport count_pieces, piece_start
 from _fastmetrics.common.sums cimport sum_of
@@ -25,7 +25,8 @@ from _fastmetrics.sort.sweep cimport Sweep, start_sweep
 from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
-    BUCKET_ROWS = 4096
+    BUCKET_ROWS = 4096  # on average, up to MANY_BUCKETS
+    MANY_BUCKETS = 1024  # from here, buckets grow in both number and size
     SLICE_ROWS = 256  # of one bucket in one piece, on average
     BUCKETS_PER_TASK = 8
 
@@ -128,8 +129,8 @@ cdef inline void scatter_rows(
                 place = cursors[stream]
                 cursors[stream] = place + 1
                 out.keys[place], out.payload[place] = keys[i], payload[i]
-                prefetch(out.keys + place, 64)
-                prefetch(out.payload + place, 64)
+                prefetch(out.keys + place, CACHE_LINE)
+                prefetch(out.payload + place, CACHE_LINE)
         elif in_one_bucket(streams, size):
             scatter_one_bucket(keys, streams, size, cursors + (streams[0] & ~1), out.keys)
         else:
@@ -138,7 +139,7 @@ cdef inline void scatter_rows(
                 place = cursors[stream]
                 cursors[stream] = place + 1
                 out.keys[place] = keys[i]
-                prefetch(out.keys + place, 64)
+                prefetch(out.keys + place, CACHE_LINE)
         start += size
         streams += size
 
@@ -286,8 +287,8 @@ cdef inline void join_outputs(const Partition* partition, Output* out) noexcept 
 cdef inline int sort_in_buckets(SortJob* job, Output* out) except -1:
     cdef Partition partition
     cdef Py_ssize_t rows = job.scores.size, buckets = rows // BUCKET_ROWS
-    if buckets > 1024:  # more streams slow the partition, and longer buckets the leaves
-        buckets = min(512 + buckets // 2, MAX_BUCKETS)
+    if buckets > MANY_BUCKETS:  # more streams slow the partition, and longer buckets the leaves
+        buckets = min((MANY_BUCKETS + buckets) // 2, MAX_BUCKETS)
     _splitter_memory = choose_splitters(&partition.splitters, &job.scores, buckets)
     buckets = partition.splitters.buckets
     cdef Py_ssize_t pieces = count_pieces(rows, max(4 * BUCKET_ROWS, SLICE_ROWS * buckets))

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t
 
-cdef enum:
+cdef enum:  # which points to keep
     KEEP_ALL = 0
     KEEP_ROC_CORNERS = 1  # drop a point whose step in equals its step out
     KEEP_RECALL_CHANGES = 2  # drop a point with the tp of both its neighbours

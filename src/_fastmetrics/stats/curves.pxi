@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t
 
 from _fastmetrics.common.arrays cimport buffer_of, empty, first_columns
 from _fastmetrics.common.pieces cimport PIECE_ROWS
-from _fastmetrics.stats.curves cimport accumulate_rows
+from _fastmetrics.stats.curves cimport KEEP_ALL, accumulate_rows
 
 
 def accumulate_table(cnp.ndarray positive not None, cnp.ndarray negative not None, int keep):
@@ -22,11 +22,12 @@ def accumulate_table(cnp.ndarray positive not None, cnp.ndarray negative not Non
     # Most curves keep under a third, and the pages of a full-size result cost more than a retry.
     # With fractional weights, every point of a ROC curve is a corner.
     cdef Py_ssize_t room = size
-    if keep and size >= PIECE_ROWS and fmod(positives[0] + negatives[0], 1) == 0:
+    if keep != KEEP_ALL and size >= PIECE_ROWS and fmod(positives[0] + negatives[0], 1) == 0:
         room = size // 3
     while count < 0:
         sums = empty(2 * (room + 1), cnp.NPY_DOUBLE).reshape(2, room + 1)
-        kept, tps = empty(room if keep else 0, cnp.NPY_INT64), <double*>sums.data
+        kept = empty(0 if keep == KEEP_ALL else room, cnp.NPY_INT64)
+        tps = <double*>sums.data
         with nogil:
             count = accumulate_rows(
                 positives, negatives, size, keep, tps, tps + room + 1, <int64_t*>kept.data, room

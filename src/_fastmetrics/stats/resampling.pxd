@@ -4,9 +4,9 @@ from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
 cdef enum:
-    QUANTILES = 4096
-    DRAWS = 1024  # at a time
-    WORDS = 256  # of random bits, each good for four draws
+    QUANTILES = 4096  # per distribution
+    WORDS = 256  # of random bits at a time
+    DRAWS = 4 * WORDS  # each takes 16 bits
 
 
 cdef inline uint64_t scramble(uint64_t key, uint64_t counter) noexcept nogil:

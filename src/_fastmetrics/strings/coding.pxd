@@ -4,7 +4,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint32_t
 
 from _fastmetrics.common.cache cimport __builtin_prefetch
-from _fastmetrics.common.pieces cimport count_pieces, piece_start
+from _fastmetrics.common.pieces cimport MAX_PIECES, count_pieces, piece_start
 from _fastmetrics.strings.hashing cimport KEEP_LAST, TAIL, TAIL_WORDS, Key, word
 from _fastmetrics.strings.hashtable cimport (
     CACHED_SLOTS, SORTED_KEYS, UNKNOWN, Slot, Table, find, insert, sort_table,
@@ -20,9 +20,9 @@ from _fastmetrics.strings.sources cimport (
 from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
-    BLOCK = 64
-    SAMPLE_EVERY = 64 * BLOCK
-    PIECE_ROWS = 32768
+    KEY_BLOCK = 64  # rows whose keys are made at a time
+    SAMPLE_EVERY = 64 * KEY_BLOCK  # rows, of which the sample takes the first block
+    CODING_PIECE_ROWS = 32768  # the fewest rows that repay a piece
     MEMO_ROWS = 8192  # fewer do not repay clearing the memo
 
 cdef struct Job:
@@ -34,7 +34,7 @@ cdef struct Job:
     int32_t* codes
     Py_ssize_t rows, pieces, done
     bint out_of_memory
-    bint[64] has_unknown
+    bint[MAX_PIECES] has_unknown
 
 
 # One loop per width, and called by pointer so that it has the registers to itself.
@@ -87,7 +87,7 @@ cdef inline void note_text(Memo* memo, const Key* key, int32_t code) noexcept no
 
 cdef inline Py_ssize_t code_rows(Job* job, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
     """Code rows, learning new keys. Returns `stop`, or the row that failed."""
-    cdef Key[BLOCK] keys
+    cdef Key[KEY_BLOCK] keys
     cdef Table* table = job.table
     cdef Slot* slot
     cdef Py_ssize_t i, count, loaded
@@ -95,7 +95,7 @@ cdef inline Py_ssize_t code_rows(Job* job, Py_ssize_t first, Py_ssize_t stop) no
     while first < stop:
         if job.memo:
             first = job.recall(job, first, stop)
-        count = min(stop - first, BLOCK)
+        count = min(stop - first, KEY_BLOCK)
         loaded = job.load(job.source, first, count, keys)
         if table.mask >= CACHED_SLOTS:
             for i in range(loaded):
@@ -122,7 +122,7 @@ cdef inline Py_ssize_t code_rows(Job* job, Py_ssize_t first, Py_ssize_t stop) no
 cdef inline void look_up_piece(void* argument, Py_ssize_t piece, void* scratch) noexcept nogil:
     cdef Job* job = <Job*>argument
     cdef Table table = job.table[0]
-    cdef Key[BLOCK] keys
+    cdef Key[KEY_BLOCK] keys
     cdef Py_ssize_t i, count, loaded
     cdef Py_ssize_t first = piece_start(job.rows, job.pieces, piece)
     cdef Py_ssize_t stop = piece_start(job.rows, job.pieces, piece + 1)
@@ -131,7 +131,7 @@ cdef inline void look_up_piece(void* argument, Py_ssize_t piece, void* scratch) 
     while first < stop:
         if job.memo:
             first = job.recall(job, first, stop)
-        count = min(stop - first, BLOCK)
+        count = min(stop - first, KEY_BLOCK)
         loaded = job.load(job.source, first, count, keys)
         for i in range(loaded):
             code = <int32_t>find(&table, &keys[i]).entry - 1
@@ -183,15 +183,15 @@ cdef inline int code_in_threads(Job* job) except -1:
     # the rows that they do not find are coded afterwards.
     cdef Py_ssize_t block, blocks = job.rows // SAMPLE_EVERY
     cdef size_t known = job.table.count
-    job.pieces = count_pieces(job.rows, PIECE_ROWS)
+    job.pieces = count_pieces(job.rows, CODING_PIECE_ROWS)
     if job.pieces > 1:
         for block in range(blocks):
-            code_rows(job, block * SAMPLE_EVERY, block * SAMPLE_EVERY + BLOCK)
+            code_rows(job, block * SAMPLE_EVERY, block * SAMPLE_EVERY + KEY_BLOCK)
             if job.out_of_memory:
                 return 0
         if not known and job.table.count <= SORTED_KEYS:
             sort_sample(job)
-        if job.table.count - known < <size_t>(blocks * BLOCK // 2):
+        if job.table.count - known < <size_t>(blocks * KEY_BLOCK // 2):
             run_tasks(look_up_piece, job, job.pieces, job.rows, 0)
             return run_tasks(code_unknown, job, 1, job.rows, 0)
     return run_tasks(code_all, job, 1, job.rows, 0)

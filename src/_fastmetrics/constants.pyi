@@ -1,0 +1,30 @@
+from typing import Final
+
+NO_LOSS: Final[int]
+LOG_LOSS: Final[int]
+BRIER: Final[int]
+HINGE: Final[int]
+TOP_K: Final[int]
+
+KEEP_ALL: Final[int]
+KEEP_ROC_CORNERS: Final[int]
+KEEP_RECALL_CHANGES: Final[int]
+
+MAX_MATRIX_CLASSES: Final[int]
+QUANTILES: Final[int]
+
+BLOCK: Final[int]
+MAX_PIECES: Final[int]
+PIECE_ROWS: Final[int]
+RELEASE_GIL_ROWS: Final[int]
+GUESS_FROM_ROWS: Final[int]
+SMALL_WINDOW: Final[int]
+EXCHANGE_ROUNDS: Final[int]
+LEAF_ROWS: Final[int]
+BUCKET_ROWS: Final[int]
+MANY_BUCKETS: Final[int]
+DIRECT_ROWS: Final[int]
+DRAWS: Final[int]
+KEY_BLOCK: Final[int]
+CODING_PIECE_ROWS: Final[int]
+MEMO_ROWS: Final[int]

@@ -1,0 +1,47 @@
+"""The kernels' constants that Python needs. Each is defined and explained where it is used."""
+
+cimport _fastmetrics.common.columns as columns
+cimport _fastmetrics.common.pieces as pieces
+cimport _fastmetrics.count.pairs as pairs
+cimport _fastmetrics.count.ranges as ranges
+cimport _fastmetrics.rows.losses as losses
+cimport _fastmetrics.sort.leaf as leaf
+cimport _fastmetrics.sort.partition as partition
+cimport _fastmetrics.sort.scores as scores
+cimport _fastmetrics.stats.curves as curves
+cimport _fastmetrics.stats.resampling as resampling
+cimport _fastmetrics.strings.coding as coding
+cimport _fastmetrics.tasks as tasks
+
+# The `loss` of `sum_losses`.
+NO_LOSS = losses.NO_LOSS
+LOG_LOSS = losses.LOG_LOSS
+BRIER = losses.BRIER
+HINGE = losses.HINGE
+TOP_K = losses.TOP_K
+
+# The `keep` of `accumulate_table`.
+KEEP_ALL = curves.KEEP_ALL
+KEEP_ROC_CORNERS = curves.KEEP_ROC_CORNERS
+KEEP_RECALL_CHANGES = curves.KEEP_RECALL_CHANGES
+
+# Limits on arguments.
+MAX_MATRIX_CLASSES = pairs.MAX_MATRIX_CLASSES
+QUANTILES = resampling.QUANTILES
+
+# Sizes at which a kernel changes its method, for tests on both sides of each.
+BLOCK = columns.BLOCK
+MAX_PIECES = pieces.MAX_PIECES
+PIECE_ROWS = pieces.PIECE_ROWS
+RELEASE_GIL_ROWS = tasks.RELEASE_GIL_ROWS
+GUESS_FROM_ROWS = ranges.GUESS_FROM_ROWS
+SMALL_WINDOW = pairs.SMALL_WINDOW
+EXCHANGE_ROUNDS = leaf.EXCHANGE_ROUNDS
+LEAF_ROWS = leaf.LEAF_ROWS
+BUCKET_ROWS = partition.BUCKET_ROWS
+MANY_BUCKETS = partition.MANY_BUCKETS
+DIRECT_ROWS = scores.DIRECT_ROWS
+DRAWS = resampling.DRAWS
+KEY_BLOCK = coding.KEY_BLOCK
+CODING_PIECE_ROWS = coding.CODING_PIECE_ROWS
+MEMO_ROWS = coding.MEMO_ROWS
