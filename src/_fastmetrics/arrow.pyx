@@ -10,7 +10,8 @@ import numpy as np
 
 cnp.import_array()
 
-# These three layouts are fixed by https://arrow.apache.org/docs/format/CDataInterface.html.
+# These three layouts are fixed, and their fields described, by
+# https://arrow.apache.org/docs/format/CDataInterface.html.
 cdef struct ArrowSchema:
     const char* format
     const char* name

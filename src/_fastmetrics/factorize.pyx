@@ -40,8 +40,8 @@ cdef class Coder:
     first unreadable one. One Coder serves one thread and one kind of source.
     """
 
-    cdef Table table
-    cdef Memo* memo
+    cdef Table table  # the keys of all calls so far
+    cdef Memo* memo  # owns the last job's memo, or NULL
 
     def __cinit__(self):
         if not resize(&self.table, 512):

@@ -21,12 +21,14 @@ ctypedef fused Value:
     uint64_t
 
 cdef struct Job:
-    const void* codes
-    const void* mapping
-    void* out
-    Py_ssize_t rows, pieces, code_size, value_size
-    uint64_t limit
-    bint[MAX_PIECES] in_range
+    const void* codes  # the input, per row
+    const void* mapping  # the value of each code
+    void* out  # the result, per row
+    Py_ssize_t rows  # in the input
+    Py_ssize_t pieces  # that threads share
+    Py_ssize_t code_size, value_size  # bytes per item
+    uint64_t limit  # valid codes are below this
+    bint[MAX_PIECES] in_range  # whether all of a piece's codes were valid
 
 
 cdef bint take(

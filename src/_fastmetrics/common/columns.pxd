@@ -31,9 +31,12 @@ ctypedef fused Number:
 
 cdef struct Column:
     const char* data  # NULL when an optional column is absent
-    Py_ssize_t size, stride, itemsize
-    char kind
-    bint swapped, aligned
+    Py_ssize_t size  # in rows
+    Py_ssize_t stride  # bytes from one row to the next
+    Py_ssize_t itemsize  # bytes per value
+    char kind  # NumPy's letter: b, i, u or f
+    bint swapped  # the byte order is not the processor's
+    bint aligned  # each value lies at a multiple of its size
 
 
 cdef inline Py_ssize_t count_blocks(Py_ssize_t rows) noexcept nogil:

@@ -10,6 +10,7 @@ from _fastmetrics.common.columns cimport (
 )
 from _fastmetrics.common.sums cimport sum_of
 from _fastmetrics.count.cells cimport add_cells
+from _fastmetrics.rows.top cimport find_top_classes
 
 
 def add_pairs(
@@ -20,11 +21,11 @@ def add_pairs(
     cdef Column a, b, w
     cdef Py_ssize_t rows = cnp.PyArray_SIZE(truth), classes = len(matrix), block, start, size, i
     cdef bint weighted = weights is not None or cnp.PyArray_TYPE(matrix) == cnp.NPY_DOUBLE
-    cdef char* table = <char*>buffer_of(
+    cdef void* table = buffer_of(
         matrix, cnp.NPY_DOUBLE if weighted else cnp.NPY_INT64, classes * classes
     )
-    # Everything is read into this copy first, so a bad row leaves the matrix as it was.
-    cdef cnp.ndarray staged = empty(2 * rows, cnp.NPY_DOUBLE)
+    # Every row's amount and cell is staged first, so a bad row leaves the matrix as it was.
+    cdef cnp.ndarray staged = empty(rows * (sizeof(double) + sizeof(uint32_t)), cnp.NPY_UINT8)
     cdef double* amounts = <double*>staged.data
     cdef uint32_t* cells = <uint32_t*>(amounts + rows)
     cdef int64_t[BLOCK] true_codes, predicted_codes
@@ -70,5 +71,5 @@ def add_top_classes(
         and (itemsize <= 4 or cnp.PyArray_TYPE(scores) == cnp.NPY_DOUBLE)
     ):
         return False
-    top = top_classes(scores)
+    top = find_top_classes(scores)
     return top is not None and add_pairs(matrix, truth, top, None)

@@ -5,8 +5,9 @@ from libc.stdint cimport int64_t, uint32_t
 
 
 cdef inline void add_cells(
-    char* table, const uint32_t* cells, const double* weights, Py_ssize_t size
+    void* table, const uint32_t* cells, const double* weights, Py_ssize_t size
 ) noexcept nogil:
+    """The table holds float64 if there are weights, and otherwise int64."""
     cdef Py_ssize_t i
     if weights:
         for i in range(size):

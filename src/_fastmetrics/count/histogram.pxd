@@ -6,11 +6,14 @@ from _fastmetrics.common.columns cimport BLOCK, Column, load_doubles
 from _fastmetrics.common.pieces cimport piece_start
 
 cdef struct BinJob:
-    Column values, others, weights
-    const double* edges
-    int levels, way_bits  # as in counting, each bin has copies against runs of it
-    Py_ssize_t pieces
-    double* sums  # [piece][copy][bin][4]
+    Column values  # these choose the bin
+    Column others  # summed beside them
+    Column weights  # optional
+    const double* edges  # the upper edge of each bin
+    int levels  # there are 2**levels bins
+    int way_bits  # each bin has 2**way_bits copies, so that runs of one bin do not stall
+    Py_ssize_t pieces  # that threads share
+    double* sums  # [piece][copy][bin][1, value, other, value * other]
 
 
 cdef inline void find_bins(
@@ -18,17 +21,17 @@ cdef inline void find_bins(
 ) noexcept nogil:
     cdef const double* edges
     cdef double[15] coarse
-    cdef int64_t passed
+    cdef int64_t passed, last_bin = (<int64_t>1 << job.levels) - 1
     cdef int level, fine_levels = max(job.levels - 4, 0)
     cdef Py_ssize_t i, j
     # Comparing with 15 edges as vectors is faster than the first four steps of a search.
     for j in range(15):
-        coarse[j] = job.edges[min((j + 1 << fine_levels) - 1, (<Py_ssize_t>1 << job.levels) - 1)]
+        coarse[j] = job.edges[min(((j + 1) << fine_levels) - 1, last_bin)]
     for i in range(size):
         passed = 0
         for j in range(15):
             passed += coarse[j] < values[i]
-        bins[i] = min(passed << fine_levels, (<int64_t>1 << job.levels) - 1)
+        bins[i] = min(passed << fine_levels, last_bin)
     for level in range(fine_levels - 1, -1, -1):
         edges = job.edges + (1 << level) - 1
         for i in range(size):
@@ -39,7 +42,7 @@ cdef inline void bin_task(void* context, Py_ssize_t piece, void* _scratch) noexc
     cdef BinJob* job = <BinJob*>context
     cdef Py_ssize_t start = piece_start(job.values.size, job.pieces, piece), size, i, j
     cdef Py_ssize_t stop = piece_start(job.values.size, job.pieces, piece + 1)
-    cdef double* sums = job.sums + (4 * piece << job.way_bits << job.levels)
+    cdef double* sums = job.sums + ((4 * piece) << (job.way_bits + job.levels))
     cdef double[BLOCK] spare_values, spare_others, spare_weights
     cdef int64_t[BLOCK] bins
     cdef const double* values

@@ -6,11 +6,11 @@ from _fastmetrics.common.columns cimport BLOCK, Column, load_labels
 from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
 
 cdef struct MaskJob:
-    Column column
-    Py_ssize_t pieces
-    int64_t low, high
-    uint8_t* mask
-    Py_ssize_t[MAX_PIECES] highs  # -1 where a third label was met
+    Column column  # the labels
+    Py_ssize_t pieces  # that threads share
+    int64_t low, high  # the two labels expected
+    uint8_t* mask  # the result: whether each row holds `high`
+    Py_ssize_t[MAX_PIECES] highs  # how many do in each piece; -1 where a third label was met
 
 
 cdef inline void mask_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:

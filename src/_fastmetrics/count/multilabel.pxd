@@ -13,27 +13,32 @@ cdef enum:
     MARKED_CELLS = 16384  # sparse rows are laid out densely, about this many cells at a time
 
 cdef struct Indicators:
-    const uint8_t* mask  # dense, in C order
-    Column starts  # CSR
-    const int32_t* indices
-    Py_ssize_t stored
+    const uint8_t* mask  # a dense matrix in C order, or NULL for CSR
+    Column starts  # CSR: where each row starts in `indices`, then the end of the last
+    const int32_t* indices  # CSR: the label of each stored cell
+    Py_ssize_t stored  # CSR: the number of those
 
 cdef struct MultilabelJob:
-    Indicators truth, predicted
-    Column weights
-    Py_ssize_t rows, labels, pieces, table_size, block_rows
+    Indicators truth, predicted  # both dense or both CSR
+    Column weights  # optional
+    Py_ssize_t rows, labels  # the shape of both matrices
+    Py_ssize_t pieces  # that threads share
+    Py_ssize_t table_size  # values from one piece's table to the next
+    Py_ssize_t block_rows  # rows counted at a time
     double* tables  # per piece: [label][tn, fp, fn, tp], the weight of exact rows, of the others
     double* per_row  # [tn, fp, fn, tp][row], or NULL
-    bint bad
+    bint bad  # a weight was invalid or a CSR matrix damaged
 
-cdef struct RowCounts:  # of one block
-    int32_t[BLOCK] tp, actual, predicted
+cdef struct RowCounts:  # for each row of one block
+    int32_t[BLOCK] tp  # labels that are both true and predicted
+    int32_t[BLOCK] actual  # true labels
+    int32_t[BLOCK] predicted  # predicted labels
 
 cdef struct Entries:  # the stored cells of one block of CSR rows
-    int64_t[BLOCK] starts
-    Py_ssize_t size
-    int32_t* rows
-    int32_t* labels
+    int64_t[BLOCK] starts  # each row's first cell, then the end of the last
+    Py_ssize_t size  # the number of cells
+    int32_t* rows  # each cell's row within the block
+    int32_t* labels  # each cell's label
 
 
 cdef inline void count_dense_rows(
@@ -133,17 +138,17 @@ cdef inline void multilabel_task(void* context, Py_ssize_t piece, void* scratch)
     cdef Py_ssize_t start = piece_start(job.rows, job.pieces, piece), size, i, rows = job.rows
     cdef Py_ssize_t stop = piece_start(job.rows, job.pieces, piece + 1), labels = job.labels
     cdef double* table = job.tables + piece * job.table_size
-    cdef double[BLOCK] spare, exact, inexact
-    cdef const double* weights = spare
+    cdef double[BLOCK] spare_weights, exact, inexact
+    cdef const double* weights = spare_weights
     cdef double* cells
     cdef RowCounts counts
     memset(scratch, 0, sparse_scratch_bytes(job))
     for i in range(BLOCK):
-        spare[i] = 1
+        spare_weights[i] = 1
     while start < stop:
         size = min(job.block_rows, stop - start)
         if job.weights.data:
-            weights = load_weights(&job.weights, start, size, spare)
+            weights = load_weights(&job.weights, start, size, spare_weights)
         if weights and job.truth.mask:
             count_dense_rows(job, start, size, weights, table, &counts)
         elif not (

@@ -24,14 +24,17 @@ ctypedef fused Count:
     double
 
 cdef struct CountJob:
-    Column truth, predicted, weights
-    int64_t low, span
-    bint wants_matrix
+    Column truth, predicted  # labels
+    Column weights  # optional; with them the tables hold float64, and otherwise int64
+    int64_t low, span  # the window's first label and its number of labels
+    bint wants_matrix  # as the result, in place of per-class counts
     bint dense  # cells are [truth][prediction], or else [class][tp, fn, fp]
     int way_bits  # each cell has 2**way_bits copies, so that runs of one cell do not stall
-    Py_ssize_t pieces, cells
+    Py_ssize_t pieces  # that threads share
+    Py_ssize_t cells  # per table, without the copies
     char* tables  # one per piece
-    bint stray, bad_weight
+    bint stray  # a label was outside the window, or no int64
+    bint bad_weight  # a weight was negative or not finite
 
 
 cdef inline int64_t count_two_classes(
@@ -45,7 +48,7 @@ cdef inline int64_t count_two_classes(
         seen |= a | b
         packed += a + (b << 16) + ((a & b) << 32)
     for i in range(3):
-        sums[i] += (packed >> 16 * i) & 0xFFFF
+        sums[i] += (packed >> (16 * i)) & 0xFFFF
     return seen >> 1
 
 
@@ -57,7 +60,7 @@ cdef inline bint find_cells(
     cdef uint32_t[BLOCK] rows, columns
     cdef uint64_t a, b, outside = 0, low = job.low, last = job.span - 1
     cdef uint32_t span = job.span, way_bits = job.way_bits, way_mask = (1 << way_bits) - 1
-    cdef uint32_t way, wrong, spare_cell = 3 * span
+    cdef uint32_t way, wrong, second, spare_cell = 3 * span
     cdef int32_t i
     for i in range(<int32_t>size):
         a, b = truth[i] - low, predicted[i] - low
@@ -65,15 +68,14 @@ cdef inline bint find_cells(
         rows[i], columns[i] = a, b
     if job.dense:
         for i in range(<int32_t>size):
-            cells[i] = (rows[i] * span + columns[i]) << way_bits | (i & way_mask)
+            cells[i] = ((rows[i] * span + columns[i]) << way_bits) | (i & way_mask)
     else:
         for i in range(<int32_t>size):
             way, wrong = i & way_mask, rows[i] != columns[i]
-            cells[i] = (3 * rows[i] + wrong) << way_bits | way
-            cells[size + i] = (
-                3 * columns[i] + 2 if wrong else spare_cell + (i & (SPARE_CELLS - 1))
-            ) << way_bits | way
-    return not outside >> 63
+            second = 3 * columns[i] + 2 if wrong else spare_cell + (i & (SPARE_CELLS - 1))
+            cells[i] = ((3 * rows[i] + wrong) << way_bits) | way
+            cells[size + i] = (second << way_bits) | way
+    return not (outside >> 63)
 
 
 cdef inline void store_two_classes(
@@ -228,7 +230,7 @@ cdef inline tuple count_window(CountJob* job, int64_t low, int64_t span):
         job.way_bits = 3 if job.cells <= 256 else 2
     job.pieces = count_pieces(rows, max(PIECE_ROWS, 4 * job.cells))
     cdef cnp.ndarray tables = zeros(
-        job.pieces * height << job.way_bits, width,
+        (job.pieces * height) << job.way_bits, width,
         cnp.NPY_DOUBLE if job.weights.data else cnp.NPY_INT64,
     )
     job.tables = tables.data

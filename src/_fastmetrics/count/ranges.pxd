@@ -10,13 +10,13 @@ cdef enum:
     GUESS_FROM_ROWS = 4096  # shorter columns are scanned whole
 
 cdef struct Range:
-    int64_t low, high
-    bint bad
+    int64_t low, high  # the least and the greatest label so far
+    bint bad  # a label was no int64
 
 cdef struct RangeJob:
-    Column column
-    Py_ssize_t pieces
-    Range[MAX_PIECES] found
+    Column column  # the labels
+    Py_ssize_t pieces  # that threads share
+    Range[MAX_PIECES] found  # each piece's result
 
 
 cdef inline void widen_range(

@@ -22,13 +22,20 @@ cdef enum:  # which loss to compute
     TOP_K = 4  # `parameter` is k; the value is 1 for a hit
 
 cdef struct LossJob:
-    Column codes, scores, weights
-    Py_ssize_t classes, class_stride, pieces  # a single class means scores of the positive class
-    int loss
-    double parameter, least, greatest, sum_tolerance
-    double* per_row
-    double[MAX_PIECES] loss_sums, weight_sums
-    bint bad, unnormalised
+    Column codes  # each row's true class
+    Column scores  # of the first class
+    Column weights  # optional
+    Py_ssize_t classes  # 1 means scores of the positive class
+    Py_ssize_t class_stride  # bytes from one class to the next
+    Py_ssize_t pieces  # that threads share
+    int loss  # one of the enum above
+    double parameter  # of that loss
+    double least, greatest  # the bounds of a valid score
+    double sum_tolerance  # how far from 1 a row's scores may sum
+    double* per_row  # receives the unweighted losses, or NULL
+    double[MAX_PIECES] loss_sums, weight_sums  # each piece's result
+    bint bad  # a code, score or weight was invalid
+    bint unnormalised  # some row's scores did not sum to 1
 
 
 cdef inline double log_of(double value) noexcept nogil:

@@ -8,21 +8,34 @@ from _fastmetrics.sort.job cimport (
     Output, Rows, SortJob, negative_weight, positive_weight, rows_at, weights_of,
 )
 from _fastmetrics.sort.keys cimport KeyRange, key_range, restore_scores
-from _fastmetrics.sort.leaf cimport LEAF_ROWS, Leaf, leaf_bytes, open_leaf, sort_leaf
-from _fastmetrics.sort.ranking cimport tabulate_by_rank
+from _fastmetrics.sort.leaf cimport LEAF_ROWS, Leaf, leaf_bytes, open_leaf, padded_rows, sort_leaf
+from _fastmetrics.sort.ranking cimport Tree, open_tree, tabulate_by_rank, tree_bytes
 from _fastmetrics.sort.sweep cimport Sweep, sweep_rows
 from _fastmetrics.sort.tabulate cimport tabulate_leaf, tabulate_positives
 
+cdef struct Workspace:  # of one thread
+    Leaf leaf  # orders the rows
+    Tree tree  # ranks the negatives, where only the positives are ordered
+    double* positive  # a leaf's stretch of the table, until it is swept
+    double* negative  # its other column
+
 
 cdef inline size_t workspace_bytes(const SortJob* job) noexcept nogil:
-    return leaf_bytes(min(job.capacity, LEAF_ROWS)) + 8 * job.capacity * (1 + job.carries)
-
-
-cdef inline Rows open_workspace(const SortJob* job, Leaf* leaf, void* scratch) noexcept nogil:
-    """Split one thread's scratch memory into a leaf and room for `capacity` rows."""
     cdef Py_ssize_t leaf_rows = min(job.capacity, LEAF_ROWS)
-    cdef Rows rows = Rows(<int64_t*>(<char*>scratch + leaf_bytes(leaf_rows)), NULL, 0, 0)
-    open_leaf(leaf, scratch, leaf_rows)
+    cdef size_t table_bytes = 16 * padded_rows(leaf_rows)
+    cdef size_t rows_bytes = 8 * job.capacity * (1 + job.carries)
+    return leaf_bytes(leaf_rows) + tree_bytes(leaf_rows) + table_bytes + rows_bytes
+
+
+cdef inline Rows open_workspace(const SortJob* job, Workspace* work, void* scratch) noexcept nogil:
+    """Split one thread's scratch memory into a workspace and room for `capacity` rows."""
+    cdef Py_ssize_t leaf_rows = min(job.capacity, LEAF_ROWS), room = padded_rows(leaf_rows)
+    cdef char* after_leaf = <char*>scratch + leaf_bytes(leaf_rows)
+    open_leaf(&work.leaf, scratch, leaf_rows)
+    open_tree(&work.tree, after_leaf, leaf_rows)
+    work.positive = <double*>(after_leaf + tree_bytes(leaf_rows))
+    work.negative = work.positive + room
+    cdef Rows rows = Rows(<int64_t*>(work.negative + room), NULL, 0, 0)
     if job.carries:
         rows.payload = rows.keys + job.capacity
     return rows
@@ -41,22 +54,25 @@ cdef inline void emit_tie(
 
 
 cdef inline void sweep_leaf(
-    const SortJob* job, Rows rows, KeyRange found, Leaf* leaf, Sweep* sweep
+    const SortJob* job, Rows rows, KeyRange found, Workspace* work, Sweep* sweep
 ) noexcept nogil:
+    cdef Leaf* leaf = &work.leaf
     cdef const double* weights = weights_of(job, rows)
     cdef Py_ssize_t size = rows.size, negatives = rows.negatives
+    cdef bint rounds = weights != NULL or job.max_fpr < 1
     cdef Py_ssize_t count = tabulate_by_rank(
-        leaf, rows.keys, size, negatives, weights, found, weights != NULL or job.max_fpr < 1
+        leaf, &work.tree, rows.keys, size, negatives, weights, found, rounds,
+        work.positive, work.negative,
     )
     if not count:
         sort_leaf(leaf, rows.keys, size, found)
         if weights or 3 * negatives < 2 * size:
             count = tabulate_leaf(
-                leaf, size, negatives, weights, leaf.subset, leaf.positive, leaf.negative
+                leaf, size, negatives, weights, leaf.spare64, work.positive, work.negative
             )
         else:
-            count = tabulate_positives(leaf, size, negatives)
-    sweep_rows(sweep, leaf.positive, leaf.negative, count)
+            count = tabulate_positives(leaf, size, negatives, work.positive, work.negative)
+    sweep_rows(sweep, work.positive, work.negative, count)
 
 
 cdef inline void write_leaf(
@@ -94,7 +110,7 @@ cdef inline Py_ssize_t move_low_keys_first(
     return end - start
 
 
-cdef inline void emit(const SortJob* job, Rows rows, Leaf* leaf, Output* out) noexcept nogil:
+cdef inline void emit(const SortJob* job, Rows rows, Workspace* work, Output* out) noexcept nogil:
     """Send a bucket to its output, halving its key range in place until the parts fit a leaf."""
     cdef Py_ssize_t i, low_negatives, low_positives, size = rows.size
     if not size:
@@ -108,9 +124,9 @@ cdef inline void emit(const SortJob* job, Rows rows, Leaf* leaf, Output* out) no
         return
     if size <= LEAF_ROWS:
         if job.thresholds:
-            write_leaf(job, rows, found, leaf, out)
+            write_leaf(job, rows, found, &work.leaf, out)
         else:
-            sweep_leaf(job, rows, found, leaf, &out.sweep)
+            sweep_leaf(job, rows, found, work, &out.sweep)
         return
     cdef int64_t pivot = found.low + <int64_t>((<uint64_t>found.high - <uint64_t>found.low) >> 1)
     low_negatives = move_low_keys_first(rows, 0, rows.negatives, pivot)
@@ -118,5 +134,5 @@ cdef inline void emit(const SortJob* job, Rows rows, Leaf* leaf, Output* out) no
     for i in range(min(low_positives, rows.negatives - low_negatives)):
         swap_rows(rows, low_negatives + i, rows.negatives + low_positives - 1 - i)
     size = low_negatives + low_positives
-    emit(job, Rows(rows.keys, rows.payload, size, low_negatives), leaf, out)
-    emit(job, rows_at(rows, size, rows.size, rows.negatives - low_negatives), leaf, out)
+    emit(job, Rows(rows.keys, rows.payload, size, low_negatives), work, out)
+    emit(job, rows_at(rows, size, rows.size, rows.negatives - low_negatives), work, out)

@@ -6,12 +6,13 @@ from _fastmetrics.common.columns cimport BLOCK, Column, load_labels, native_item
 from _fastmetrics.common.pieces cimport piece_start
 
 cdef struct Grouping:
-    Column keys, values
-    uint64_t low, span
-    Py_ssize_t pieces
-    int64_t* cursors  # per piece and key
-    char* out
-    bint bad
+    Column keys  # each row's group
+    Column values  # what to move; absent while counting
+    uint64_t low, span  # the least key and the number of keys
+    Py_ssize_t pieces  # that threads share
+    int64_t* cursors  # per piece and key: a count, or the next place in `out`
+    char* out  # the moved values, or NULL to count
+    bint bad  # a key or a cursor was out of range
 
 ctypedef fused Item:
     uint8_t

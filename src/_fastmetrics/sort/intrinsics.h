@@ -89,7 +89,7 @@ static inline void descend(
 #else
     for (ptrdiff_t i = 0; i < size; i++) {
         int32_t entry = level[nodes[i] & (width - 1)];
-        nodes[i] = 2 * nodes[i] | (entry < keys[i]) | (entry == keys[i]) * MET_EQUAL;
+        nodes[i] = (2 * nodes[i]) | (entry < keys[i]) | ((entry == keys[i]) * MET_EQUAL);
     }
 #endif
 }

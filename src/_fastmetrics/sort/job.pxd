@@ -10,26 +10,29 @@ from _fastmetrics.common.sums cimport sum_of
 from _fastmetrics.sort.sweep cimport Sweep
 
 cdef struct SortJob:
-    const uint8_t* is_positive
-    Column scores, weights
-    double max_fpr
-    bint with_precision, bad
-    # The table, or NULL to sweep it into summaries instead.
-    int64_t* thresholds
-    double* positive
-    double* negative
+    const uint8_t* is_positive  # per row
+    Column scores  # per row
+    Column weights  # optional
+    double max_fpr  # where a summary's ROC area ends
+    bint with_precision  # whether a summary needs average precision
+    bint bad  # a score or a weight was invalid
+    int64_t* thresholds  # the table's scores as bits, or NULL to sweep it into a summary instead
+    double* positive  # the table's positive weight per score
+    double* negative  # its negative weight
     int64_t* order  # row numbers from the highest score down, or NULL
-    bint carries  # a payload
+    bint carries  # whether rows have a payload
     Py_ssize_t capacity  # the most rows that one thread must hold
 
-cdef struct Rows:  # negative rows first
-    int64_t* keys
-    int64_t* payload  # the bits of a weight, a row number, or NULL
-    Py_ssize_t size, negatives
+cdef struct Rows:
+    int64_t* keys  # negative rows first
+    int64_t* payload  # beside each key, the bits of a weight or a row number; or NULL
+    Py_ssize_t size  # the number of rows
+    Py_ssize_t negatives  # how many of them are negative
 
 cdef struct Output:  # of one bucket
-    Sweep sweep
-    Py_ssize_t next_entry, next_row
+    Sweep sweep  # the summary so far
+    Py_ssize_t next_entry  # the next free place in the table
+    Py_ssize_t next_row  # the next free place in SortJob.order
 
 
 cdef inline int open_sort(

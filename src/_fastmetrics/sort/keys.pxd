@@ -6,7 +6,7 @@ from _fastmetrics.common.bits cimport bits_of
 from _fastmetrics.common.columns cimport BLOCK, Column, load
 
 cdef struct KeyRange:
-    int64_t low, high
+    int64_t low, high  # the least and the greatest key
     int64_t gap  # no key but 0 is this close to 0
 
 
@@ -39,7 +39,7 @@ cdef inline bint load_keys(
         magnitude = bits & INT64_MAX
         overflow |= <uint64_t>magnitude + (<uint64_t>1 << 52)
         keys[i] = magnitude if bits < 0 else -magnitude
-    return not overflow >> 63
+    return not (overflow >> 63)
 
 
 cdef inline void restore_scores(
@@ -53,7 +53,7 @@ cdef inline void restore_scores(
             keys[i] ^= flip
     else:
         for i in range(size):
-            keys[i] = keys[i] | INT64_MIN if keys[i] > 0 else -keys[i]
+            keys[i] = (keys[i] | INT64_MIN) if keys[i] > 0 else -keys[i]
 
 
 cdef inline KeyRange key_range(const int64_t* keys, Py_ssize_t size) noexcept nogil:
@@ -67,7 +67,7 @@ cdef inline KeyRange key_range(const int64_t* keys, Py_ssize_t size) noexcept no
         return KeyRange(low, high, 0)
     for i in range(size):
         magnitude = -<uint64_t>keys[i] if keys[i] < 0 else <uint64_t>keys[i]
-        gap = min(gap, <int64_t>(magnitude - 1 & INT64_MAX))
+        gap = min(gap, <int64_t>((magnitude - 1) & INT64_MAX))
     return KeyRange(low, high, gap)
 
 

@@ -4,10 +4,11 @@
 # finishes with vector compare-exchanges and only then looks at the whole keys of the few rows whose
 # leading bits collide.
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from _fastmetrics.common.bits cimport bit_length, leading_zeros
+from _fastmetrics.common.cache cimport CACHE_LINE
 from _fastmetrics.sort.keys cimport KeyRange, close_gap, key_range
 
 cdef enum:
@@ -15,36 +16,41 @@ cdef enum:
     EXCHANGE_ROUNDS = 16  # these settle every cell of up to 16 rows
 
 cdef struct Leaf:
-    const int64_t* keys
-    int32_t index_mask
-    int32_t* order  # the result; each entry's low bits are an index into `keys`
-    int32_t* packed
-    uint16_t* cells
-    int64_t* subset  # keys of a crowded cell; free for other use after the sort
-    double* positive
-    double* negative
+    const int64_t* keys  # the input, which stays as it is
+    int32_t index_mask  # the low bits of an entry, which are an index into `keys`
+    int32_t* order  # the result: one entry per key, from the least key up
+    uint16_t* cells  # the counters of the counting sort
+    int32_t* spare32  # a value per key, for any step; it holds nothing between steps
+    int64_t* spare64  # likewise
+
+
+cdef inline Py_ssize_t padded_rows(Py_ssize_t capacity) noexcept nogil:
+    """Add room for vector loops to overrun, and round so that arrays end on a cache line."""
+    return (capacity + 2 * CACHE_LINE - 1) & ~(CACHE_LINE - 1)
 
 
 cdef inline size_t leaf_bytes(Py_ssize_t capacity) noexcept nogil:
-    return 36 * (capacity + 127 & ~63)
+    return 20 * padded_rows(capacity)
 
 
 cdef inline void open_leaf(Leaf* leaf, void* scratch, Py_ssize_t capacity) noexcept nogil:
-    capacity = capacity + 127 & ~63
+    cdef Py_ssize_t room = padded_rows(capacity)
     leaf.order = <int32_t*>scratch
-    leaf.packed = leaf.order + capacity
-    leaf.cells = <uint16_t*>(leaf.packed + capacity)
-    leaf.positive = <double*>(leaf.cells + 2 * capacity)
-    leaf.negative = leaf.positive + capacity
-    leaf.subset = <int64_t*>(leaf.negative + capacity)
+    leaf.spare32 = leaf.order + room
+    leaf.cells = <uint16_t*>(leaf.spare32 + room)  # up to two per key
+    leaf.spare64 = <int64_t*>(leaf.cells + 2 * room)
+
+
+cdef inline int32_t leading_bits(int64_t key, int64_t gap, uint64_t low, int shift) noexcept nogil:
+    """The first 31 bits of a key's distance from `low`, after dropping `shift` unused ones."""
+    return ((close_gap(key, gap) - low) << shift) >> 33
 
 
 cdef inline Py_ssize_t place_by_cell(
-    Leaf* leaf, Py_ssize_t size, int cell_shift, Py_ssize_t cells, int32_t* order
+    const int32_t* packed, Py_ssize_t size, int cell_shift, Py_ssize_t cells, uint16_t* counts,
+    int32_t* order,
 ) noexcept nogil:
     """Counting sort of `packed` by its leading bits. Returns the size of the fullest cell."""
-    cdef const int32_t* packed = leaf.packed
-    cdef uint16_t* counts = leaf.cells
     cdef uint16_t place, fullest = 0
     cdef uint64_t four, sums, before = 0, lanes = 0x0001000100010001
     cdef Py_ssize_t i, cell
@@ -73,14 +79,14 @@ cdef inline void exchange_neighbours(
     int32_t* order, Py_ssize_t size, Py_ssize_t rounds, int32_t* spare
 ) noexcept nogil:
     """Odd-even transposition, on even and odd places held apart so that it is plain min and max."""
-    cdef Py_ssize_t i, _round, pairs = size // 2, padded = pairs + 16 & ~15
+    cdef Py_ssize_t i, _round, pairs = size // 2, padded = (pairs + 16) & ~15
     cdef int32_t* even = spare
     cdef int32_t* odd = spare + padded + 16
     cdef int32_t a, b
     for i in range(pairs):
         even[i], odd[i] = order[2 * i], order[2 * i + 1]
     for i in range(17):
-        even[pairs + i] = odd[pairs + i] = 0x7FFFFFFF
+        even[pairs + i] = odd[pairs + i] = INT32_MAX
     if size & 1:
         even[pairs] = order[size - 1]
     for _round in range((rounds + 1) // 2):
@@ -103,10 +109,11 @@ cdef inline int64_t key_at(const Leaf* leaf, int32_t entry) noexcept nogil:
 cdef inline void settle_cell(Leaf* leaf, int32_t* order, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef int32_t entry
+    cdef int64_t* cell_keys = leaf.spare64
     if size > EXCHANGE_ROUNDS:
         for i in range(size):
-            leaf.subset[i] = key_at(leaf, order[i])
-        order_keys(leaf, leaf.subset, size, key_range(leaf.subset, size), order, True)
+            cell_keys[i] = key_at(leaf, order[i])
+        order_keys(leaf, cell_keys, size, key_range(cell_keys, size), order, True)
         return
     for i in range(1, size):
         entry, j = order[i], i
@@ -128,15 +135,15 @@ cdef inline void settle_collisions(
         if i + 32 <= size:
             suspect = 0
             for j in range(32):
-                suspect |= order[i + j] <= order[i + j - 1] | mask
+                suspect |= order[i + j] <= (order[i + j - 1] | mask)
             if not suspect:
                 i = stop
         while i < stop:
             if keys[order[i] & mask] < keys[order[i - 1] & mask]:
                 cell, first = order[i] >> cell_shift, i
-                while first > settled and order[first - 1] >> cell_shift == cell:
+                while first > settled and (order[first - 1] >> cell_shift) == cell:
                     first -= 1
-                while i < size and order[i] >> cell_shift == cell:
+                while i < size and (order[i] >> cell_shift) == cell:
                     i += 1
                 settle_cell(leaf, order + first, i - first)
                 settled = i
@@ -151,19 +158,19 @@ cdef inline void order_keys(
     cdef uint64_t low = close_gap(found.low, gap), width = close_gap(found.high, gap) - low
     cdef int shift = leading_zeros(width | 1), cell_shift = 31 - bit_length(size - 1)
     cdef int32_t i, mask = leaf.index_mask
-    cdef int32_t* packed = leaf.packed
+    cdef int32_t* packed = leaf.spare32
     if gap:
         for i in range(<int32_t>size):
-            packed[i] = <int32_t>((close_gap(keys[i], gap) - low) << shift >> 33) & ~mask | i
+            packed[i] = (leading_bits(keys[i], gap, low, shift) & ~mask) | i
     else:
         for i in range(<int32_t>size):
-            packed[i] = <int32_t>((keys[i] - low) << shift >> 33) & ~mask | i
+            packed[i] = (leading_bits(keys[i], 0, low, shift) & ~mask) | i
     if reorder:
         for i in range(<int32_t>size):
-            packed[i] = packed[i] & ~mask | order[i] & mask
-    cdef Py_ssize_t cells = (width << shift >> 33 >> cell_shift) + 1
-    cdef Py_ssize_t fullest = place_by_cell(leaf, size, cell_shift, cells, order)
-    exchange_neighbours(order, size, min(fullest, EXCHANGE_ROUNDS), packed)
+            packed[i] = (packed[i] & ~mask) | (order[i] & mask)
+    cdef Py_ssize_t cells = (leading_bits(found.high, gap, low, shift) >> cell_shift) + 1
+    cdef Py_ssize_t fullest = place_by_cell(packed, size, cell_shift, cells, leaf.cells, order)
+    exchange_neighbours(order, size, min(fullest, EXCHANGE_ROUNDS), leaf.spare32)
     settle_collisions(leaf, order, size, cell_shift)
 
 

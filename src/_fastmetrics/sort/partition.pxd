@@ -14,10 +14,9 @@ from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
 from _fastmetrics.common.columns cimport BLOCK
 from _fastmetrics.common.pieces cimport count_pieces, piece_start
 from _fastmetrics.common.sums cimport sum_of
-from _fastmetrics.sort.emit cimport emit, emit_tie, open_workspace, workspace_bytes
+from _fastmetrics.sort.emit cimport Workspace, emit, emit_tie, open_workspace, workspace_bytes
 from _fastmetrics.sort.job cimport Output, Rows, SortJob, load_payload, rows_at
 from _fastmetrics.sort.keys cimport load_keys
-from _fastmetrics.sort.leaf cimport Leaf
 from _fastmetrics.sort.splitters cimport (
     MAX_BUCKETS, Splitters, choose_splitters, find_buckets, holds_one_key,
 )
@@ -31,18 +30,20 @@ cdef enum:
     BUCKETS_PER_TASK = 8
 
 cdef struct Bucket:
-    Py_ssize_t start, size
-    double positive, negative
-    Output out
+    Py_ssize_t start  # the rows in earlier buckets, and so its first place in the table
+    Py_ssize_t size  # in rows
+    double positive, negative  # the weight of each class
+    Output out  # starts from the weight of earlier buckets
 
 cdef struct Partition:
-    SortJob* job
-    Splitters splitters
-    Py_ssize_t pieces, streams
-    Rows rows
-    Py_ssize_t* starts  # [piece][stream], then the end of the last
-    double* weights  # [piece][stream]
-    Bucket* buckets
+    SortJob* job  # the input and the output
+    Splitters splitters  # where the buckets end
+    Py_ssize_t pieces  # of the input
+    Py_ssize_t streams  # two per bucket
+    Rows rows  # all of them, by piece and then by stream
+    Py_ssize_t* starts  # in `rows`: [piece][stream], then the end of the last
+    double* weights  # the sum per [piece][stream], if rows are weighted
+    Bucket* buckets  # from the highest scores down
 
 
 cdef inline void prefetch_row(const Partition* partition, Py_ssize_t row) noexcept nogil:
@@ -249,14 +250,14 @@ cdef inline void buckets_task(void* context, Py_ssize_t task, void* scratch) noe
     cdef Partition* partition = <Partition*>context
     cdef Py_ssize_t index, first = task * BUCKETS_PER_TASK
     cdef Py_ssize_t stop = min(first + BUCKETS_PER_TASK, partition.splitters.buckets)
-    cdef Leaf leaf
-    cdef Rows rows = open_workspace(partition.job, &leaf, scratch)
+    cdef Workspace work
+    cdef Rows rows = open_workspace(partition.job, &work, scratch)
     cdef Bucket* bucket
     for index in range(first, stop):
         bucket = partition.buckets + index
         if needs_rows(partition, index):
             gather_bucket(partition, index, &rows)
-            emit(partition.job, rows, &leaf, &bucket.out)
+            emit(partition.job, rows, &work, &bucket.out)
         else:
             emit_tie(
                 partition.job, partition.splitters.keys[index], bucket.positive, bucket.negative,
@@ -292,7 +293,7 @@ cdef inline int sort_in_buckets(SortJob* job, Output* out) except -1:
     _splitter_memory = choose_splitters(&partition.splitters, &job.scores, buckets)
     buckets = partition.splitters.buckets
     cdef Py_ssize_t pieces = count_pieces(rows, max(4 * BUCKET_ROWS, SLICE_ROWS * buckets))
-    pieces = 1 << bit_length(pieces) - 1  # a power of two shares out evenly
+    pieces = 1 << (bit_length(pieces) - 1)  # a power of two shares out evenly
     cdef cnp.ndarray per_row = empty(rows * (1 + job.carries), cnp.NPY_INT64)
     cdef cnp.ndarray starts = empty(pieces * 2 * buckets + 1, cnp.NPY_INTP)
     cdef cnp.ndarray weights = empty(pieces * 2 * buckets * job.carries, cnp.NPY_DOUBLE)

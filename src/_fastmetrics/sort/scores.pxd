@@ -3,35 +3,35 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from _fastmetrics.common.columns cimport BLOCK
-from _fastmetrics.sort.emit cimport emit, open_workspace, workspace_bytes
+from _fastmetrics.sort.emit cimport Workspace, emit, open_workspace, workspace_bytes
 from _fastmetrics.sort.job cimport (
     Output, Rows, SortJob, load_payload, negative_weight, positive_weight,
 )
 from _fastmetrics.sort.keys cimport load_keys
-from _fastmetrics.sort.leaf cimport Leaf
 from _fastmetrics.sort.partition cimport sort_in_buckets
 from _fastmetrics.sort.sweep cimport Summary, finish_sweep, start_sweep
 from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
-    DIRECT_ROWS = 12288
+    DIRECT_ROWS = 12288  # up to here, one leaf beats a partition
 
 cdef struct Segments:
-    SortJob* job
-    const int64_t* starts
-    Py_ssize_t count, pieces
-    Summary* summaries
+    SortJob* job  # the rows of all segments
+    const int64_t* starts  # each segment's first row, then the end of the last
+    Py_ssize_t count  # of segments
+    Py_ssize_t pieces  # that threads share, each of whole segments
+    Summary* summaries  # the result, per segment
 
-cdef struct Direct:
-    SortJob* job
-    Output* out
+cdef struct Direct:  # the arguments of `direct_task`
+    SortJob* job  # the rows
+    Output* out  # the result
 
 
 cdef inline void sort_directly(
     SortJob* job, Py_ssize_t start, Py_ssize_t stop, void* scratch, Output* out
 ) noexcept nogil:
-    cdef Leaf leaf
-    cdef Rows rows = open_workspace(job, &leaf, scratch)
+    cdef Workspace work
+    cdef Rows rows = open_workspace(job, &work, scratch)
     cdef Py_ssize_t i, size, is_positive, front = 0, back = stop - start - 1
     cdef int64_t[BLOCK] keys, spare
     cdef const int64_t* payload = NULL
@@ -56,7 +56,7 @@ cdef inline void sort_directly(
     out.sweep = start_sweep(
         positive_weight(job, rows), negative_weight(job, rows), job.max_fpr, job.with_precision
     )
-    emit(job, rows, &leaf, out)
+    emit(job, rows, &work, out)
 
 
 cdef inline void direct_task(void* context, Py_ssize_t _index, void* scratch) noexcept nogil:

@@ -10,17 +10,16 @@ from _fastmetrics.sort.keys cimport KeyRange, close_gap, key_range, load_keys
 from _fastmetrics.sort.leaf cimport LEAF_ROWS, Leaf, key_at, leaf_bytes, open_leaf, sort_leaf
 
 cdef enum:
-    MAX_BUCKETS = 8192
-    CELLS_PER_BUCKET = 32
+    MAX_BUCKETS = 8192  # the sample must fit a leaf, and a stream's number 16 bits
+    CELLS_PER_BUCKET = 32  # enough that few cells hold more than one splitter
 
 cdef struct Splitters:
-    Py_ssize_t buckets
+    Py_ssize_t buckets  # one more than the splitters
     int64_t* keys  # bucket b ends with keys[b]; padded with INT64_MAX
-    # A cell is a short stretch of the key range. Its entry is the first bucket that it touches.
-    uint16_t* first_bucket
-    KeyRange sampled
-    int cell_shift
-    int search_steps  # 0 where whole cells make even buckets
+    uint16_t* first_bucket  # that each cell touches; a cell is a short stretch of the key range
+    KeyRange sampled  # the range that the cells cover
+    int cell_shift  # a cell is 2**cell_shift keys wide
+    int search_steps  # from a cell's first bucket; 0 where whole cells make even buckets
 
 
 cdef inline uint32_t cell_of(int64_t key, KeyRange sampled, int cell_shift) noexcept nogil:
@@ -38,7 +37,7 @@ cdef inline void sample_keys(const Column* scores, Py_ssize_t size, int64_t* key
     while start < size:
         for i in range(BLOCK):
             scrambled += <uint64_t>0x9E3779B97F4A7C15
-            offsets[i] = <int64_t>((scrambled >> 32) * step >> 32) * scores.stride
+            offsets[i] = <int64_t>(((scrambled >> 32) * step) >> 32) * scores.stride
         load_keys(&spaced, start, min(BLOCK, size - start), offsets, keys + start)
         start += BLOCK
 

@@ -6,13 +6,16 @@ from _fastmetrics.common.sums cimport sum_of
 
 cdef struct Sweep:
     double tp, fp  # weight above the next score
-    double area, precision_sum
+    double area  # under the scaled ROC curve so far
+    double precision_sum  # precision times the scaled rise in tp, so far
     double tp_scale, fp_scale  # powers of two near 1 / total, which keep products in range
     double fp_limit  # the area ends at this scaled fp
-    bint with_precision
+    bint with_precision  # whether to keep `precision_sum`
 
-cdef struct Summary:
-    double roc_area, average_precision, positives, negatives
+cdef struct Summary:  # also a row of four float64
+    double roc_area  # up to the greatest false positive rate asked for
+    double average_precision  # meaningful only if it was asked for
+    double positives, negatives  # the weight of each class
 
 
 cdef inline double scale_for(double total) noexcept nogil:

@@ -56,14 +56,12 @@ cdef inline Py_ssize_t tabulate_leaf(
 
 
 cdef inline Py_ssize_t tabulate_positives(
-    Leaf* leaf, Py_ssize_t size, Py_ssize_t negatives
+    Leaf* leaf, Py_ssize_t size, Py_ssize_t negatives, double* positive, double* negative
 ) noexcept nogil:
     """Write a shorter table for unweighted summaries: a run of negatives is one row."""
     cdef const int64_t* keys = leaf.keys
     cdef const int32_t* order = leaf.order
-    cdef int32_t* places = leaf.packed
-    cdef double* positive = leaf.positive
-    cdef double* negative = leaf.negative
+    cdef int32_t* places = leaf.spare32
     cdef int32_t mask = leaf.index_mask
     cdef Py_ssize_t first, stop, tied, i = 0, done = 0, count = 0
     cdef Py_ssize_t found = find_at_least(order, size, mask, negatives, places)

@@ -8,6 +8,11 @@ from _fastmetrics.common.bits cimport bit_length
 from _fastmetrics.common.columns cimport BLOCK, Column, count_blocks, open_column
 from _fastmetrics.sort.keys cimport load_keys
 
+# A boundary's level is the highest bit in which the keys beside it differ, from 0 to 64.
+cdef enum:
+    END_LEVEL = 65  # of the table's end, which closes every subtree
+    FLOOR_LEVEL = 66  # of the stack's first entry, which is never taken off
+
 
 def weigh_boundaries(cnp.ndarray lows not None, cnp.ndarray highs not None, cnp.ndarray above):
     """For the boundary after each bin, return the weight of all bins that share its key prefix.
@@ -21,20 +26,20 @@ def weigh_boundaries(cnp.ndarray lows not None, cnp.ndarray highs not None, cnp.
     cdef cnp.ndarray result = empty(bins - 1, cnp.NPY_DOUBLE)
     cdef double* weights = <double*>result.data
     cdef int64_t[BLOCK] upper, lower
-    cdef Py_ssize_t[67] waiting  # boundaries of falling level, whose subtree has not ended yet
-    cdef int[67] levels
+    cdef Py_ssize_t[FLOOR_LEVEL + 1] waiting  # boundaries of falling level, whose subtree goes on
+    cdef int[FLOOR_LEVEL + 1] levels
     cdef int level
     cdef Column low, high
     open_column(&low, lows, bins)
     open_column(&high, highs, bins)
-    waiting[0], levels[0] = -1, 66
+    waiting[0], levels[0] = -1, FLOOR_LEVEL
     for block in range(count_blocks(bins)):
         start = block * BLOCK
         size = min(BLOCK, bins - 1 - start)
         load_keys(&low, start, size, NULL, upper)
         load_keys(&high, start + 1, size, NULL, lower)
         for i in range(start, min(start + BLOCK, bins)):
-            level = bit_length(upper[i - start] ^ lower[i - start]) if i < bins - 1 else 65
+            level = bit_length(upper[i - start] ^ lower[i - start]) if i < bins - 1 else END_LEVEL
             while levels[depth] <= level:
                 weights[waiting[depth]] = running[i + 1] - running[waiting[depth - 1] + 1]
                 depth -= 1

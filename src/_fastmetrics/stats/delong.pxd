@@ -3,9 +3,11 @@
 from libc.math cimport sqrt
 
 cdef struct Placements:
-    double area, tp, fp
+    double area  # under the whole ROC curve
+    double tp, fp  # weight above the next score
     double per_positive, per_negative  # the reciprocal of each class's weight
-    double[2] scale, term  # for a negative and a positive row
+    double[2] scale  # from placement to term, for a negative and a positive row
+    double[2] term  # of a negative and a positive row at the last score
 
 
 cdef inline Placements start_placements(tuple summary):

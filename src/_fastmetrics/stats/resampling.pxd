@@ -12,9 +12,9 @@ cdef enum:
 cdef inline uint64_t scramble(uint64_t key, uint64_t counter) noexcept nogil:
     """SplitMix64, whose every output can be had directly, so threads share no state."""
     cdef uint64_t bits = key + counter * 0x9E3779B97F4A7C15ULL
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
-    return bits ^ bits >> 31
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+    return bits ^ (bits >> 31)
 
 
 cdef inline void draw_row(

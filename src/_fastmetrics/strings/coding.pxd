@@ -3,7 +3,7 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint32_t
 
-from _fastmetrics.common.cache cimport __builtin_prefetch
+from _fastmetrics.common.cache cimport prefetch
 from _fastmetrics.common.pieces cimport MAX_PIECES, count_pieces, piece_start
 from _fastmetrics.strings.hashing cimport KEEP_LAST, TAIL, TAIL_WORDS, Key, word
 from _fastmetrics.strings.hashtable cimport (
@@ -26,15 +26,18 @@ cdef enum:
     MEMO_ROWS = 8192  # fewer do not repay clearing the memo
 
 cdef struct Job:
-    Table* table
-    Memo* memo  # or NULL
+    Table* table  # the keys met so far
+    Memo* memo  # of rows, followed for objects by one of their text; or NULL
+    # Codes rows from the memo, up to the first that it lacks.
     Py_ssize_t (*recall)(Job* job, Py_ssize_t row, Py_ssize_t stop) noexcept nogil
-    Source source
-    Load load
-    int32_t* codes
-    Py_ssize_t rows, pieces, done
-    bint out_of_memory
-    bint[MAX_PIECES] has_unknown
+    Source source  # the input
+    Load load  # the reader for its layout
+    int32_t* codes  # the result, per row
+    Py_ssize_t rows  # in the input
+    Py_ssize_t pieces  # that threads share
+    Py_ssize_t done  # rows before the first unreadable one
+    bint out_of_memory  # the table could not grow
+    bint[MAX_PIECES] has_unknown  # whether a piece has rows that the table lacked
 
 
 # One loop per width, and called by pointer so that it has the registers to itself.
@@ -99,7 +102,7 @@ cdef inline Py_ssize_t code_rows(Job* job, Py_ssize_t first, Py_ssize_t stop) no
         loaded = job.load(job.source, first, count, keys)
         if table.mask >= CACHED_SLOTS:
             for i in range(loaded):
-                __builtin_prefetch(&table.slots[keys[i].hash & table.mask])
+                prefetch(&table.slots[keys[i].hash & table.mask], 0)
         for i in range(loaded):
             slot = find(table, &keys[i])
             code = <int32_t>slot.entry - 1

@@ -5,21 +5,21 @@ from libc.string cimport memcpy, memset
 
 from _fastmetrics.strings.hints cimport unlikely
 
-cdef enum:
-    TAIL_WORDS = 4
-    TAIL = 8 * TAIL_WORDS
-
-# A .pxd cannot define variables, so these are C. `prepare_hashing` fills them.
+# A .pxd cannot define variables, so these are in C. `prepare_hashing` fills them.
 cdef extern from * nogil:
     """
+    enum { TAIL_WORDS = 4, TAIL = 8 * TAIL_WORDS };
     static uint64_t SEED_LOW, SEED_HIGH;
-    static char KEEP_LAST[64];
+    static char KEEP_LAST[2 * TAIL];
 
     static inline uint64_t fold(uint64_t a, uint64_t b) {
         __uint128_t product = (__uint128_t)a * b;
         return (uint64_t)product ^ (uint64_t)(product >> 64);
     }
     """
+    enum:
+        TAIL_WORDS  # the size of a key's tail
+        TAIL  # the same in bytes
     uint64_t SEED_LOW, SEED_HIGH
     char[2 * TAIL] KEEP_LAST  # from place n on, a mask that keeps the last n bytes of a tail
     uint64_t fold(uint64_t a, uint64_t b)
@@ -28,8 +28,8 @@ cdef struct Key:
     # The last bytes, zero-filled in front, so that a short key needs no loop and no branch.
     uint64_t[TAIL_WORDS] tail
     uint64_t tag  # 8 * size + the bytes per character, as equal bytes may spell different text
-    const char* start
-    uint32_t hash
+    const char* start  # of the bytes, in the input
+    uint32_t hash  # of all the bytes
 
 
 cdef inline int prepare_hashing() except -1:
@@ -74,6 +74,6 @@ cdef inline void make_key(
         state = fold(word(start + at) ^ SEED_LOW, word(start + at + 8) ^ state)
         at += 16
     state = fold(tail[0] ^ SEED_LOW, tail[1] ^ state)
-    key.hash = fold(tail[2] ^ SEED_HIGH, tail[3] ^ state) * 0x9E3779B97F4A7C15ULL >> 32
+    key.hash = (fold(tail[2] ^ SEED_HIGH, tail[3] ^ state) * 0x9E3779B97F4A7C15ULL) >> 32
     key.tail = tail
     key.tag, key.start = 8 * size + width, start

@@ -8,26 +8,29 @@ from _fastmetrics.strings.hashing cimport TAIL, TAIL_WORDS, Key, word
 from _fastmetrics.strings.hints cimport unlikely
 
 cdef enum:
-    UNKNOWN = -1
-    SORTED_KEYS = 64
+    UNKNOWN = -1  # in place of a code
+    SORTED_KEYS = 64  # the most that `sort_table` takes
     # Slots per key while the table fits in cache: a collision costs a mispredicted branch.
     SPARSE_LOAD = 32
     CACHED_SLOTS = 1 << 16
 
 cdef struct Entry:
-    uint64_t[TAIL_WORDS] tail
-    uint64_t tag
-    size_t start  # in Table.text
+    uint64_t[TAIL_WORDS] tail  # as in Key
+    uint64_t tag  # as in Key
+    size_t start  # of the bytes, in Table.text
 
 cdef struct Slot:
-    uint32_t hash
+    uint32_t hash  # of the entry's key
     uint32_t entry  # the code plus one; zero marks a free slot
 
 cdef struct Table:
-    Slot* slots
-    Entry* entries
+    Slot* slots  # probed linearly
+    Entry* entries  # by code
     char* text  # a copy of each key, as the input may change or go away
-    size_t mask, count, entry_room, text_size, text_room
+    size_t mask  # the number of slots, a power of two, minus one
+    size_t count  # of entries
+    size_t entry_room  # bytes allocated for them
+    size_t text_size, text_room  # bytes used and allocated for `text`
 
 
 cdef inline bint matches(const Table* table, const Entry* entry, const Key* key) noexcept nogil:

@@ -8,18 +8,18 @@ from _fastmetrics.strings.hashing cimport word
 from _fastmetrics.strings.hints cimport likely, unlikely
 
 cdef enum:
-    MEMO_BITS = 12
-    MEMO_PROBES = 4
-    MEMO_ENTRIES = 1200
+    MEMO_BITS = 12  # of a note's place
+    MEMO_PROBES = 4  # places tried per row
+    MEMO_ENTRIES = 1200  # a memo with this many takes no more
 
 cdef struct Note:
-    uint64_t low, high
+    uint64_t low, high  # the row's first and second 8 bytes
     uint32_t entry  # the code plus one; zero marks a free note
     uint32_t tag  # as in Key, where the 16 bytes are a string's own
 
 cdef struct Memo:
-    size_t count
-    Note[(1 << MEMO_BITS) + MEMO_PROBES] notes
+    size_t count  # of notes in use
+    Note[(1 << MEMO_BITS) + MEMO_PROBES] notes  # with room to probe past the last place
 
 
 cdef inline uint64_t second_word(const char* row, Py_ssize_t width) noexcept nogil:

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 
-from _fastmetrics.common.cache cimport __builtin_prefetch
+from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
 from _fastmetrics.strings.hashing cimport TAIL, Key, half_word, make_key, word
 from _fastmetrics.strings.hints cimport unlikely
 
@@ -21,18 +21,19 @@ cdef extern from * nogil:
     )
 
 cdef enum:
-    LOOK_AHEAD = 96
+    LOOK_AHEAD = 96  # rows from the str being read to the one being fetched
     UTF8 = 0  # in place of the bytes per character
 
 cdef struct Source:
-    const char* rows
-    Py_ssize_t count, width
+    const char* rows  # strings of fixed width, offsets, views, packed strings or objects
+    Py_ssize_t count  # of rows
+    Py_ssize_t width  # bytes per row
     const char* text  # what offsets point into
-    size_t text_size
+    size_t text_size  # in bytes
     const size_t* buffers  # what views point into: pairs of address and size
-    size_t buffer_count
-    cnp.npy_string_allocator* allocator
-    bint nullable
+    size_t buffer_count  # of pairs
+    cnp.npy_string_allocator* allocator  # unpacks StringDType rows
+    bint nullable  # whether a null among those is a missing value
 
 # Makes the keys of `count` rows from `first`. Returns how many came before an unreadable row.
 ctypedef Py_ssize_t (*Load)(Source s, Py_ssize_t first, Py_ssize_t count, Key* keys) noexcept nogil
@@ -79,7 +80,7 @@ cdef inline Py_ssize_t load_views(
         # two cases, because short and long labels alternate at random.
         elsewhere = -<size_t>(size > 12)
         buffer = (half_word(view + 8) + 1) & elsewhere
-        offset = half_word(view + 12) & elsewhere | (16 * (first + i) + 4) & ~elsewhere
+        offset = (half_word(view + 12) & elsewhere) | ((16 * (first + i) + 4) & ~elsewhere)
         if unlikely(buffer >= s.buffer_count or offset + size > s.buffers[2 * buffer + 1]):
             return i
         make_key(&keys[i], <const char*>s.buffers[2 * buffer] + offset, size, UTF8, offset)
@@ -97,7 +98,7 @@ cdef inline Py_ssize_t load_packed(
     for i in range(count):
         packed = s.rows + (first + i) * s.width
         status = load_string(s.allocator, <const cnp.npy_packed_static_string*>packed, &text)
-        if status < 0 or status and s.nullable:
+        if status < 0 or (status and s.nullable):
             return i
         if not text.size:
             text.buf = packed
@@ -112,8 +113,8 @@ cdef inline PyObject* string_at(const Source* s, Py_ssize_t row) noexcept nogil:
     cdef PyObject** items = <PyObject**>s.rows
     cdef PyObject* item = items[row]
     if row + LOOK_AHEAD < s.count:  # each str is a cache miss or two of its own
-        __builtin_prefetch(<char*>(<size_t>items[row + LOOK_AHEAD] + 8))
-        __builtin_prefetch(<char*>(<size_t>items[row + LOOK_AHEAD] + 63))
+        prefetch(items[row + LOOK_AHEAD], 8)
+        prefetch(items[row + LOOK_AHEAD], CACHE_LINE - 1)
     if unlikely(not item or not PyUnicode_Check(item) or not PyUnicode_KIND(item)):
         return NULL
     return item
