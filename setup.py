@@ -22,7 +22,10 @@ FLAGS = [
     "-fno-math-errno",
     "-fno-trapping-math",
 ]
-FLAGS += ["-fno-strict-aliasing"]  # scratch memory holds keys, counts and weights in turn
+FLAGS += ["-fno-strict-aliasing"]  # a sort moves float64 weights as int64 bits
+# Every function in a .pxd must be `inline`. At its -O3 limit, gcc would copy even the column reader
+# into each caller, for half as much code again. This is its -O2 limit, which clang ignores.
+FLAGS += ["--param=max-inline-insns-single=70", "-Wno-unused-command-line-argument"]
 CHECKED = os.environ.get("FASTMETRICS_CHECKED") == "1"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
 BUILD = "build/checked" if CHECKED else "build"
@@ -46,7 +49,8 @@ extensions = [
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
             *([("HAS_X86_KERNELS", "1")] if IS_X86 and source.stem == "cpu" else []),
         ],
-        depends=[str(header) for header in KERNELS.rglob("*.h")],
+        # Cython itself follows the cimports and includes.
+        depends=["setup.py", *map(str, KERNELS.rglob("*.h"))],
         extra_compile_args=[
             *FLAGS,
             *X86_FLAGS.get(source.stem, []),
