@@ -2,6 +2,7 @@
 
 cimport _fastmetrics.common.columns as columns
 cimport _fastmetrics.common.pieces as pieces
+cimport _fastmetrics.count.multilabel as multilabel
 cimport _fastmetrics.count.pairs as pairs
 cimport _fastmetrics.count.ranges as ranges
 cimport _fastmetrics.rows.losses as losses
@@ -36,6 +37,13 @@ PIECE_ROWS = pieces.PIECE_ROWS
 RELEASE_GIL_ROWS = tasks.RELEASE_GIL_ROWS
 GUESS_FROM_ROWS = ranges.GUESS_FROM_ROWS
 SMALL_WINDOW = pairs.SMALL_WINDOW
+SMALL_TABLE_CELLS = pairs.SMALL_TABLE_CELLS
+SMALL_MATRIX_CLASSES = pairs.SMALL_MATRIX_CLASSES
+EIGHT_WAY_CELLS = pairs.EIGHT_WAY_CELLS
+FOUR_WAY_CELLS = pairs.FOUR_WAY_CELLS
+SPARE_CELLS = pairs.SPARE_CELLS
+MARKED_CELLS = multilabel.MARKED_CELLS
+MANY_LABELS = multilabel.MANY_LABELS
 EXCHANGE_ROUNDS = leaf.EXCHANGE_ROUNDS
 LEAF_ROWS = leaf.LEAF_ROWS
 BUCKET_ROWS = partition.BUCKET_ROWS

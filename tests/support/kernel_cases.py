@@ -2,6 +2,7 @@
 
 import threading
 from importlib import import_module
+from math import isqrt
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
@@ -26,6 +27,14 @@ SWITCHES = [
     constants.LEAF_ROWS,
     constants.PIECE_ROWS,
     2 * constants.PIECE_ROWS,  # two pieces
+]
+# The most classes that each way of counting pairs takes: as a matrix, and as per-class counts.
+_WAY_CELLS = [constants.EIGHT_WAY_CELLS, constants.FOUR_WAY_CELLS]
+CLASS_SWITCHES = [
+    constants.SMALL_WINDOW,
+    constants.SMALL_MATRIX_CLASSES,
+    *(isqrt(cells) for cells in _WAY_CELLS),
+    *((cells - constants.SPARE_CELLS) // 3 for cells in _WAY_CELLS),
 ]
 
 
@@ -84,7 +93,8 @@ def mask_greater_label(rng, rows):
 def count_pairs(rng, rows):
     dense, coded = rng.random(2) < [0.5, 0.3]
     window = constants.SMALL_WINDOW
-    classes = pick(rng, [1, 2, 2, 2, 3, 10, 16, 17, window, window + 1, 64, 83, 128, 129, 339, 700])
+    near_switches = sorted({switch + step for switch in CLASS_SWITCHES for step in (0, 1)})
+    classes = pick(rng, [1, 2, 2, 2, 3, 10, 64, 700, *near_switches])
     lows = [0, 0, 0, 1, -1, 1 - window, -window, 1000, -(2**63), 2**63 - classes]
     low = 0 if coded else pick(rng, lows)
     a, b = (labels(rng, rows, classes) + low for _ in range(2))
@@ -92,7 +102,7 @@ def count_pairs(rng, rows):
     recast = abs(low) < 1e15
     found = run("count_pairs", *(awkward(rng, x, recast) for x in (a, b, w)), *options)
     if found is None:  # too wide for a window on so few rows
-        assert dense and not coded and classes**2 > 4096 + 4 * rows
+        assert dense and not coded and classes**2 > constants.SMALL_TABLE_CELLS + 4 * rows
         return
     present, counts = twins.count_pairs(a, b, w, dense)
     assert_array_equal(found[0], present)
@@ -121,7 +131,9 @@ def add_pairs(rng, rows):
 
 
 def count_indicators(rng, rows):
-    columns = pick(rng, [n for n in (1, 2, 7, 64, 65, 300, 1100, 65_536) if n * rows < 10**6])
+    narrow = constants.MARKED_CELLS // constants.BLOCK  # a whole block of such rows can be marked
+    widths = 1, 2, 7, narrow, narrow + 1, 300, 1100, constants.MANY_LABELS
+    columns = pick(rng, [n for n in widths if n * rows < 10**6])
     a, b = (mask(rng, rows * columns).reshape(rows, columns) for _ in range(2))
     w = weights(rng, rows)
     expected = twins.count_indicators(a, b, w)

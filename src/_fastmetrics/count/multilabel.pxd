@@ -11,6 +11,7 @@ from _fastmetrics.common.sums cimport sum_of
 
 cdef enum:
     MARKED_CELLS = 16384  # sparse rows are laid out densely, about this many cells at a time
+    MANY_LABELS = 65536  # from here, one row at a time, which bounds that memory
 
 cdef struct Indicators:
     const uint8_t* mask  # a dense matrix in C order, or NULL for CSR

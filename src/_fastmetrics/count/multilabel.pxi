@@ -6,7 +6,8 @@ from _fastmetrics.common.arrays cimport zeros
 from _fastmetrics.common.columns cimport BLOCK, open_column
 from _fastmetrics.common.pieces cimport PIECE_ROWS, PIECE_STEP, count_pieces
 from _fastmetrics.count.multilabel cimport (
-    MARKED_CELLS, MultilabelJob, multilabel_task, open_indicators, sparse_scratch_bytes,
+    MANY_LABELS, MARKED_CELLS, MultilabelJob, multilabel_task, open_indicators,
+    sparse_scratch_bytes,
 )
 from _fastmetrics.tasks cimport run_tasks
 
@@ -30,7 +31,7 @@ def count_indicators(
     job.rows, job.labels, job.bad, job.table_size = rows, labels, False, 4 * labels + 16
     job.pieces = count_pieces(work, max(PIECE_ROWS, 16 * labels))
     job.pieces = min(job.pieces, max(rows // PIECE_STEP, 1))
-    job.block_rows = max(MARKED_CELLS // max(labels, 1), 16 if labels < 65536 else 1)
+    job.block_rows = max(MARKED_CELLS // max(labels, 1), 16 if labels < MANY_LABELS else 1)
     job.block_rows = min(job.block_rows, BLOCK - 1)
     tables = zeros(job.pieces, job.table_size, cnp.NPY_DOUBLE)
     job.tables = <double*>tables.data

@@ -17,6 +17,10 @@ cdef enum:
     MAX_MATRIX_CLASSES = 1 << 15  # so that a cell's index fits 32 bits
     MAX_COUNTED_CLASSES = 1 << 30  # the same for per-class counts
     SMALL_WINDOW = 32  # a sample is trusted only if its labels are this close to 0
+    SMALL_TABLE_CELLS = 4096  # a table of this size is cheap however few the rows
+    SMALL_MATRIX_CLASSES = 128  # up to here, a matrix can also serve per-class counts
+    EIGHT_WAY_CELLS = 256  # up to here, eight copies of a table stay in L1
+    FOUR_WAY_CELLS = 1024  # and up to here four
     SPARE_CELLS = 8  # per-class counting sends the rows that are no false positive here
 
 ctypedef fused Count:
@@ -220,14 +224,15 @@ cdef inline tuple pack_counts(const CountJob* job, Count* table, cnp.ndarray mem
 cdef inline tuple count_window(CountJob* job, int64_t low, int64_t span):
     cdef Py_ssize_t rows = job.truth.size
     # A matrix takes one addition per row and per-class counts two, so a small one serves both.
-    job.dense = job.wants_matrix or span == 2 or span * span <= min(rows // 8, 128 * 128)
+    cdef bint is_small = span <= SMALL_MATRIX_CLASSES and span * span <= rows // 8
+    job.dense = job.wants_matrix or span == 2 or is_small
     cdef Py_ssize_t width = span if job.dense else 3 * span + SPARE_CELLS
     cdef Py_ssize_t height = span if job.dense else 1
     job.low, job.span, job.cells = low, span, width * height
     job.stray = job.bad_weight = False
     job.way_bits = 0
-    if rows >= GUESS_FROM_ROWS and job.cells <= 1024 and (span != 2 or job.weights.data):
-        job.way_bits = 3 if job.cells <= 256 else 2
+    if rows >= GUESS_FROM_ROWS and job.cells <= FOUR_WAY_CELLS and (span != 2 or job.weights.data):
+        job.way_bits = 3 if job.cells <= EIGHT_WAY_CELLS else 2
     job.pieces = count_pieces(rows, max(PIECE_ROWS, 4 * job.cells))
     cdef cnp.ndarray tables = zeros(
         (job.pieces * height) << job.way_bits, width,

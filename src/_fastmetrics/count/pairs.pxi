@@ -6,7 +6,8 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, uint64_t
 from _fastmetrics.common.bits cimport bit_length
 from _fastmetrics.common.columns cimport open_column
 from _fastmetrics.count.pairs cimport (
-    MAX_COUNTED_CLASSES, MAX_MATRIX_CLASSES, SMALL_WINDOW, CountJob, count_window,
+    MAX_COUNTED_CLASSES, MAX_MATRIX_CLASSES, SMALL_TABLE_CELLS, SMALL_WINDOW, CountJob,
+    count_window,
 )
 from _fastmetrics.count.ranges cimport GUESS_FROM_ROWS, Range, scan_range
 
@@ -48,7 +49,7 @@ def count_pairs(
     width = <uint64_t>found.high - <uint64_t>found.low
     if found.bad or not rows or width >= (2048 if dense else 1 << 22):
         return None
-    if (width * width if dense else width) > 4096 + 4 * <uint64_t>rows:
+    if (width * width if dense else width) > SMALL_TABLE_CELLS + 4 * <uint64_t>rows:
         # The table would be large beside the rows, so its classes must at least be real.
         job.wants_matrix = False
         counts = count_window(&job, found.low, width + 1) if dense else None

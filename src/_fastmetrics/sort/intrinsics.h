@@ -31,9 +31,10 @@ static inline ptrdiff_t find_at_least(
 /* A node of a search tree is a place in its level. Bits from MET_EQUAL up say that its key has
    met an equal one. */
 #define MET_EQUAL (1 << 16)
+#define MOST_LEVELS 11 /* the last of them is as wide as `descend` can search */
 
 #ifdef __AVX512F__
-#define QUICK_LEVELS 11
+#define QUICK_LEVELS MOST_LEVELS
 
 /* Registers hold 32 entries of a level, so a longer one is narrowed down bit by bit. */
 static inline __m512i pick_32(const int32_t *level, __m512i nodes)

@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t
 
 cdef extern from "sort/intrinsics.h" nogil:
     const int MET_EQUAL
+    const int MOST_LEVELS
     const int QUICK_LEVELS  # up to this depth, a search beats sorting unweighted rows
 
     Py_ssize_t find_at_least(

@@ -7,13 +7,12 @@ from libc.string cimport memset
 from _fastmetrics.common.bits cimport bit_length, leading_zeros
 from _fastmetrics.common.columns cimport BLOCK
 from _fastmetrics.count.cells cimport add_cells
-from _fastmetrics.sort.intrinsics cimport MET_EQUAL, QUICK_LEVELS, descend, find_at_least
+from _fastmetrics.sort.intrinsics cimport (
+    MET_EQUAL, MOST_LEVELS, QUICK_LEVELS, descend, find_at_least,
+)
 from _fastmetrics.sort.keys cimport KeyRange, close_gap, key_range
 from _fastmetrics.sort.leaf cimport Leaf, leading_bits, padded_rows, sort_leaf
 from _fastmetrics.sort.tabulate cimport tabulate_leaf
-
-cdef enum:
-    MOST_LEVELS = 11  # the deepest tree that `descend` can search
 
 cdef struct Tree:
     int64_t* keys  # of the positives, distinct and sorted
