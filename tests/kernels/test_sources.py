@@ -1,0 +1,46 @@
+"""The rules for the kernels' sources that neither Cython nor cython-lint checks."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+KERNELS = Path(__file__).parents[2] / "src" / "_fastmetrics"
+FOLDERS = ["common", "rows", "count", "sort", "stats", "strings"]
+SOURCES = sorted(KERNELS.glob("*/*.px[di]"))
+CIMPORT = re.compile(r"^from (\S+) cimport (\([^)]*\)|.*)", re.MULTILINE)
+
+every_source = pytest.mark.parametrize("path", SOURCES, ids=lambda p: f"{p.parent.name}/{p.name}")
+
+
+def names_in(text):
+    """The words of some code, without its comments, docstrings and attributes."""
+    code = re.sub(r'(?s:""".*?""")|#.*', "", text)
+    return set(re.findall(r"(?<![.\w])\w+", code))
+
+
+def cimported_names(path):
+    return {name for _, names in CIMPORT.findall(path.read_text()) for name in names_in(names)}
+
+
+def used_names(path):
+    return names_in(CIMPORT.sub("", path.read_text()))
+
+
+@every_source
+def test_a_folder_cimports_only_from_those_before_it(path):
+    allowed = ["tasks", *FOLDERS[: FOLDERS.index(path.parent.name) + 1]]
+    for folder in re.findall(r"^from _fastmetrics\.(\w+)", path.read_text(), re.MULTILINE):
+        assert folder in allowed
+
+
+@every_source
+def test_every_cimported_name_is_used(path):
+    assert cimported_names(path) <= used_names(path)
+
+
+def test_no_include_relies_on_the_cimports_of_another():
+    includes = [path for path in SOURCES if path.suffix == ".pxi"]
+    shared = set().union(*map(cimported_names, includes))
+    for path in includes:
+        assert used_names(path) & shared <= cimported_names(path), path
