@@ -23,6 +23,8 @@ FLAGS = [
     "-fno-trapping-math",
 ]
 FLAGS += ["-fno-strict-aliasing"]  # a sort moves float64 weights as int64 bits
+# Otherwise a tight loop can lose a third of its speed when unrelated code shifts its address.
+FLAGS += ["-falign-functions=64"]
 # Every function in a .pxd must be `inline`. At its -O3 limit, gcc would copy even the column reader
 # into each caller, for half as much code again. This is its -O2 limit, which clang ignores.
 FLAGS += ["--param=max-inline-insns-single=70", "-Wno-unused-command-line-argument"]
