@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from _fastmetrics.constants import MAX_MATRIX_CLASSES
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array, Labels, recode, share_classes
 from fastmetrics._inputs.options import locate
 from fastmetrics._inputs.rows import changed_input, check_weights
 
-MAX_MATRIX_CLASSES = 32_768
 NAMES = ("y_true", "y_pred")
 _INT64 = np.dtype(np.int64)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from _fastmetrics import constants
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array, epsilon
 from fastmetrics._inputs.errors import NAN, bad_row
@@ -13,13 +14,11 @@ from fastmetrics._inputs.rows import FINITE, changed_input, probability_range, r
 
 
 class Loss(IntEnum):
-    """The values are those of rows.pxi."""
-
-    NONE = 0  # only check the scores
-    LOG = 1
-    BRIER = 2  # summed over the classes, so twice the usual binary score
-    HINGE = 3
-    TOP_K = 4  # 1 for a hit
+    NONE = constants.NO_LOSS  # only check the scores
+    LOG = constants.LOG_LOSS
+    BRIER = constants.BRIER  # summed over the classes, so twice the usual binary score
+    HINGE = constants.HINGE
+    TOP_K = constants.TOP_K  # 1 for a hit
 
 
 class LossSum(NamedTuple):

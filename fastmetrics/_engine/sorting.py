@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from _fastmetrics import constants
 from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array
@@ -16,11 +17,11 @@ Summary: TypeAlias = tuple[float, float, float, float]
 
 
 class Keep(IntEnum):
-    """Which points of a curve to keep. The values are those of sweep.pxi."""
+    """Which points of a curve to keep."""
 
-    ALL = 0
-    ROC_CORNERS = 1
-    RECALL_CHANGES = 2
+    ALL = constants.KEEP_ALL
+    ROC_CORNERS = constants.KEEP_ROC_CORNERS
+    RECALL_CHANGES = constants.KEEP_RECALL_CHANGES
 
 
 class ThresholdTable(NamedTuple):

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from _fastmetrics.constants import QUANTILES
 from _fastmetrics.pool import map_in_threads, num_threads
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array
@@ -22,7 +23,6 @@ from fastmetrics._stats.intervals import Interval, usable_error
 from fastmetrics._stats.links import Links
 
 Progress: TypeAlias = bool | Callable[[int, int], object]
-_QUANTILES = 4096  # as in resampling.pxi
 _CHUNK_VALUES = 1 << 19
 
 
@@ -82,7 +82,7 @@ class Statistic(NamedTuple):
 
 @cache
 def _quantiles() -> Array:
-    shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+    shares = (np.arange(QUANTILES) + 0.5) / QUANTILES
     normal = [normal_quantile(share) for share in shares.tolist()]
     return np.array([normal, np.cbrt(-np.log(shares))], np.float32)
 

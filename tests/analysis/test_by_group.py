@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 
 import fastmetrics as fm
 from fastmetrics._stats.grouping import Grouping
-from support.metrics import METRICS, OF_COUNTS
+from support.metrics import METRICS
 
 
 @pytest.mark.parametrize("weighted", [False, True])

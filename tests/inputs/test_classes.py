@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from _fastmetrics.constants import CODING_PIECE_ROWS, KEY_BLOCK, MEMO_ROWS
 from fastmetrics._inputs.columns import factorize, read_labels, recode, share_classes, union_classes
 
 NAMES = ("y_true", "y_pred")
+SWITCHES = (KEY_BLOCK, KEY_BLOCK + 1, MEMO_ROWS, 2 * CODING_PIECE_ROWS)
 
 
-@pytest.mark.parametrize("rows", [1, 63, 64, 65, 8191, 8192, 65_535, 65_536, 150_001])
+@pytest.mark.parametrize("rows", [1, *(n + step for n in SWITCHES for step in (-1, 0)), 150_001])
 @pytest.mark.parametrize("distinct", [2, 256, 257, 3000, 10**6])
 @pytest.mark.parametrize("dtype", ["?", "i1", ">i2", "u8", "f8", "U7"])
 def test_factorize_matches_unique(rows, distinct, dtype):
