@@ -20,7 +20,7 @@ from fastmetrics._inputs.options import Data
 from fastmetrics._metrics.exact import Model, choose_method
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
-from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._predictions.averaging import Average
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import ScoreType, Task
@@ -70,7 +70,7 @@ def compare(
         threshold=threshold,
         multilabel=multilabel,
     )
-    if threshold is not None and found.source.key != CLASS_COUNTS.key:
+    if threshold is not None and found.source.key != COUNTS:
         raise ValueError(f"threshold applies to count metrics, not to {found.name}.")
     keys = _names_of(predictions)
     weights = read_once(sample_weight, "sample_weight", as_labels=False)
@@ -83,6 +83,8 @@ def compare(
         require_counts(has_fractions(first.weights), first.weights.sum(dtype=np.float64))
 
     with first:  # every model has the same rows
+        for model in models[1:]:
+            model.share_truth(first)
         overs = [found._averaging(model.classes) for model in models]
         if len({over.how for over in overs}) > 1:  # some model predicts a third class
             overs = [model.classes.averaging("macro") for model in models]
@@ -114,7 +116,7 @@ def _names_of(predictions: Any) -> list[Any]:
 
 def _read(task: Task, shared: Arguments, metric: Metric, data: Data, name: str) -> Predictions:
     given = shared._replace(y_score=data, pred_name=name, score_name=name)
-    if metric.source.key == CLASS_COUNTS.key and task.threshold is None:
+    if metric.source.key == COUNTS and task.threshold is None:
         output = read_once(data, name)
         if _holds_labels(task, shared.y_true, output, name):
             given = given._replace(y_pred=output, y_score=None)

@@ -14,6 +14,7 @@ from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._inputs.positive import check_positive, is_conventional
 from fastmetrics._metrics.lookup import find_metrics
 from fastmetrics._metrics.metric import Metric, class_keys
+from fastmetrics._metrics.of_curves import SCORES
 from fastmetrics._predictions.averaging import Average
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import ScoreType, Task
@@ -177,10 +178,10 @@ def by_group(
                 f"The groups have their own {metric.name}; give the metric another name."
             )
     grouping = Grouping(rows.read_keys(groups, "groups"), "groups")
-    sizes = grouping.sizes if rows.weights is None else grouping.sum(rows.weights)
+    sizes = grouping.sizes if rows.weights is None else grouping.sum(rows.weights).astype(float)
     with rows:
-        values = _measure(wanted, rows, grouping)
-        positives = _count_positives(rows, grouping)
+        values, positives = _measure(wanted, rows, grouping)
+    positives = None if positives is None else positives.astype(sizes.dtype)
     for column in values.values():
         column[sizes == 0] = np.nan
     found = GroupMetrics(grouping.ids, sizes, positives, values)
@@ -189,13 +190,21 @@ def by_group(
     return found
 
 
-def _measure(metrics: list[Metric], rows: Predictions, grouping: Grouping) -> dict[str, Array]:
+def _measure(
+    metrics: list[Metric], rows: Predictions, grouping: Grouping
+) -> tuple[dict[str, Array], Array | None]:
+    """Return the metrics' values and the groups' positives."""
     blocks: dict[str, list[Array]] = {metric.name: [] for metric in metrics}
+    positives = None
     for source in dict.fromkeys(metric.source for metric in metrics):
         for view in source.view_groups(rows, grouping):
             for metric in (metric for metric in metrics if metric.source == source):
-                blocks[metric.name].append(metric._evaluate(view, metric._averaging(rows.classes)))
-    return {name: np.concatenate(parts) for name, parts in blocks.items()}
+                over = metric._averaging(rows.classes)
+                blocks[metric.name].append(metric._evaluate(view, over))
+                if source.key == SCORES and over.how == "binary":  # the sweep has counted them
+                    positives = view.choose(over)[0].summary()[:, 2]
+    values = {name: np.concatenate(parts) for name, parts in blocks.items()}
+    return values, _count_positives(rows, grouping) if positives is None else positives
 
 
 def _count_positives(rows: Predictions, grouping: Grouping) -> Array | None:

@@ -1,5 +1,6 @@
 """Calibration, from the per-bin sums of weight, probability and hits."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from fastmetrics._formulas.counts import over_classes, ratio
 from fastmetrics._inputs.columns import Array
 
 
+@lru_cache(16)
 def even_edges(n_bins: int) -> Array:
     return np.linspace(0, 1, n_bins + 1)[1:-1]
 

@@ -142,8 +142,7 @@ def _is_one_hot(rows: Array) -> bool:
 
 def refuse_one_hot(y_true: Data) -> None:
     """One-hot rows read as a mask or as multilabel would give plausible but wrong numbers."""
-    is_nested = isinstance(y_true, list) and y_true and isinstance(y_true[0], list)
-    if not (is_nested or len(getattr(y_true, "shape", ())) == 2):
+    if len(shape_of(y_true, "y_true")) != 2:
         return
     values, classes = read_labels(dense(y_true), "y_true")
     if classes is not None or not is_matrix(values) or len(values) < 8:  # too few prove nothing

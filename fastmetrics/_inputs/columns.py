@@ -29,6 +29,7 @@ from fastmetrics._inputs.objects import BytesError
 __all__ = [
     "BFLOAT16",
     "Array",
+    "Column",
     "Labels",
     "dense",
     "epsilon",
@@ -70,10 +71,9 @@ def read_numbers(data: Any, name: str) -> Array:
 
 def read_once(data: Any, name: str, as_labels: bool = True) -> Any:
     """Return what reads as `data` does, but at no cost. A sparse matrix and None pass."""
-    if data is None or is_sparse(data):
+    if data is None or (type(data) is _ndarray and data.dtype in PLAIN_DTYPES) or is_sparse(data):
         return data
-    values, classes = read_labels(data, name) if as_labels else (read_numbers(data, name), None)
-    return values if classes is None and values.dtype in PLAIN_DTYPES else Column((values, classes))
+    return Column(read_labels(data, name) if as_labels else (read_numbers(data, name), None))
 
 
 def dense(data: Any) -> Any:

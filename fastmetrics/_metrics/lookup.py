@@ -95,7 +95,7 @@ def find_metrics(
         else:
             one = given if isinstance(given, Metric) else _make(given, {})
         if one.per_class and one.average == "auto" and average != "auto":
-            one = _with_average(one, average)
+            one = replace(one, average=average)
         if found.setdefault(one.name, one) != one:
             raise ValueError(f"Two metrics are called {one.name}; give one another name=.")
     if not found:
@@ -105,14 +105,15 @@ def find_metrics(
     return list(found.values())
 
 
-def _with_average(found: Metric, average: Average) -> Metric:
-    twin = object.__new__(Metric)  # `replace` would take longer than a small matrix's formula
-    vars(twin).update(vars(found), average=average)
-    return twin
-
-
 def find_metric(one: str | Metric, average: Average = "auto", beta: float | None = None) -> Metric:
+    if isinstance(one, str) and isinstance(average, str | None) and beta is None:
+        return _find_by_name(one, average)
     return find_metrics([one], average, beta)[0]
+
+
+@cache  # a search takes longer than the formula of a small matrix
+def _find_by_name(name: str, average: Average) -> Metric:
+    return find_metrics([name], average)[0]
 
 
 def restore(description: dict[str, Any], function: Callable[..., Any] | None) -> Metric:

@@ -24,6 +24,7 @@ from fastmetrics._sums.square import SquareCells
 if TYPE_CHECKING:
     from fastmetrics._metrics.metric import Metric
 
+COUNTS = "counts"
 Cells: TypeAlias = SquareCells | MultilabelCells
 
 
@@ -93,7 +94,7 @@ def fill_undefined(metric: "Metric", values: Array) -> Array:
 class ClassCounts(Source[Cells, Counts]):
     """Each class against the rest."""
 
-    key = "counts"
+    key = COUNTS
     tables = "a ConfusionMatrix, such as curve.at(threshold), or a Report"
 
     def refusal(self, task: Task, form: Form) -> str | None:

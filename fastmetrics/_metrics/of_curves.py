@@ -30,6 +30,8 @@ from fastmetrics._sums.scores import ScoreSums
 if TYPE_CHECKING:
     from fastmetrics._metrics.metric import Metric
 
+SCORES = "scores"
+
 
 def _reverse(scores: Array) -> Array:
     """Scores in the opposite order. Unlike a subtraction from 1, this makes no new ties."""
@@ -143,7 +145,7 @@ def bounds_of(metric: "Metric", table: ScoreTable) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class ThresholdTables(Source[ScoreSums, Columns]):
-    key = "scores"
+    key = SCORES
     tables = "a ThresholdCurve or a Report"
 
     def refusal(self, task: Task, form: Form) -> str | None:

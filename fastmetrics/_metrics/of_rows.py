@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,8 @@ _VALUE_EDGES = 2.0 ** np.arange(-10, 5)
 
 
 class Totals(NamedTuple):
-    weight: Array
-    value: Array  # the weighted sum
+    weight: Any
+    value: Any  # the weighted sum
 
 
 class Confidences(NamedTuple):
@@ -92,6 +92,12 @@ class RowValues(Histogram[Totals]):
 
     def view(self, sums: RowSums, task: Task) -> Totals:
         return Totals(sums.cells[:, 0].sum(), sums.cells[:, 1].sum())
+
+    def view_rows(self, rows: Predictions) -> Totals:
+        values = self.values(rows)
+        if (weights := rows.weights_of(values)) is None:
+            return Totals(np.float64(values.size), values.sum())
+        return Totals(weights.sum(dtype=np.float64), (values * weights).sum())
 
     def _per_row(self, rows: Predictions) -> tuple[Array, Array | None]:
         """Each row's sum, and the number of its cells if it has several."""

@@ -49,7 +49,8 @@ class Classes:
             pair = [others[0], positive]
             if positive in seen and not negative_first:
                 pair = sorted(pair) if task.labels is None else task.labels.tolist()
-            return cls(read_classes(pair), task.names, task.pos_label, False, pair[0] == positive)
+            labels = np.array(pair) if is_conventional(pair) else read_classes(pair)
+            return cls(labels, task.names, task.pos_label, False, pair[0] == positive)
         if task.pos_label is None:
             return cls(np.arange(2), task.names)
         name = (task.names or {}).get(positive, str(positive))

@@ -154,6 +154,11 @@ class Predictions:
             encode(self.predicted or self.truth, labels, self.pred_name)
         return is_positive, flagged, seen if labels is None else labels.tolist()
 
+    def share_truth(self, other: "Predictions") -> None:
+        """Take over what another model of the same rows has made of the truth."""
+        if self.form == other.form == Form(False, False, 1):
+            self._sides = other._sides
+
     @property
     def seen(self) -> list[Any]:
         """The classes behind one score per row; none for any other form."""
@@ -298,10 +303,15 @@ class Predictions:
         return losses
 
     def _losses(self, loss: Loss) -> Array:
-        codes, scores, losses = self.codes, self.probabilities, np.empty(self.codes.shape)
+        codes, losses = self.codes, np.empty(self.codes.shape)
+        scores = self.probabilities if self.task.score_type == "logit" else self.scores
         if self.form.multilabel:
             codes, scores = codes.reshape(-1), scores.reshape(-1)
-        found = sum_loss(loss, codes, scores, None, self.score_name, per_row=losses.reshape(-1))
+        try:
+            found = sum_loss(loss, codes, scores, None, self.score_name, per_row=losses.reshape(-1))
+        except RowError:
+            _ = self.probabilities  # which words the error
+            raise
         if not found.normalized:
             warn_not_normalized(self.score_name)
         return losses

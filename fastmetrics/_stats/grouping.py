@@ -54,18 +54,16 @@ class Grouping:
         return out
 
     def sum(self, values: Array, weights: Array | None = None) -> Array:
-        ordered = self.order(
-            values if weights is None else np.multiply(values, weights, dtype=float)
-        )
-        if ordered.dtype == bool:  # twice as fast as widening every value
-            return np.diff(np.flatnonzero(ordered).searchsorted(self.starts))
-        return np.add.reduceat(ordered, self.starts[:-1], dtype=np.float64)
+        if values.dtype == bool and weights is None:  # only the marked rows need a look
+            return np.bincount(self.of_rows(np.flatnonzero(values)), minlength=len(self.ids))
+        weighted = values if weights is None else np.multiply(values, weights, dtype=np.float64)
+        return np.add.reduceat(self.order(weighted), self.starts[:-1], dtype=np.float64)
 
     def blocks(self, cells: int) -> Iterator["Block"]:
         """Runs of groups, short enough that a table of so many cells for each takes little room."""
         step = max(1, max(_BLOCK_CELLS, len(self._keys)) // cells)
         if step >= len(self.ids):  # then the rows need no order
-            yield Block(slice(None), self.of_rows(), len(self.ids))
+            yield Block(slice(None), self.of_rows(slice(None)), len(self.ids))
             return
         rows = self.order(np.arange(len(self._keys)))
         for first in range(0, len(self.ids), step):
@@ -73,9 +71,9 @@ class Grouping:
             own = rows[self.starts[first] : self.starts[first + len(sizes)]]
             yield Block(own, np.arange(len(sizes)).repeat(sizes), len(sizes))
 
-    def of_rows(self) -> Array:
+    def of_rows(self, rows: Array | slice) -> Array:
         """Each row's group."""
-        offsets = np.subtract(self._keys, self._low, dtype=np.int64, casting="unsafe")
+        offsets = np.subtract(self._keys[rows], self._low, dtype=np.int64, casting="unsafe")
         return offsets if self._places is None else self._places.take(offsets, mode="clip")
 
 

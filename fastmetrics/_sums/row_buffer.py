@@ -17,11 +17,13 @@ class RowBuffer:
 
     def rows(self) -> ScoredRows:
         truth, scores, weights = self._columns
+        if len(scores) == self.size:
+            return self._columns
         used = slice(self.size)
         return ScoredRows(truth[used], scores[used], None if weights is None else weights[used])
 
-    def plus(self, more: ScoredRows, most: int) -> Self:
-        """Copy rows in behind these. The columns grow to no more than `most`, unless they must."""
+    def plus(self, more: ScoredRows, most: int, least: int = 0) -> Self:
+        """Copy rows in behind these. The columns grow by steps from `least` to `most` rows."""
         start, stop = self.size, self.size + len(more.scores)
 
         def extend(column: Array, part: Array) -> Array:
@@ -33,7 +35,7 @@ class RowBuffer:
             return column
 
         truth, scores, weights = self._columns
-        room = len(scores) if stop <= len(scores) else max(stop, min(4 * stop, most))
+        room = len(scores) if stop <= len(scores) else max(stop, least, min(4 * stop, most))
         if weights is not None or more.weights is not None:
             weights = extend(
                 np.ones(start) if weights is None else weights,
@@ -51,5 +53,4 @@ class RowBuffer:
         return False
 
 
-def no_rows() -> RowBuffer:
-    return RowBuffer(ScoredRows(np.empty(0, bool), np.empty(0, bool), None), 0)  # bool promotes
+NO_ROWS = RowBuffer(ScoredRows(np.empty(0, bool), np.empty(0, bool), None), 0)  # bool promotes

@@ -51,8 +51,10 @@ class ScoreTable:
     def counts(self, flagged: int) -> Array:
         """[[tn, fp], [fn, tp]] when the first `flagged` bins are flagged."""
         _, positive, negative = self.table
-        sums = [[side[flagged:].sum(), side[:flagged].sum()] for side in (negative, positive)]
-        return np.array(sums, np.float64 if self.is_weighted else np.int64)
+        above = np.array([negative[:flagged].sum(), positive[:flagged].sum()])
+        if self.is_weighted:  # a subtraction could lose small weights
+            return np.column_stack([[negative[flagged:].sum(), positive[flagged:].sum()], above])
+        return np.column_stack([self.summary()[:1:-1] - above, above]).astype(np.int64)
 
     def mirrored(self, turn: Callable[[Array], Array]) -> Self:
         """The negative class's table, given a function that reverses the order of scores."""

@@ -1,18 +1,18 @@
 """The growing threshold tables of a task, one for each column of scores."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from fastmetrics._engine.binning import Bins
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import ThresholdTable, summarize, tabulate
-from fastmetrics._inputs.columns import is_bfloat16
+from fastmetrics._inputs.columns import Array, is_bfloat16
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.sides import ScoredRows
 from fastmetrics._sums.base import Stored, Sums, require, require_amounts
-from fastmetrics._sums.row_buffer import RowBuffer, no_rows
+from fastmetrics._sums.row_buffer import NO_ROWS, RowBuffer
 from fastmetrics._sums.score_table import ScoreTable, as_bins, merge
 
 _EMPTY = as_bins(ThresholdTable(np.empty(0, bool), np.empty(0), np.empty(0)))  # bool promotes
@@ -35,7 +35,7 @@ class ScoreSums(Sums):
     is_weighted: bool = False
     is_bfloat16: bool = True  # in every batch
     parts: tuple[list[Bins], ...] = ()  # each has a table per column
-    buffer: RowBuffer = field(default_factory=no_rows)
+    buffer: RowBuffer = NO_ROWS
     sorted_rows: int = 0  # the length of the first part, if it came from a merge
     waiting: int = 0  # that of the other parts
     _tables: list[ScoreTable] | None = field(default=None, init=False)
@@ -61,35 +61,35 @@ class ScoreSums(Sums):
         return max(1 << 15, 4 * self.max_bins) - self.waiting
 
     def plus(self, other: Self) -> Self:
-        parts, rows = other.parts, other.buffer
-        if rows.size >= self._room():  # sorting now spares a copy
-            parts, rows = (*parts, _sort(rows.rows())), no_rows()
-        elif self.buffer.size + rows.size > self._room():
+        parts, rows, room = other.parts, other.buffer, self._room()
+        if rows.size >= room:  # sorting now spares a copy
+            parts, rows = (*parts, _sort(rows.rows())), NO_ROWS
+        elif self.buffer.size + rows.size > room:
             self.tables()
+            room = self._room()
+        least = (
+            room if self.max_bins and self.sorted_rows else 0
+        )  # a long stream will fill it again
         sums = type(self)(
             self.max_bins,
             self.is_weighted or other.is_weighted,
             self.is_bfloat16 and other.is_bfloat16,
             self.parts + parts,
-            self.buffer.plus(rows.rows(), self._room()) if rows.size else self.buffer,
+            self.buffer.plus(rows.rows(), room, least) if rows.size else self.buffer,
             self.sorted_rows,
             self.waiting + sum(max(_length(part), _PART_COST) for part in parts),
         )
-        if sums.buffer.size > sums._room():
+        if parts and sums.buffer.size > sums._room():
             sums.tables()
         return sums
 
     def kept(self) -> Self:
         return type(self)(self.max_bins).plus(self)
 
-    def add_step(self, labels: Any, scores: Any) -> bool:
+    def add_step(self, labels: Array, scores: Array) -> bool:
         """Add a small batch of 0/1 labels in place, in one call; False leaves it to `plus`."""
-        return (
-            type(labels) is type(scores) is np.ndarray
-            and self.buffer.size > 0
-            and (not self.is_bfloat16 or is_bfloat16(scores.dtype))
-            and self.buffer.add_step(labels, scores)
-        )
+        keeps_dtype = not self.is_bfloat16 or is_bfloat16(scores.dtype)
+        return keeps_dtype and self.buffer.add_step(labels, scores)
 
     def tables(self) -> list[ScoreTable]:
         """A table per column, with every row in it."""
@@ -101,15 +101,15 @@ class ScoreSums(Sums):
             tables = [
                 ScoreTable(b, self.max_bins, self.is_weighted, self.is_bfloat16) for b in merged
             ]
-            new = tables, (merged,), no_rows(), _length(merged), 0
+            new = tables, (merged,), NO_ROWS, _length(merged), 0
             self._tables, self.parts, self.buffer, self.sorted_rows, self.waiting = new
         return self._tables
 
-    def waiting_area(self) -> float | None:
-        """The ROC AUC without a table, where that gives the same bits."""
-        if self.parts or not self.buffer.size or self.max_bins or self.is_weighted:
-            return None
-        return summarize(*self.buffer.rows(), 1.0, False)[0]
+    def area(self) -> float:
+        """The ROC AUC of one column. After an epoch it is often all that is read."""
+        if self.buffer.size and not (self.parts or self.is_weighted):
+            return summarize(*self.buffer.rows(), 1.0, False)[0]  # no table, and the same bits
+        return self.tables()[0].summary()[0]
 
     def total(self) -> float:
         return sum(self.tables()[0].summary()[2:])
@@ -120,7 +120,7 @@ class ScoreSums(Sums):
 
     def copy(self) -> Self:
         """Share the tables, which never change, and sort nothing: `sum` copies at every step."""
-        return replace(self, buffer=no_rows().plus(self.buffer.rows(), 0))
+        return replace(self, buffer=NO_ROWS.plus(self.buffer.rows(), 0))
 
     def dump(self) -> Stored:
         tables = [

@@ -1,6 +1,6 @@
 """Confusion counts with one class per row."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -35,7 +35,9 @@ class Pairs(NamedTuple):
 
 def _are_same(a: Array, b: Array) -> bool:
     # Between dtypes, NumPy may round.
-    return a is b or (np.array_equal(a, b) if a.dtype == b.dtype else a.tolist() == b.tolist())
+    return a is b or (
+        a.tobytes() == b.tobytes() if a.dtype == b.dtype != object else a.tolist() == b.tolist()
+    )
 
 
 class SquareCells(Sums):
@@ -47,13 +49,13 @@ class SquareCells(Sums):
     def __init__(self, classes: Array, *parts: Counted | Pairs, waiting: int = 0) -> None:
         self.classes, self._parts, self._waiting = classes, parts, waiting
         self._matrix: Array | None = None  # once it is the only part
-        self._takes_steps: bool | None = None
+        self._are_places: bool | None = None
 
     @classmethod
     def of(cls, rows: Predictions) -> Self:
         if rows.predicted and not rows.form.columns and rows.fixed_labels is None:
             sample = rows.truth[0][:: max(rows.size // 1024, 1)], rows.truth[1]
-            if rows.size > FEW_ROWS and cls._has_few_classes(sample, rows.size):
+            if cls._has_few_classes(sample, max(rows.size, FEW_ROWS)):
                 # One pass finds the classes as it counts.
                 names = "y_true", rows.pred_name
                 found = count_labels(rows.truth, rows.predicted, rows.weights, True, names)
@@ -67,6 +69,8 @@ class SquareCells(Sums):
 
     @staticmethod
     def _has_few_classes(sample: tuple[Array, Array | None], rows: int) -> bool:
+        if sample[1] is not None:
+            return len(sample[1]) ** 2 <= rows
         try:
             return len(find_classes(sample)) ** 2 <= rows
         except ValueError:  # counting all the rows raises it again, with the right row
@@ -139,22 +143,32 @@ class SquareCells(Sums):
                 raise changed_input()
         return matrix
 
-    def add_step(self, truth: Any, output: Any, is_scores: bool) -> bool:
-        """Add a small batch of plain labels in place, in one call; False leaves it to `plus`."""
-        if self._takes_steps is None:
-            self._takes_steps = are_places(self.classes)
-        if (
-            not (self._takes_steps and type(truth) is type(output) is np.ndarray)
-            or truth.size > FEW_ROWS
+    # Shortcuts for a small batch whose labels are places. They add it in place, in one call, or
+    # return False to leave it to `plus`.
+
+    def add_scores(self, truth: Array, scores: Array) -> bool:
+        if self._are_places is None:
+            self._are_places = are_places(self.classes)
+        if self._matrix is None and scores.shape != (min(len(truth), FEW_ROWS), len(self.classes)):
+            return False
+        add = dispatch.kernels.add_top_classes
+        return self._are_places and add(self.counts(), truth, scores, FEW_ROWS)
+
+    def add_rows(
+        self, truth: Array, predicted: Array, weights: Array | None, is_fixed: bool
+    ) -> bool:
+        if self._are_places is None:
+            self._are_places = are_places(self.classes)
+        shape = (min(len(truth), FEW_ROWS),)
+        if not (self._are_places and truth.shape == predicted.shape == shape):
+            return False
+        # While classes may still arrive, making the matrix for every batch would take cubic time.
+        matrix = self.counts() if is_fixed else self._matrix
+        if matrix is None or not (
+            weights is None or (weights.shape == shape and matrix.dtype == float)
         ):
             return False
-        if is_scores:  # their classes cannot grow, so the matrix is worth making now
-            return dispatch.kernels.add_top_classes(self.counts(), truth, output, FEW_ROWS)
-        return (
-            self._matrix is not None
-            and truth.shape == output.shape == (len(truth),)
-            and dispatch.kernels.add_pairs(self._matrix, truth, output, None)
-        )
+        return dispatch.kernels.add_pairs(matrix, truth, predicted, weights)
 
     def class_counts(self) -> Counts:
         if len(self.classes) ** 2 > max(self._waiting, FEW_ROWS) and len(self._parts) == 1:

@@ -9,13 +9,13 @@ import numpy as np
 from fastmetrics._formulas import curves
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.batches import Arguments
-from fastmetrics._inputs.columns import Array, read_once
+from fastmetrics._inputs.columns import Array, Column, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice, warn
 from fastmetrics._inputs.options import Data, check_number
 from fastmetrics._inputs.positive import check_positive
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
-from fastmetrics._metrics.of_curves import THRESHOLD_TABLES, bounds_of
+from fastmetrics._metrics.of_curves import SCORES, bounds_of
 from fastmetrics._predictions.averaging import Classes
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind = Literal["roc", "precision_recall", "det", "gain", "lift"]
-_SCORES = THRESHOLD_TABLES.key
 _ZERO_AND_ONE = ((0, 1), (1, 0))
 
 
@@ -78,12 +77,14 @@ class ThresholdCurve(Table):
 
     def update(self, y_true: Data, y_score: Data, *, sample_weight: Data = None) -> None:
         """Add a batch of any shape with one score per label, or raise and change nothing."""
-        if sample_weight is None and self._takes_steps:
-            y_true, y_score = read_once(y_true, "y_true"), read_once(y_score, "y_score", False)
+        if sample_weight is None and y_score is not None and self._takes_steps:
+            truth, y_score = read_labels(y_true, "y_true"), read_numbers(y_score, "y_score")
             with self._lock:  # for a small batch, a fraction of the time of the full path
                 sums, _, seen, _ = self._state
-                if seen in _ZERO_AND_ONE and sums[_SCORES].add_step(y_true, y_score):
+                is_plain = truth[1] is None and seen in _ZERO_AND_ONE
+                if is_plain and sums[SCORES].add_step(truth[0], y_score):
                     return
+            y_true = Column(truth)
         self._add(self._read_rows(y_true, y_score, sample_weight))
 
     def _read_rows(self, y_true: Data, y_score: Data, sample_weight: Data) -> Predictions:
@@ -98,13 +99,13 @@ class ThresholdCurve(Table):
         return rows
 
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
-        return {_SCORES: ScoreSums.of(rows, at_once)}
+        return {SCORES: ScoreSums.of(rows, at_once)}
 
     def _empty(self) -> State:
-        return State({_SCORES: ScoreSums(self._task.max_bins)})
+        return State({SCORES: ScoreSums(self._task.max_bins)})
 
     def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]:
-        return {_SCORES: ScoreSums.load(stored[_SCORES], 1, self._task.max_bins)}
+        return {SCORES: ScoreSums.load(stored[SCORES], 1, self._task.max_bins)}
 
     def _classes(self) -> Classes:
         return Classes.of_one_score(self._state.seen, self._task, negative_first=True)
@@ -112,7 +113,7 @@ class ThresholdCurve(Table):
     def _scores(self) -> ScoreTable:
         with self._lock:
             check_positive(list(self._state.seen), self._task.pos_label)
-            tables: list[ScoreTable] = self._state.sums[_SCORES].tables()
+            tables: list[ScoreTable] = self._state.sums[SCORES].tables()
             return tables[0]
 
     def metric(self, name: str | Metric) -> Any:
@@ -137,8 +138,9 @@ class ThresholdCurve(Table):
         """
         with self._lock:
             check_positive(list(self._state.seen), self._task.pos_label)
-            area = self._state.sums[_SCORES].waiting_area() if max_fpr is None else None
-        area = self.metric("roc_auc") if area is None else area
+            sums = self._state.sums[SCORES]
+            is_exact = max_fpr is None and self._task.max_bins is None
+            area = sums.area() if is_exact else self.metric("roc_auc")
         if max_fpr is None:
             return float(area)
         limit = check_number("max_fpr", max_fpr, 0, 1, open_low=True)

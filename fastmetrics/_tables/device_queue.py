@@ -20,7 +20,7 @@ from fastmetrics._inputs.columns import Array, label_values, read_labels, read_n
 from fastmetrics._inputs.errors import RowError, bad_row
 from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._inputs.rows import changed_input, check_columns, check_weight_total
-from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Task
 from fastmetrics._sums.square import SquareCells
@@ -207,7 +207,7 @@ class DeviceQueue:
             classes = self._task.column_labels(waiting.score_columns)
             cells = SquareCells.of_matrix(counts.reshape(len(classes), -1).copy(), classes)
             has_fractions = bool(columns.get("has_fractions", False))
-            table._add_state(State({CLASS_COUNTS.key: cells}, has_fractions=has_fractions))
+            table._add_state(State({COUNTS: cells}, has_fractions=has_fractions))
 
 
 def _to_array(name: str, column: Any) -> Array:

@@ -9,13 +9,13 @@ from fastmetrics._engine import device
 from fastmetrics._engine.checks import has_fractions
 from fastmetrics._formulas.counts import Counts, normalize_matrix
 from fastmetrics._inputs.batches import Arguments, refuse_one_hot
-from fastmetrics._inputs.columns import Array, read_once
+from fastmetrics._inputs.columns import Array, Column, Labels, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.frames import read_cross_table
 from fastmetrics._inputs.options import Data, check_integer, optional_classes
 from fastmetrics._inputs.positive import unknown_pos_label
 from fastmetrics._inputs.rows import check_range
-from fastmetrics._metrics.of_counts import CLASS_COUNTS, Cells
+from fastmetrics._metrics.of_counts import CLASS_COUNTS, COUNTS, Cells
 from fastmetrics._predictions.averaging import Classes
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Normalize = Literal["true", "pred", "all"]
-_COUNTS = CLASS_COUNTS.key
 
 
 class ConfusionMatrix(Table, CountMethods):
@@ -105,7 +104,7 @@ class ConfusionMatrix(Table, CountMethods):
             raise unknown_pos_label(pos_label, classes.tolist())
         values = values.astype(np.int64 if is_whole else np.float64, "C")
         cells = SquareCells.of_matrix(values, classes)
-        matrix._state = State({_COUNTS: cells}, has_fractions=has_fractions(values.reshape(-1)))
+        matrix._state = State({COUNTS: cells}, has_fractions=has_fractions(values.reshape(-1)))
         return matrix
 
     @classmethod
@@ -119,7 +118,7 @@ class ConfusionMatrix(Table, CountMethods):
         cells = SquareCells.of_matrix(
             counts[::-1, ::-1].copy() if classes.is_reversed else counts, classes.labels
         )
-        matrix._state = State({_COUNTS: cells}, has_fractions=has_fractions)
+        matrix._state = State({COUNTS: cells}, has_fractions=has_fractions)
         return matrix
 
     def update(
@@ -141,26 +140,39 @@ class ConfusionMatrix(Table, CountMethods):
         """
         if (y_pred is None) == (y_score is None):
             raise ValueError("Pass either y_pred or y_score.")
-        is_scores = y_pred is None
-        output, name = (y_score, "y_score") if is_scores else (y_pred, "y_pred")
-        if device.is_on_device(output):
+        if device.is_on_device(y_score if y_pred is None else y_pred):
             with self._lock:
                 given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
                 if self._queue.offer(given, self):
                     return
-        elif (
-            self._takes_steps
-            and sample_weight is None
-            and class_axis in (1, -1)
-            and not hasattr(output, "columns")
-        ):
-            y_true, output = read_once(y_true, "y_true"), read_once(output, name, not is_scores)
-            with self._lock:  # for a small batch, a fraction of the time of the full path
-                if self._state.sums[_COUNTS].add_step(y_true, output, is_scores):
+        elif self._takes_steps and class_axis in (1, -1) and not hasattr(y_score, "columns"):
+            # For a small batch of plain labels, a fraction of the time of the full path.
+            truth = read_labels(y_true, "y_true")
+            predicted = None if y_pred is None else read_labels(y_pred, "y_pred")
+            y_score = None if y_score is None else read_numbers(y_score, "y_score")
+            with self._lock:
+                if self._add_step(truth, predicted, y_score, sample_weight):
                     return
-        y_pred, y_score = (None, output) if is_scores else (output, None)
+            y_true, y_pred = Column(truth), predicted and Column(predicted)
         given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
         self._add(Predictions(self._task, given))
+
+    def _add_step(
+        self, truth: Labels, predicted: Labels | None, scores: Any, weights: Data
+    ) -> bool:
+        sums, _, _, knows_fractions = self._state
+        if truth[1] is not None:
+            return False
+        if predicted is None:
+            return weights is None and sums[COUNTS].add_scores(truth[0], scores)
+        if weights is not None:
+            is_plain = type(weights) is np.ndarray and weights.dtype == np.float64
+            if not (is_plain and (knows_fractions or not has_fractions(weights))):
+                return False
+        is_fixed = self._task.labels is not None
+        return predicted[1] is None and sums[COUNTS].add_rows(
+            truth[0], predicted[0], weights, is_fixed
+        )
 
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         if rows.form.is_cut and rows.form.multilabel:
@@ -170,7 +182,7 @@ class ConfusionMatrix(Table, CountMethods):
                 "y_score needs a class axis. For one score per row, pass y_pred=score >= threshold "
                 "or use a ThresholdCurve."
             )
-        return {_COUNTS: CLASS_COUNTS.fill(rows, at_once)}
+        return {COUNTS: CLASS_COUNTS.fill(rows, at_once)}
 
     def _empty(self) -> State:
         task = self._task
@@ -178,7 +190,7 @@ class ConfusionMatrix(Table, CountMethods):
         self._takes_steps = task.ignore_label is None and not task.multilabel
         classes = np.empty(0, np.int64) if task.labels is None else task.labels
         cells = MultilabelCells.empty(classes) if task.multilabel else SquareCells(classes).kept()
-        return State({_COUNTS: cells})
+        return State({COUNTS: cells})
 
     def _read(self) -> State:
         if self._queue.batches:
@@ -187,11 +199,11 @@ class ConfusionMatrix(Table, CountMethods):
 
     def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]:
         form = Form(bool(self._task.multilabel), True, 0)
-        return {_COUNTS: CLASS_COUNTS.load(stored[_COUNTS], self._task, form)}
+        return {COUNTS: CLASS_COUNTS.load(stored[COUNTS], self._task, form)}
 
     def _cells(self) -> Cells:
         with self._lock:
-            cells: Cells = self._read().sums[_COUNTS]
+            cells: Cells = self._read().sums[COUNTS]
             return cells
 
     def _classes(self) -> Classes:

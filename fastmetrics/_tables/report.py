@@ -12,8 +12,8 @@ from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._inputs.positive import check_two_classes, join_classes, positive_or_default
 from fastmetrics._metrics.lookup import find_metric, find_metrics, restore
 from fastmetrics._metrics.metric import Metric
-from fastmetrics._metrics.of_counts import CLASS_COUNTS
-from fastmetrics._metrics.of_curves import THRESHOLD_TABLES
+from fastmetrics._metrics.of_counts import CLASS_COUNTS, COUNTS
+from fastmetrics._metrics.of_curves import SCORES, THRESHOLD_TABLES
 from fastmetrics._metrics.source import Source
 from fastmetrics._predictions.averaging import Average, Classes
 from fastmetrics._predictions.predictions import Predictions
@@ -21,24 +21,19 @@ from fastmetrics._predictions.task import Form, ScoreType, Task
 from fastmetrics._render import html
 from fastmetrics._render import report as layout
 from fastmetrics._render.text import MAX_CLASSES
-from fastmetrics._sums.base import Stored, require
-from fastmetrics._sums.rows import RowSums
+from fastmetrics._sums.base import Stored
 from fastmetrics._sums.square import SquareCells
 from fastmetrics._tables import report_values as values
 from fastmetrics._tables.base import State, Table
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.report_contents import Contents
 from fastmetrics._tables.report_plots import FIGURES, draw, plot_kinds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind = Literal["matrix", "roc", "precision_recall", "calibration"]
-_COUNTS, _SCORES = CLASS_COUNTS.key, THRESHOLD_TABLES.key
-_FOR_ANY_TASK = ["precision", "recall", "f1", "roc_auc", "average_precision"]
-_FOR_ANY_TASK += ["log_loss", "brier_score", "calibration_error"]
-_USUAL = find_metrics(["accuracy", "balanced_accuracy", "mcc", "cohen_kappa", *_FOR_ANY_TASK])
-_USUAL_MULTILABEL = find_metrics(["accuracy", "hamming_loss", *_FOR_ANY_TASK])
 
 
 class Report(Table):
@@ -117,47 +112,23 @@ class Report(Table):
                     f"A report has its own {metric.name}; give the metric another name."
                 )
             key, function = metric.source.key, metric.origin.function
-            if key != _COUNTS and functions.setdefault(key, function) != function:
+            if key != COUNTS and functions.setdefault(key, function) != function:
                 raise ValueError(f"{metric.name} was made under the name of another metric.")
         self._metrics = metrics
-        self._sources_by_form: dict[Form, dict[str, Source[Any, Any]]] = {}
+        self._contents_by_form: dict[Form, Contents] = {}
 
-    def _shown(self, form: Form) -> list[Metric]:
-        if self._metrics is not None:
-            return self._metrics
-        usual = _USUAL_MULTILABEL if form.multilabel else _USUAL
-        return [metric for metric in usual if not metric.source.refusal(self._task, form)]
-
-    def _sources(self, form: Form) -> dict[str, Source[Any, Any]]:
-        if form not in self._sources_by_form:
-            shown = self._shown(form)
-            for metric in shown:
-                metric._check(self._task, form)
-            # The sort comes last, so that it reuses the memory of the losses.
-            sources = sorted((metric.source for metric in shown), key=lambda s: s.key == _SCORES)
-            self._sources_by_form[form] = {source.key: source for source in sources}
-        return self._sources_by_form[form]
-
-    def _cuts_when_read(self, form: Form) -> bool:
-        """An exact curve gives the counts, in the dtype that all batches together promote to."""
-        is_exact = form.has_one_score and form.is_cut and self._task.max_bins is None
-        return is_exact and {_COUNTS, _SCORES} <= self._sources(form).keys()
-
-    def _kept(self, form: Form) -> list[Source[Any, Any]]:
-        skipped = _COUNTS if self._cuts_when_read(form) else None
-        return [source for key, source in self._sources(form).items() if key != skipped]
-
-    def _weighs_classes(self, form: Form) -> bool:
-        return not {_COUNTS, _SCORES} & self._sources(form).keys()
+    def _contents(self, form: Form | None = None) -> Contents:
+        """For rows of this form, by default the report's own."""
+        form = form or self._state.form
+        if form is None:
+            raise ValueError("The report has no rows yet.")
+        if form not in self._contents_by_form:
+            self._contents_by_form[form] = Contents(self._metrics, self._task, form)
+        return self._contents_by_form[form]
 
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         self._check_form(self._state.form, rows.form, "this batch")
-        if self._cuts_when_read(rows.form):
-            _ = rows.codes, rows.cut  # they check the classes and the scores
-        sums = {source.key: source.fill(rows, at_once) for source in self._kept(rows.form)}
-        if self._weighs_classes(rows.form):
-            sums[values.CLASS_WEIGHTS] = values.weigh_classes(rows)
-        return sums
+        return self._contents(rows.form).fill(rows, at_once)
 
     def _check_form(self, own: Form | None, form: Form | None, other: str) -> None:
         if own and form and own != form:
@@ -166,7 +137,7 @@ class Report(Table):
     def _join(self, state: State, more: State) -> State:
         self._check_form(state.form, more.form, "the other")
         form = state.form or more.form
-        if form and more.seen != state.seen and self._sources(form).keys() != {_SCORES}:
+        if form and more.seen != state.seen and self._contents(form).sources.keys() != {SCORES}:
             check_two_classes(list(dict.fromkeys(state.seen + more.seen)), self._task.pos_label)
         return super()._join(state if state.form else state._replace(form=form), more)
 
@@ -174,16 +145,7 @@ class Report(Table):
         return State({})
 
     def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]:
-        if form is None:
-            return {}
-        require(form.columns > 0 or (form.columns == 0 and form.has_predictions))
-        sums = {s.key: s.load(stored[s.key], self._task, form) for s in self._kept(form)}
-        if self._weighs_classes(form):
-            classes = 2 if form.has_one_score else form.columns
-            sums[values.CLASS_WEIGHTS] = RowSums.load(stored[values.CLASS_WEIGHTS], classes, 2)
-        labels = self._task.labels
-        require(labels is None or form.has_one_score or form.columns in (0, len(labels)))
-        return sums
+        return self._contents(form).load(stored) if form else {}
 
     def _options(self) -> dict[str, Any]:
         return {**super()._options(), "metrics": self._metrics}
@@ -216,24 +178,19 @@ class Report(Table):
 
     # Reading.
 
-    def _form(self) -> Form:
-        if self._state.form is None:
-            raise ValueError("The report has no rows yet.")
-        return self._state.form
-
     def _classes(self) -> Classes:
-        form, task, sums = self._form(), self._task, self._state.sums
+        form, task, sums = self._contents().form, self._task, self._state.sums
         if form.has_one_score:
             return Classes.of_one_score(self._state.seen, task)
-        labels = task.column_labels(form.columns) if form.columns else sums[_COUNTS].classes
+        labels = task.column_labels(form.columns) if form.columns else sums[COUNTS].classes
         return Classes.of(labels, task, form.multilabel)
 
     def _sums_for(self, source: Source[Any, Any], name: str) -> Any:
-        form, sums = self._form(), self._state.sums
+        form, sums = self._contents().form, self._state.sums
         if lack := source.refusal(self._task, form):
             raise ValueError(f"{name} needs {lack}.")
-        if source.key == _COUNTS and self._cuts_when_read(form):
-            table = sums[_SCORES].tables()[0]
+        if source.key == COUNTS and self._contents().cuts_when_read:
+            table = sums[SCORES].tables()[0]
             return SquareCells.of_matrix(table.counts(table.bins_from(self._task.cut)))
         if source.key not in sums:
             raise ValueError(f"{name} needs sums that the report lacks; add to its metrics=.")
@@ -260,7 +217,7 @@ class Report(Table):
                 return ConfusionMatrix._of_pair(cells.counts(), classes, self._state.has_fractions)
             options.update(labels=classes.labels if form.columns else task.labels)
             matrix = ConfusionMatrix(**{**options, "multilabel": form.multilabel})
-            matrix._state = State({_COUNTS: cells}, has_fractions=self._state.has_fractions)
+            matrix._state = State({COUNTS: cells}, has_fractions=self._state.has_fractions)
             return matrix
 
     def curve(self, label: object = None) -> ThresholdCurve:
@@ -269,12 +226,12 @@ class Report(Table):
             sums, state = self._sums_for(THRESHOLD_TABLES, "A curve"), self._state
             column, pos_label, seen = self._find_curve(label)
             curve = ThresholdCurve(pos_label=pos_label, max_bins=self._task.max_bins)
-            curve._state = State({_SCORES: sums.column(column)}, None, seen, state.has_fractions)
+            curve._state = State({SCORES: sums.column(column)}, None, seen, state.has_fractions)
             return curve
 
     def _find_curve(self, label: object) -> tuple[int, object, tuple[Any, ...]]:
         """Return the curve's column, its `pos_label` and its classes."""
-        if self._form().has_one_score:
+        if self._contents().form.has_one_score:
             positive = positive_or_default(self._task.pos_label)
             if label not in (None, positive):
                 raise ValueError(
@@ -346,10 +303,10 @@ class Report(Table):
         """Return a self-contained page with plots, and write it to `path`. Needs matplotlib."""
         report = self.copy()
         sections, form = layout.html_sections(report._findings(level)), report._state.form
-        for kind in plot_kinds(report, form) if form else ():
+        for kind in plot_kinds(report._contents()) if form else ():
             if kind == "matrix" and len(report._classes().labels) <= MAX_CLASSES:
                 continue  # the page has it in full, as a shaded table
-            figure = html.html_figure(partial(draw, report, report._form(), kind), FIGURES[kind])
+            figure = html.html_figure(partial(draw, report, kind), FIGURES[kind])
             sections.append((FIGURES[kind], figure))
         page = html.html_page(title, sections)
         if path is not None:
@@ -363,10 +320,10 @@ class Report(Table):
         Of more than ten classes, the ten with the lowest AUC get a curve.
         """
         with self._lock:
-            kinds = plot_kinds(self, self._form())
+            kinds = plot_kinds(self._contents())
             if not kinds:
                 raise ValueError(
                     "The report keeps no square matrix, curves or calibration to draw."
                 )
             check_choice("kind", kind or kinds[0], kinds)
-            return draw(self, self._form(), kind or kinds[0], ax)
+            return draw(self, kind or kinds[0], ax)

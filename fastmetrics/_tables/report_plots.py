@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics._formulas.calibration import calibration_gap, calibration_points
-from fastmetrics._metrics.of_counts import CLASS_COUNTS
-from fastmetrics._metrics.of_curves import THRESHOLD_TABLES
+from fastmetrics._metrics.of_counts import COUNTS
+from fastmetrics._metrics.of_curves import SCORES
 from fastmetrics._metrics.of_rows import Reliability
-from fastmetrics._predictions.task import Form
 from fastmetrics._render import plots
 from fastmetrics._render.text import format_number
+from fastmetrics._tables.report_contents import Contents
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,30 +26,30 @@ FIGURES = {
 _MOST_CURVES = 10
 
 
-def _reliability(report: "Report", form: Form) -> Reliability | None:
-    return next((s for s in report._sources(form).values() if isinstance(s, Reliability)), None)
+def _reliability(contents: Contents) -> Reliability | None:
+    return next((s for s in contents.sources.values() if isinstance(s, Reliability)), None)
 
 
-def plot_kinds(report: "Report", form: Form) -> list[str]:
-    kept = report._sources(form)
-    has_matrix, has_curves = CLASS_COUNTS.key in kept, THRESHOLD_TABLES.key in kept
-    exists = has_matrix and not form.multilabel, has_curves, has_curves, _reliability(report, form)
+def plot_kinds(contents: Contents) -> list[str]:
+    kept, form = contents.sources, contents.form
+    has_matrix, has_curves = COUNTS in kept, SCORES in kept
+    exists = has_matrix and not form.multilabel, has_curves, has_curves, _reliability(contents)
     return [kind for kind, is_there in zip(FIGURES, exists, strict=True) if is_there]
 
 
-def draw(report: "Report", form: Form, kind: Any, ax: "Axes | None") -> "Axes":
+def draw(report: "Report", kind: Any, ax: "Axes | None") -> "Axes":
     if kind == "matrix":
         return report.matrix.plot(ax=ax)
     if kind == "calibration":
-        return _draw_calibration(report, form, ax)
+        return _draw_calibration(report, ax)
     if report._classes().averaging("auto").how == "binary":
-        marked = report._task.cut if report._cuts_when_read(form) else None
+        marked = report._task.cut if report._contents().cuts_when_read else None
         return report.curve().plot(kind, threshold=marked, ax=ax)
     return _draw_class_curves(report, kind, ax)
 
 
-def _draw_calibration(report: "Report", form: Form, ax: "Axes | None") -> "Axes":
-    source = _reliability(report, form)
+def _draw_calibration(report: "Report", ax: "Axes | None") -> "Axes":
+    source, form = _reliability(report._contents()), report._contents().form
     assert source
     bins = source.view(report._state.sums[source.key], report._task)
     subject = "Positive class" if form.has_one_score else "Top class"
@@ -61,7 +61,7 @@ def _draw_calibration(report: "Report", form: Form, ax: "Axes | None") -> "Axes"
 
 
 def _draw_class_curves(report: "Report", kind: Any, ax: "Axes | None") -> "Axes":
-    classes, tables = report._classes(), report._state.sums[THRESHOLD_TABLES.key].tables()
+    classes, tables = report._classes(), report._state.sums[SCORES].tables()
     labels, names = classes.labels.tolist(), classes.names
     areas = np.array([table.summary()[0] for table in tables])
     for place in np.sort(areas.argsort(kind="stable")[:_MOST_CURVES]).tolist():

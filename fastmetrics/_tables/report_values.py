@@ -7,38 +7,24 @@ import numpy as np
 from fastmetrics._formulas.chance import Support
 from fastmetrics._inputs.options import show_classes
 from fastmetrics._metrics.metric import Metric, class_keys
-from fastmetrics._metrics.of_counts import CLASS_COUNTS, RIGHT_ROWS
-from fastmetrics._metrics.of_curves import THRESHOLD_TABLES
+from fastmetrics._metrics.of_counts import CLASS_COUNTS, COUNTS, RIGHT_ROWS
+from fastmetrics._metrics.of_curves import SCORES, THRESHOLD_TABLES
 from fastmetrics._metrics.users import UnmetMetricError
 from fastmetrics._predictions.averaging import Averaging, Classes
-from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form
 from fastmetrics._render.report import Findings, Result
 from fastmetrics._stats.intervals import NoIntervalError
 from fastmetrics._stats.resampling import read_plan
-from fastmetrics._sums.rows import RowSums
 from fastmetrics._tables.intervals import interval_of
+from fastmetrics._tables.report_contents import CLASS_WEIGHTS
 
 if TYPE_CHECKING:
     from fastmetrics._tables.report import Report
 
-CLASS_WEIGHTS = "class_weights"  # the sums that give the chance levels where no others do
 # The keys of `as_dict` that are no metric's.
 RESERVED = {"task", "total", "labels", "names", "pos_label", "average", "score_type", "threshold"}
 RESERVED |= {"confusion_matrix", "per_class", "macro", "weighted", "micro", "chance", "notes"}
 RESERVED |= {"level", "intervals", "support"}
-
-
-def weigh_classes(rows: Predictions) -> RowSums:
-    """Per class, its weight and that of all the rows that count for it."""
-    codes, weights = rows.codes, rows.weights_of(rows.codes)
-    if rows.form.multilabel:
-        counted = np.ones(codes.shape, bool) if weights is None else weights
-        sums = np.column_stack([counted.sum(axis=0, where=codes), counted.sum(axis=0)])
-    else:
-        own = np.bincount(codes.astype(np.intp), weights, len(rows.labels))
-        sums = np.column_stack([own, np.full_like(own, own.sum())])
-    return RowSums(sums.astype(np.int64 if rows.weights is None else np.float64))
 
 
 class _Reading:
@@ -48,13 +34,14 @@ class _Reading:
         self.report, self.form, self.classes = report, form, report._classes()
         self.notes: list[str] = []
         self._views: dict[Any, Any] = {}
-        kept = report._sources(form)
-        self.cells = report._sums_for(CLASS_COUNTS, "") if CLASS_COUNTS.key in kept else None
+        kept = report._contents().sources
+        self.cells = report._sums_for(CLASS_COUNTS, "") if COUNTS in kept else None
         self.support, self.total = self._weigh(kept)
 
     def view(self, source: Any) -> Any:
         if source not in self._views:
-            sums = self.report._sums_for(source, "")
+            is_counts = source.key == COUNTS
+            sums = self.cells if is_counts else self.report._sums_for(source, "")
             self._views[source] = source.view(sums, self.report._task)
         return self._views[source]
 
@@ -66,7 +53,7 @@ class _Reading:
             is_present = multilabel | (rows + counts.fp > 0)
             support = Support(rows, rows + counts.tn + counts.fp, is_present, multilabel)
             return support, self.cells.total()
-        if THRESHOLD_TABLES.key in kept:
+        if SCORES in kept:
             tables = self.view(THRESHOLD_TABLES).columns
             sides = np.array([table.summary()[2:] for table in tables])
             sides = sides if tables[0].is_weighted else sides.astype(np.int64)
@@ -86,7 +73,7 @@ class _Reading:
         }
         per_class = value if value.ndim else averages.pop(None, None)
         self.report._warn_if_rough(metric, view, over)
-        if metric.source.key == THRESHOLD_TABLES.key and over.how == "macro":
+        if metric.source.key == SCORES and over.how == "macro":
             self._note_undefined(metric, per_class)
         title = metric._label(over, metric.title)
         if metric.source == RIGHT_ROWS and self.form.multilabel:
@@ -121,7 +108,7 @@ def find(report: "Report", level: float | None = None) -> Findings | None:
     classes, notes, cells = reading.classes, reading.notes, reading.cells
     if report._metrics is None and not cells:
         notes.append("Raw scores have no default cut; pass threshold for count metrics.")
-    for metric in report._shown(form):
+    for metric in report._contents().metrics:
         try:
             results.append(reading.result(metric))
             if plan:

@@ -15,7 +15,7 @@ from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import check_number
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
-from fastmetrics._metrics.of_counts import CLASS_COUNTS
+from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._predictions.averaging import Classes
 from fastmetrics._stats.thresholds import best_point, constraints_of, evaluate, feasible_points
 
@@ -61,7 +61,7 @@ class Search:
             name = default if metric is None else metric
             self.metric = find_metric(name, beta=beta)
             self.metric._check_single("best_threshold")
-            if self.metric.source.key != CLASS_COUNTS.key:
+            if self.metric.source.key != COUNTS:
                 raise ValueError(f"metric must be one of counts, which {self.metric.name} is not.")
             self.higher_is_better = self.metric.higher_is_better
 

@@ -9,7 +9,7 @@ from fastmetrics._inputs.options import Data, check_number
 from fastmetrics._inputs.positive import is_conventional
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
-from fastmetrics._metrics.of_counts import CLASS_COUNTS, fill_undefined
+from fastmetrics._metrics.of_counts import COUNTS, fill_undefined
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import ScoreType, Task
 
@@ -35,7 +35,7 @@ class BoostingMetric:
         metric._check_single("A booster")
         if average is not None and not metric.per_class:
             raise ValueError(f"average does not apply to {metric.name}.")
-        if threshold is not None and metric.source.key != CLASS_COUNTS.key:
+        if threshold is not None and metric.source.key != COUNTS:
             raise ValueError(f"threshold does not apply to {metric.name}.")
         if threshold is not None and score_type == "probability":
             check_number("threshold", threshold, 0, 1)
@@ -84,7 +84,7 @@ class BoostingMetric:
                 raise ValueError(f"pos_label needs two classes, not {len(rows.labels)}.")
             over = over._replace(place=0)
         value = metric._evaluate(metric.source.view_rows(rows), over)
-        if metric.source.key == CLASS_COUNTS.key:
+        if metric.source.key == COUNTS:
             # The first rounds often flag nothing, and no later value would ever beat a NaN.
             return float(fill_undefined(metric, value))
         if math.isnan(value):

@@ -1,0 +1,73 @@
+"""Which metrics a Report shows, and which sums it keeps for them."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._metrics.lookup import find_metrics
+from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.of_counts import COUNTS
+from fastmetrics._metrics.of_curves import SCORES
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Form, Task
+from fastmetrics._sums.base import Stored, require
+from fastmetrics._sums.rows import RowSums
+
+CLASS_WEIGHTS = "class_weights"  # the sums that give the chance levels where no others do
+_FOR_ANY_TASK = ["precision", "recall", "f1", "roc_auc", "average_precision"]
+_FOR_ANY_TASK += ["log_loss", "brier_score", "calibration_error"]
+_USUAL = find_metrics(["accuracy", "balanced_accuracy", "mcc", "cohen_kappa", *_FOR_ANY_TASK])
+_USUAL_MULTILABEL = find_metrics(["accuracy", "hamming_loss", *_FOR_ANY_TASK])
+
+
+class Contents:
+    """For rows of one form. Without `metrics`, they are the usual ones that such rows can give."""
+
+    def __init__(self, metrics: list[Metric] | None, task: Task, form: Form) -> None:
+        for metric in metrics or ():
+            metric._check(task, form)
+        usual = _USUAL_MULTILABEL if form.multilabel else _USUAL
+        self.task, self.form = task, form
+        self.metrics = metrics or [m for m in usual if not m.source.refusal(task, form)]
+        # The sort comes last, so that it reuses the memory of the losses.
+        sources = sorted((m.source for m in self.metrics), key=lambda s: s.key == SCORES)
+        self.sources = {source.key: source for source in sources}
+        # An exact curve gives the counts, in the dtype that all batches together promote to.
+        is_exact = form.has_one_score and form.is_cut and task.max_bins is None
+        self.cuts_when_read = is_exact and {COUNTS, SCORES} <= self.sources.keys()
+        self._kept = [
+            s for key, s in self.sources.items() if key != COUNTS or not self.cuts_when_read
+        ]
+        self._weighs_classes = not {COUNTS, SCORES} & self.sources.keys()
+
+    def fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
+        if self.cuts_when_read:
+            _ = rows.codes, rows.cut  # they check the classes and the scores
+        sums = {source.key: source.fill(rows, at_once) for source in self._kept}
+        if self._weighs_classes:
+            sums[CLASS_WEIGHTS] = _weigh_classes(rows)
+        return sums
+
+    def load(self, stored: dict[str, Stored]) -> dict[str, Any]:
+        form, labels = self.form, self.task.labels
+        require(form.columns > 0 or (form.columns == 0 and form.has_predictions))
+        require(labels is None or form.has_one_score or form.columns in (0, len(labels)))
+        sums = {
+            source.key: source.load(stored[source.key], self.task, form) for source in self._kept
+        }
+        if self._weighs_classes:
+            classes = 2 if form.has_one_score else form.columns
+            sums[CLASS_WEIGHTS] = RowSums.load(stored[CLASS_WEIGHTS], classes, 2)
+        return sums
+
+
+def _weigh_classes(rows: Predictions) -> RowSums:
+    """Per class, its weight and that of all the rows that count for it."""
+    codes, weights = rows.codes, rows.weights_of(rows.codes)
+    if rows.form.multilabel:
+        counted = np.ones(codes.shape, bool) if weights is None else weights.astype(np.float64)
+        sums = np.column_stack([counted.sum(axis=0, where=codes), counted.sum(axis=0)])
+    else:
+        own = np.bincount(codes.astype(np.intp), weights, len(rows.labels))
+        sums = np.column_stack([own, np.full_like(own, own.sum())])
+    return RowSums(sums.astype(np.int64 if rows.weights is None else np.float64))
