@@ -16,6 +16,7 @@ from fastmetrics._inputs.classes import coded
 from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.frames import column_names
+from fastmetrics._inputs.gaps import read_with_gaps
 from fastmetrics._inputs.options import Data
 from fastmetrics._metrics.exact import Model, choose_method
 from fastmetrics._metrics.lookup import find_metric
@@ -44,7 +45,7 @@ def compare(
     score_type: ScoreType = "probability",
     threshold: float | None = None,
     ignore_label: object = None,
-    class_axis: int = 1,
+    class_axis: int | None = None,
     multilabel: bool | None = None,
     n_resamples: int = 2000,
     seed: int = 0,
@@ -74,7 +75,8 @@ def compare(
         raise ValueError(f"threshold applies to count metrics, not to {found.name}.")
     keys = _names_of(predictions)
     weights = read_once(sample_weight, "sample_weight", as_labels=False)
-    shared = Arguments(read_once(y_true, "y_true"), None, None, weights, class_axis)
+    truth = (read_with_gaps if None in task.ignored else read_once)(y_true, "y_true")
+    shared = Arguments(truth, None, None, weights, class_axis)
     models = [_read(task, shared, found, predictions[key], f"predictions[{key!r}]") for key in keys]
     first = models[0]
     first.require_rows()
@@ -118,8 +120,12 @@ def _read(task: Task, shared: Arguments, metric: Metric, data: Data, name: str) 
     given = shared._replace(y_score=data, pred_name=name, score_name=name)
     if metric.source.key == COUNTS and task.threshold is None:
         output = read_once(data, name)
-        if _holds_labels(task, shared.y_true, output, name):
-            given = given._replace(y_pred=output, y_score=None)
+        is_labels = _holds_labels(task, shared.y_true, output, name)
+        given = (
+            given._replace(y_pred=output, y_score=None)
+            if is_labels
+            else given._replace(y_score=output)
+        )
     rows = Predictions(task, given)
     metric._check(task, rows.form)
     return rows
@@ -133,7 +139,7 @@ def _holds_labels(task: Task, y_true: Data, output: Data, name: str) -> bool:
     shape = shape_of(y_true, "y_true")
     if classes is not None:
         return True
-    if has_fractions(values.reshape(-1)) or (
+    if has_fractions(values[values == values]) or (
         values.ndim > len(shape) and values.size > math.prod(shape)
     ):
         return False
@@ -145,7 +151,8 @@ def _holds_labels(task: Task, y_true: Data, output: Data, name: str) -> bool:
 
 
 def _classes_of(truth: tuple[Array, Array | None]) -> list[Any]:
-    return list(find_classes((truth[0].reshape(-1), truth[1])).tolist())
+    values = truth[0].reshape(-1)
+    return list(find_classes((values[values == values], truth[1])).tolist())
 
 
 def _read_clusters(rows: Predictions, clusters: Data) -> Array | None:

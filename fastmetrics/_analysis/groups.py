@@ -36,6 +36,7 @@ class GroupMetrics:
     # A pickle may have none of these.
     labels: Array | None = None
     names: Sequence[str] = ()
+    _key_names: Sequence[str] = ()
     _macro: Sequence[str] = ()  # the metrics whose average was chosen for the user
 
     def __init__(
@@ -96,9 +97,12 @@ class GroupMetrics:
 
     def _keys(self) -> dict[str, Any]:
         ids = self.ids.tolist() if self.ids.dtype == object else self.ids
-        if not isinstance(ids[0], tuple):
-            return {"group": ids}
-        return {f"group_{place}": list(keys) for place, keys in enumerate(zip(*ids, strict=True))}
+        is_joint = isinstance(ids[0], tuple)
+        columns = [list(keys) for keys in zip(*ids, strict=True)] if is_joint else [ids]
+        names = list(self._key_names)
+        if len(names) != len(columns) or set(names) & set(self._columns()):
+            names = [f"group_{place}" for place in range(len(columns))] if is_joint else ["group"]
+        return dict(zip(names, columns, strict=True))
 
     def _grid(self) -> tuple[list[str], list[list[str]]]:
         columns = self._columns()
@@ -114,7 +118,7 @@ class GroupMetrics:
         if undefined.any():
             rows.append(["(undefined)", *blank, *map(str, undefined)])
         return [
-            "Group",
+            ", ".join(self._key_names) or "Group",
             *(f"{key} (macro)" if key in self._macro else key for key in columns),
         ], rows
 
@@ -146,7 +150,7 @@ def by_group(
     score_type: ScoreType = "probability",
     threshold: float | None = None,
     ignore_label: object = None,
-    class_axis: int = 1,
+    class_axis: int | None = None,
     multilabel: bool | None = None,
 ) -> GroupMetrics:
     """Measure the rows of each key in `groups`, a column of any sortable values or several.
@@ -177,7 +181,8 @@ def by_group(
             raise ValueError(
                 f"The groups have their own {metric.name}; give the metric another name."
             )
-    grouping = Grouping(rows.read_keys(groups, "groups"), "groups")
+    keys = rows.read_keys(groups, "groups")
+    grouping = Grouping(keys, "groups")
     sizes = grouping.sizes if rows.weights is None else grouping.sum(rows.weights).astype(float)
     with rows:
         values, positives = _measure(wanted, rows, grouping)
@@ -185,6 +190,7 @@ def by_group(
     for column in values.values():
         column[sizes == 0] = np.nan
     found = GroupMetrics(grouping.ids, sizes, positives, values)
+    found._key_names = [str(name) for name in keys.column_names]
     found.labels, found.names = rows.classes.labels, rows.classes.names
     found._macro = [m.name for m in wanted if m._label(m._averaging(rows.classes)) != m.name]
     return found
@@ -194,16 +200,20 @@ def _measure(
     metrics: list[Metric], rows: Predictions, grouping: Grouping
 ) -> tuple[dict[str, Array], Array | None]:
     """Return the metrics' values and the groups' positives."""
-    blocks: dict[str, list[Array]] = {metric.name: [] for metric in metrics}
+    overs = {metric: metric._averaging(rows.classes) for metric in metrics}
+    values: dict[str, Array] = {}
+    for metric, over in overs.items():
+        width = [len(rows.classes.labels)] if metric.per_class and over.how is None else []
+        values[metric.name] = np.empty((len(grouping.ids), *width))
     positives = None
     for source in dict.fromkeys(metric.source for metric in metrics):
-        for view in source.view_groups(rows, grouping):
-            for metric in (metric for metric in metrics if metric.source == source):
-                over = metric._averaging(rows.classes)
-                blocks[metric.name].append(metric._evaluate(view, over))
+        own = {metric: over for metric, over in overs.items() if metric.source == source}
+        by_class = any(m.per_class and over.how in (None, "binary") for m, over in own.items())
+        for groups, view, numbers in source.view_groups(rows, grouping, by_class):
+            for metric, over in own.items():
+                values[metric.name][groups] = metric._evaluate(view, over._replace(numbers=numbers))
                 if source.key == SCORES and over.how == "binary":  # the sweep has counted them
                     positives = view.choose(over)[0].summary()[:, 2]
-    values = {name: np.concatenate(parts) for name, parts in blocks.items()}
     return values, _count_positives(rows, grouping) if positives is None else positives
 
 
@@ -213,7 +223,7 @@ def _count_positives(rows: Predictions, grouping: Grouping) -> Array | None:
         return None
     if rows.form.has_one_score:
         return grouping.sum(rows.ranked().truth, rows.weights)
-    if pos_label is None and not is_conventional(rows.labels.tolist()):
+    if pos_label is None and not is_conventional(rows.classes.labels.tolist()):
         return None
-    check_positive(rows.labels.tolist(), pos_label)
+    check_positive(rows.classes.labels.tolist(), pos_label)
     return grouping.sum(split_sides(rows.truth, pos_label)[0], rows.weights)

@@ -47,6 +47,18 @@ def _room_share(highs: Array) -> Array:
     return share
 
 
+def _end_share(above: Array, max_bins: int) -> Array:
+    """A running weight that grows by the log-odds of the share of rows above.
+
+    It keeps bins narrow at both ends, where thresholds for a few rows lie. Many bins need little.
+    """
+    least = max(min(above[1], above[-1] - above[-2]), 1e-9 * above[-1])
+    # The bits of a float are a rough logarithm, at a fraction of the time.
+    odds = (above + least).view(np.int64) - (above[-1] - above + least).view(np.int64)
+    share: Array = (odds - odds[0]) * (min(2, 256 / max_bins) / float(odds[-1] - odds[0]))
+    return share
+
+
 def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     """Join the bins that overlap, then the lightest neighbours, down to at most `max_bins`."""
     lows, positive, negative, highs = (
@@ -64,6 +76,8 @@ def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     tp, fp, _ = bins.table.accumulate()
     # Each class weighs the same, or a few bins would hold all the positives of a rare class.
     shares = tp / (tp[-1] or 1) + fp / (fp[-1] or 1)
-    weights = dispatch.kernels.weigh_boundaries(lows, highs, shares + _room_share(highs))
+    weights = dispatch.kernels.weigh_boundaries(
+        lows, highs, shares + _room_share(highs) + _end_share(tp + fp, max_bins)
+    )
     heaviest_erased = np.partition(weights, -max_bins)[-max_bins]
     return _join(lows, highs, positive, negative, weights > heaviest_erased)

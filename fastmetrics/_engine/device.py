@@ -39,6 +39,7 @@ def can_wait(data: Any) -> bool:
         and data.dtype in _plain_dtypes()
         and data.layout is sys.modules["torch"].strided
         and not data.is_nested
+        and not hasattr(data, "to_local")  # a DTensor
     )
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._engine.counting import count_labels, mend_true_negatives
+from fastmetrics._engine.counting import mend_true_negatives
 from fastmetrics._engine.dispatch import kernels
 from fastmetrics._inputs.columns import Array
 
@@ -41,15 +41,14 @@ class Counts(NamedTuple):
         return cls(*counts)
 
     @classmethod
-    def of_pairs(cls, truth: Array, predicted: Array, weights: Array | None, size: int) -> "Counts":
+    def of_pairs(cls, truth: Array, predicted: Array, weights: Array, size: int) -> "Counts":
         """From rows as class numbers below `size`."""
-        used, found = count_labels((truth, None), (predicted, None), weights, False)
-        counts = np.zeros((4, size))
-        counts[0], counts[:, used] = found[:, 0].sum(), found
-        if weights is not None:
-            mend_true_negatives(
-                counts, lambda c: weights.sum(where=(truth != c) & (predicted != c))
-            )
+        weights = weights.astype(np.float64)
+        is_right = truth == predicted
+        tp, fn = (np.bincount(truth, weights * side, size) for side in (is_right, ~is_right))
+        fp = np.bincount(predicted, weights * ~is_right, size)
+        counts = np.array([np.maximum(weights.sum() - tp - fn - fp, 0), fp, fn, tp])
+        mend_true_negatives(counts, lambda c: weights.sum(where=(truth != c) & (predicted != c)))
         return cls(*counts)
 
     def with_negative_class(self) -> "Counts":

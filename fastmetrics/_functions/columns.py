@@ -4,7 +4,7 @@ import numpy as np
 
 from fastmetrics._engine.truth import encode, find_classes, split_two_classes
 from fastmetrics._inputs.columns import Array, Labels
-from fastmetrics._inputs.frames import column_names, order_by_name
+from fastmetrics._inputs.frames import column_names, refuse_other_order
 from fastmetrics._inputs.options import Data, optional_classes, show_classes
 from fastmetrics._inputs.rows import classes_scored
 
@@ -12,7 +12,7 @@ from fastmetrics._inputs.rows import classes_scored
 def encode_for_scores(truth: Labels, scores: Array, given: Data, labels: Data, name: str) -> Array:
     """Return each row's column; beside 1-D scores, 1 for the greater of two classes.
 
-    `given` is the object that the scores were read from.
+    `given` is the scores as `read_once` gave them.
     """
     wanted = optional_classes(labels)
     columns = classes_scored(scores)
@@ -24,12 +24,9 @@ def encode_for_scores(truth: Labels, scores: Array, given: Data, labels: Data, n
                 "names the columns in any order."
             )
         wanted = np.sort(wanted)
-    names = column_names(given)
-    if names and order_by_name(names, find_classes(truth) if wanted is None else wanted):
-        raise ValueError(
-            f"The columns of {name} are named {show_classes(names)}, but this function takes them "
-            "as the sorted classes. Sort the columns, or use Report(labels=...)."
-        )
+    if names := column_names(given):
+        classes = find_classes(truth) if wanted is None else wanted
+        refuse_other_order(names, classes.tolist(), name)
     split = split_two_classes(truth) if columns == 2 else None
     if split and len(split[1]) == 2 and (wanted is None or wanted.tolist() == split[1]):
         return split[0]

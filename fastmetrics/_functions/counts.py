@@ -13,6 +13,7 @@ from fastmetrics._formulas.counts import Counts, over_classes
 from fastmetrics._functions.tally import Tally, plain, read_columns, tally, tally_one_label
 from fastmetrics._inputs.columns import Array, Labels, share_classes
 from fastmetrics._inputs.errors import bad_option, check_choice, warn
+from fastmetrics._inputs.frames import shared_order
 from fastmetrics._inputs.options import (
     Data,
     check_flag,
@@ -225,6 +226,8 @@ def cohen_kappa_score(
         check_number("replace_undefined_by", replace_undefined_by, -1, 1)
     names = ("y1", "y2")
     if weights is not None:
+        if labels is None:  # distances follow the order that a categorical declares
+            labels = shared_order(y1, y2, names)
         matrix = _matrix(y1, y2, labels, sample_weight, names)
         kappa = formulas.weighted_kappa(matrix, 1 if weights == "linear" else 2)
     elif labels is not None:

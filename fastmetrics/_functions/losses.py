@@ -12,7 +12,7 @@ from fastmetrics._engine.truth import find_classes, orient, split_two_classes
 from fastmetrics._formulas.chance import chance_brier, chance_log_loss
 from fastmetrics._functions.columns import encode_for_scores
 from fastmetrics._functions.counts import accuracy_score
-from fastmetrics._inputs.columns import Array, Labels, label_values, read_labels
+from fastmetrics._inputs.columns import Array, Labels, label_values, read_labels, read_once
 from fastmetrics._inputs.errors import warn, warn_not_normalized
 from fastmetrics._inputs.options import Data, check_flag, check_integer, read_label
 from fastmetrics._inputs.positive import is_conventional
@@ -47,6 +47,7 @@ class _Probabilities:
         pos_label: object = None,
         orients: bool = False,
     ) -> None:
+        y_proba = read_once(y_proba, "y_proba", False)
         truth, self.scores, self.weights = read_scored_rows(
             y_true, y_proba, sample_weight, "y_proba", multilabel=True
         )
@@ -159,6 +160,7 @@ def d2_log_loss_score(
     y_true: Data, y_proba: Data, *, sample_weight: Data = None, labels: Data = None
 ) -> float:
     """The share of log loss saved over always predicting the classes' shares. See `log_loss`."""
+    y_true = read_once(y_true, "y_true")
     if _single_row(y_true, y_proba):
         return math.nan
     return _Probabilities(y_true, y_proba, sample_weight, labels).skill(Loss.LOG)
@@ -173,6 +175,7 @@ def d2_brier_score(
     labels: Data = None,
 ) -> float:
     """The share of Brier score saved over always predicting the classes' shares."""
+    y_true = read_once(y_true, "y_true")
     if _single_row(y_true, y_proba):
         return math.nan
     data = _Probabilities(y_true, y_proba, sample_weight, labels, pos_label, orients=True)
@@ -187,6 +190,7 @@ def hinge_loss(
     `pred_decision` has one value per row for the greater of two classes, else a column per class
     in sorted order.
     """
+    pred_decision = read_once(pred_decision, "pred_decision", False)
     truth, scores, weights = read_scored_rows(y_true, pred_decision, sample_weight, "pred_decision")
     if scores.ndim == 2 and scores.shape[1] == 2:
         raise ValueError("pred_decision must have one value per row for two classes, not two.")
@@ -215,6 +219,7 @@ def top_k_accuracy_score(
     """
     k = check_integer("k", k, 1)
     check_flag("normalize", normalize)
+    y_score = read_once(y_score, "y_score", False)
     truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score")
     codes = encode_for_scores(truth, scores, y_score, labels, "y_score")
     classes = classes_scored(scores)

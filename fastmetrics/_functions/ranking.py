@@ -12,7 +12,7 @@ from fastmetrics._engine.sorting import columns_of, each_against_rest, summarize
 from fastmetrics._engine.truth import orient, split_two_classes
 from fastmetrics._formulas.curves import standardize_partial_area
 from fastmetrics._functions.columns import encode_for_scores
-from fastmetrics._inputs.columns import Array, Labels, label_values
+from fastmetrics._inputs.columns import Array, Labels, label_values, read_once
 from fastmetrics._inputs.errors import bad_row, check_choice, warn
 from fastmetrics._inputs.options import Data, check_number, read_label
 from fastmetrics._inputs.rows import (
@@ -183,6 +183,7 @@ def roc_auc_score(
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else check_number("max_fpr", max_fpr, 0, 1, open_low=True)
     pos_label = None if pos_label is None else read_label("pos_label", pos_label)
+    y_score = read_once(y_score, "y_score", False)
     truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score", True)
     if truth[0].ndim == 2:
         targets = _read_multilabel(truth, scores, pos_label)
@@ -236,6 +237,7 @@ def average_precision_score(
     """
     check_choice("average", average, _AVERAGES)
     pos_label = read_label("pos_label", pos_label)
+    y_score = read_once(y_score, "y_score", False)
     truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score", True)
     if truth[0].ndim == 2:
         targets = _read_multilabel(truth, scores, pos_label)

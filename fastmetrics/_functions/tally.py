@@ -9,6 +9,7 @@ from fastmetrics._engine.counting import NAMES, count_labels, mend_true_negative
 from fastmetrics._engine.multilabel import IndicatorCounts, count_indicators, read_indicator_pair
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._inputs.columns import Array, Labels, is_sparse, read_labels
+from fastmetrics._inputs.frames import column_names, refuse_other_order
 from fastmetrics._inputs.options import Data, locate
 from fastmetrics._inputs.rows import (
     as_column,
@@ -100,6 +101,7 @@ def tally(
         for (_, classes), name in zip((truth, predicted), NAMES, strict=True):
             if classes is not None:
                 raise ValueError(f"{name} must hold numeric 0/1 indicators for a multilabel task.")
+        refuse_other_order(column_names(predicted), column_names(truth), "y_pred")
         return _tally_multilabel(truth[0], predicted[0], sample_weight, labels, per_row, needs_tn)
     if not (isinstance(truth[0], np.ndarray) and isinstance(predicted[0], np.ndarray)):
         raise TypeError("y_true and y_pred may be sparse only as multilabel indicator matrices.")

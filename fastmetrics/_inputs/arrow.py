@@ -1,5 +1,6 @@
 """Read Arrow data through the C interface, without importing the library that made it."""
 
+import json
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from _fastmetrics.factorize import Coder
 from fastmetrics._inputs.classes import (
     Array,
     BadRowError,
+    Column,
     Labels,
     code_array,
     decode,
@@ -101,8 +103,15 @@ def _read_values(spans: list[Span], exact: bool, read: Reader) -> Labels:
         return np.empty(0), None
     first = spans[0].chunk
     form = first.format
+    extension = first.metadata.get(b"ARROW:extension:name")
     if first.dictionary:
         return _read_dictionary(spans, exact, read)
+    if extension == b"arrow.bool8":
+        return _numbers(spans, _BYTE) != 0, None
+    if extension == b"arrow.fixed_shape_tensor":
+        return _read_tensors(spans, exact, read)
+    if form.startswith("d:"):
+        return _read_decimals(spans, exact, read)
     if form in _NUMBERS:
         return _numbers(spans, _NUMBERS[form]), None
     if form == "b":
@@ -119,10 +128,35 @@ def _read_values(spans: list[Span], exact: bool, read: Reader) -> Labels:
             [_span(chunk.children[field], start, rows) for chunk, start, rows in spans]
             for field in range(len(first.children))
         ]
-        return read_columns(fields, lambda field: _read(field, exact, read), exact, read)
+        labels = read_columns(fields, lambda field: _read(field, exact, read), exact, read)
+        return Column.of(labels, [child.name for child in first.children])
     if form in ("z", "Z", "vz") or form.startswith("w:"):
         raise BytesError
     raise UnknownFormatError(form)
+
+
+def _read_tensors(spans: list[Span], exact: bool, read: Reader) -> Labels:
+    """Each row is an array, whose axes may be stored in another order."""
+    values, classes = _read_lists(spans, exact, read)
+    layout = json.loads(spans[0].chunk.metadata[b"ARROW:extension:metadata"])
+    axes = layout.get("permutation") or range(len(layout["shape"]))
+    return values.reshape(-1, *layout["shape"]).transpose(0, *(axis + 1 for axis in axes)), classes
+
+
+def _read_decimals(spans: list[Span], exact: bool, read: Reader) -> Labels:
+    _, scale, bits = (*map(int, spans[0].chunk.format[2:].split(",")), 128)[:3]
+    items = _numbers(spans, np.dtype(f"V{bits // 8}"))
+    words = np.frombuffer(items.tobytes(), _INT32 if bits == 32 else _INT64).reshape(len(items), -1)
+    low = words[:, 0].astype(np.int64)
+    if (words[:, 1:] == low[:, None] >> 63).all():  # every value fits in its lowest word
+        if not scale:
+            return low, None
+        if 0 < scale <= 22 and -(2**53) <= low.min() <= low.max() <= 2**53:
+            return low / 10.0**scale, None  # both are exact, so the quotient is the nearest float
+    from fractions import Fraction  # slow to import
+
+    numbers = (int.from_bytes(item, "little", signed=True) for item in items.tolist())
+    return read([number / Fraction(10) ** scale for number in numbers], exact)
 
 
 def _read_strings(spans: list[Span]) -> Labels:

@@ -10,13 +10,12 @@ from fastmetrics._inputs.columns import (
     Labels,
     dense,
     is_sparse,
-    kind_of,
     read_labels,
     read_numbers,
 )
-from fastmetrics._inputs.errors import bad_option, bad_row
+from fastmetrics._inputs.errors import bad_option
+from fastmetrics._inputs.ignoring import per_row
 from fastmetrics._inputs.options import Data
-from fastmetrics._inputs.rows import is_matrix
 
 
 class Batch(NamedTuple):
@@ -28,6 +27,7 @@ class Batch(NamedTuple):
     # (rows,) or (rows, classes); (outer, classes, inner) where flattening would need a copy.
     scores: Array | None
     weights: Array | None
+    class_axis: int | None = None  # of the scores as they were given, if they have one
 
 
 class Arguments(NamedTuple):
@@ -37,7 +37,8 @@ class Arguments(NamedTuple):
     y_pred: Data = None
     y_score: Data = None
     sample_weight: Data = None
-    class_axis: int = 1
+    class_axis: int | None = None
+    earlier_axis: int | None = None  # that of an earlier batch, which settles a doubt
     pred_name: str = "y_pred"
     score_name: str = "y_score"
 
@@ -58,20 +59,39 @@ def _check_axis(class_axis: Any, ndim: int) -> int:
     return int(class_axis) % ndim
 
 
-def _flatten_scores(scores: Array, shape: tuple[int, ...], class_axis: int, name: str) -> Array:
-    """Scores of the truth's shape become 1-D; others must have one more axis, the classes'."""
+def _choose_axis(scores: tuple[int, ...], shape: tuple[int, ...], given: Arguments) -> int:
+    """The class axis is 1 by default, unless the last would fit as well."""
+    if given.class_axis is not None:
+        return _check_axis(given.class_axis, len(scores))
+    if len(scores) < 3 or scores[1] == 1 or not scores[:1] + scores[2:] == scores[:-1] == shape:
+        return 1
+    if given.earlier_axis is None:
+        raise ValueError(
+            f"{given.score_name} has shape {scores}, so its classes could lie along axis 1 or "
+            "along the last. Pass class_axis=1 or class_axis=-1."
+        )
+    return _check_axis(given.earlier_axis, len(scores))
+
+
+def _flatten_scores(
+    scores: Array, shape: tuple[int, ...], given: Arguments
+) -> tuple[Array, int | None]:
+    """Scores of the truth's shape become 1-D; others must have one more axis, the classes'.
+
+    That axis is returned too, as -1 if it is the last of three or more.
+    """
     if _same_but_for_ones(scores.shape, shape) or not (scores.size or math.prod(shape)):
-        return scores if scores.ndim == 1 else scores.reshape(-1)
-    axis = _check_axis(class_axis, scores.ndim) if scores.ndim > 1 else 0
+        return scores if scores.ndim == 1 else scores.reshape(-1), None
+    axis = _choose_axis(scores.shape, shape, given) if scores.ndim > 1 else 0
     before, classes, after = scores.shape[:axis], scores.shape[axis], scores.shape[axis + 1 :]
     if scores.ndim == 1 or not classes or not _same_but_for_ones(before + after, shape):
         fits = [a for a in range(scores.ndim) if shape == scores.shape[:a] + scores.shape[a + 1 :]]
         more = f"; pass class_axis={fits[-1]}" if fits and classes else ""
-        raise _mismatch(name, scores.shape, shape, more)
-    inner = math.prod(after)
+        raise _mismatch(given.score_name, scores.shape, shape, more)
+    inner, axis = math.prod(after), -1 if axis == scores.ndim - 1 > 1 else axis
     if inner == 1:
-        return scores if scores.ndim == 2 else scores.reshape(-1, classes)
-    return scores.reshape(-1, classes, inner)
+        return scores if scores.ndim == 2 else scores.reshape(-1, classes), axis
+    return scores.reshape(-1, classes, inner), axis
 
 
 def flatten_weights(data: Data, shape: tuple[int, ...], name: str = "sample_weight") -> Array:
@@ -87,7 +107,7 @@ def read_batch(given: Arguments) -> Batch:
     values, classes = read_labels(given.y_true, "y_true")
     shape = values.shape
     truth = values if len(shape) == 1 else values.reshape(-1), classes
-    predicted = scores = weights = None
+    predicted = scores = weights = axis = None
     if given.y_pred is not None:
         values, classes = read_labels(given.y_pred, given.pred_name)
         if not _same_but_for_ones(values.shape, shape):
@@ -96,17 +116,20 @@ def read_batch(given: Arguments) -> Batch:
         predicted = values if values.ndim == 1 else values.reshape(-1), classes
     if given.y_score is not None:
         scores = read_numbers(given.y_score, given.score_name)
-        scores = _flatten_scores(scores, shape, given.class_axis, given.score_name)
+        scores, axis = _flatten_scores(scores, shape, given)
     if given.sample_weight is not None:
         weights = flatten_weights(given.sample_weight, shape)
-    return Batch(shape, truth, predicted, scores, weights)
+    return Batch(shape, truth, predicted, scores, weights, axis)
 
 
 def read_multilabel_batch(given: Arguments) -> Batch:
+    class_axis = 1 if given.class_axis is None else given.class_axis
+    if given.y_score is None and class_axis in (1, -1) and _are_sparse(given.y_true, given.y_pred):
+        return _read_sparse_batch(given)
     truth = read_numbers(dense(given.y_true), "y_true")
     if truth.ndim < 2 and truth.size:
         raise ValueError(f"y_true needs a column per label, but its shape is {truth.shape}.")
-    axis = _check_axis(given.class_axis, truth.ndim) if truth.size else truth.ndim - 1
+    axis = _check_axis(class_axis, truth.ndim) if truth.size else truth.ndim - 1
     shape = truth.shape[:axis] + truth.shape[axis + 1 :] if truth.ndim > 1 else (0,)
 
     def flatten(data: Data, name: str) -> Array:
@@ -124,6 +147,22 @@ def read_multilabel_batch(given: Arguments) -> Batch:
     )
 
 
+def _are_sparse(*matrices: Data) -> bool:
+    """A matrix that stores most of its cells, as one of -1 and +1 does, is read as a dense one."""
+    return all(is_sparse(m) and m.ndim == 2 and 2 * m.nnz < math.prod(m.shape) for m in matrices)
+
+
+def _read_sparse_batch(given: Arguments) -> Batch:
+    truth, predicted = given.y_true.tocsr(copy=True), given.y_pred.tocsr(copy=True)
+    if predicted.shape != truth.shape:
+        raise _mismatch(given.pred_name, predicted.shape, truth.shape)
+    truth.sum_duplicates()
+    predicted.sum_duplicates()
+    shape, weights = truth.shape[:1], given.sample_weight
+    weights = None if weights is None else flatten_weights(weights, shape)
+    return Batch(shape, (truth, None), (predicted, None), None, weights)
+
+
 def looks_multilabel(given: Arguments) -> bool:
     """Whether the truth is a matrix, and the scores add no class axis to it."""
     shape = shape_of(given.y_true, "y_true")
@@ -136,60 +175,16 @@ def shape_of(data: Data, name: str) -> tuple[int, ...]:
     return tuple((data if is_sparse(data) else read_labels(data, name)[0]).shape)
 
 
-def _is_one_hot(rows: Array) -> bool:
-    return bool(np.count_nonzero(rows) == len(rows) and (rows == 1).any(axis=1).all())
+def count_one_hot(values: Any) -> int | None:
+    """The number of rows if each has a single 1, else None."""
+    is_one_hot = all((per_row(rows == 1) == 1).all() for rows in (values[:8], values))
+    return int(values.shape[0]) if is_one_hot else None
 
 
-def refuse_one_hot(y_true: Data) -> None:
+def refuse_one_hot(rows: int | None) -> None:
     """One-hot rows read as a mask or as multilabel would give plausible but wrong numbers."""
-    if len(shape_of(y_true, "y_true")) != 2:
-        return
-    values, classes = read_labels(dense(y_true), "y_true")
-    if classes is not None or not is_matrix(values) or len(values) < 8:  # too few prove nothing
-        return
-    if all(_is_one_hot(rows) for rows in (values[:8], values)):
+    if rows is not None and rows >= 8:  # fewer prove nothing
         raise ValueError(
             "y_true looks one-hot, with a single 1 in every row. For one class per row, pass "
             "y_true.argmax(axis=1). Otherwise pass multilabel=True, or False for a mask."
         )
-
-
-def find_ignored(truth: Labels, ignore_label: Any) -> Array | None:
-    """The mask of the ignored values, or None if there are none."""
-    if ignore_label is None:
-        return None
-    values, classes = truth
-    kind = "numbers" if classes is None else kind_of(classes)
-    if values.size and isinstance(ignore_label, str) != (kind == "strings"):
-        raise ValueError(
-            f"ignore_label={ignore_label!r} cannot occur in y_true, which holds {kind}."
-        )
-    if classes is not None:
-        listed = classes.tolist()
-        ignore_label = listed.index(ignore_label) if ignore_label in listed else -1
-    elif values.dtype.kind in "bf" and values.size:
-        # NumPy would cast the label to a dtype in which it overflows.
-        limit = 1 if values.dtype.kind == "b" else float(np.finfo(values.dtype).max)
-        if abs(ignore_label) > limit and abs(ignore_label) != math.inf:
-            return None
-        if values.dtype.type(ignore_label).item() != ignore_label:  # it would match a neighbour
-            return None
-    ignored: Array = values == ignore_label
-    return ignored if ignored.any() else None
-
-
-def mask_indicators(values: Array, ignored: Array | None, name: str) -> Array:
-    """The positive cells. Only 1 is positive, as a batch may not show both values."""
-    positive: Array = values == 1
-    if values.dtype.kind != "b":
-        settled = positive if ignored is None else positive | ignored
-        if not (settled | (values == 0)).all():
-            # Beside 0, a -1 means something else, such as "unknown".
-            negative = 0 if (~settled & (values == 0)).any() else -1
-            for place in np.argwhere(~settled & (values != negative))[:1]:
-                cause = (
-                    f"{values[tuple(place)]}, which is no multilabel indicator (use ignore_label "
-                    "to skip it, or multilabel=False for masks and token sequences),"
-                )
-                raise bad_row(name, int(place[0]), cause)
-    return positive if ignored is None else positive & ~ignored

@@ -1,5 +1,6 @@
 """Labels as integer codes into sorted classes."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,21 @@ Coded: TypeAlias = tuple[Array, Array]
 
 _FEW_ROWS = 4096
 _MOST_PADDING = 1 << 16  # characters
+
+
+class Column(tuple[Array, Array | None]):
+    """Labels with what else their container said. As an argument, they are read at no cost."""
+
+    column_names: Sequence[Any] = ()
+    gaps: Array | None = None  # the missing values, where those are allowed
+
+    @classmethod
+    def of(cls, labels: Labels, names: Sequence[Any] = (), gaps: Array | None = None) -> "Column":
+        if isinstance(labels, cls) and not names and gaps is None:
+            return labels
+        column = cls(labels)
+        column.column_names, column.gaps = names, gaps
+        return column
 
 
 class BadRowError(Exception):

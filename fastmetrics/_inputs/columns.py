@@ -8,23 +8,24 @@ from _fastmetrics.recode import recode
 from fastmetrics._inputs.classes import (
     Array,
     BadRowError,
+    Column,
     Labels,
     coded,
     kind_of,
     label_values,
+    row_of,
     share_classes,
     union_classes,
 )
 from fastmetrics._inputs.containers import (
     PLAIN_DTYPES,
-    Column,
     UnreadableError,
     is_sparse,
     reader_for,
 )
 from fastmetrics._inputs.errors import OptionError
 from fastmetrics._inputs.float_formats import BFLOAT16, epsilon, is_bfloat16, round_to
-from fastmetrics._inputs.objects import BytesError
+from fastmetrics._inputs.objects import BytesError, text_fault
 
 __all__ = [
     "BFLOAT16",
@@ -39,6 +40,7 @@ __all__ = [
     "kind_of",
     "label_values",
     "read_labels",
+    "read_named",
     "read_numbers",
     "read_once",
     "recode",
@@ -61,19 +63,29 @@ def read_numbers(data: Any, name: str) -> Array:
     """Read scores or weights of any shape as bool, integer or float, not yet checked for NaN."""
     if type(data) is _ndarray and data.dtype in PLAIN_DTYPES and data.ndim:
         return data
-    values, classes = _read(data, name, False)
+    return read_named(data, name)[0]
+
+
+def read_named(data: Any, name: str) -> Labels:
+    """`read_numbers`, as a `Column` if the container names its columns."""
+    if type(data) is _ndarray and data.dtype in PLAIN_DTYPES and data.ndim:
+        return data, None
+    labels = values, classes = _read(data, name, False)
     if classes is None:
-        return values
-    if values.size:
+        return labels
+    if not values.size:
+        return np.empty(values.shape), None
+    if kind_of(classes) != "strings":
         raise ValueError(f"{name} must hold numbers, not {kind_of(classes)}.")
-    return np.empty(values.shape)
+    fault = text_fault(label_values(labels).ravel().tolist())
+    raise BadRowError(row_of(fault.row, values.shape), fault.cause).named(name)
 
 
 def read_once(data: Any, name: str, as_labels: bool = True) -> Any:
     """Return what reads as `data` does, but at no cost. A sparse matrix and None pass."""
     if data is None or (type(data) is _ndarray and data.dtype in PLAIN_DTYPES) or is_sparse(data):
         return data
-    return Column(read_labels(data, name) if as_labels else (read_numbers(data, name), None))
+    return Column.of(read_labels(data, name) if as_labels else read_named(data, name))
 
 
 def dense(data: Any) -> Any:

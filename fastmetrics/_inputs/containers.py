@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Number
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.arrow import UnknownFormatError, read_arrow
-from fastmetrics._inputs.classes import BadRowError, Labels, code_array, decode, refuse_any
+from fastmetrics._inputs.classes import BadRowError, Column, Labels, code_array, decode, refuse_any
 from fastmetrics._inputs.float_formats import from_bfloat16
 from fastmetrics._inputs.objects import BytesError, Reader, read_columns, read_flat, read_items
 
@@ -20,13 +19,6 @@ PLAIN_DTYPES = frozenset(np.dtype(order + code) for order in "<>" for code in "?
 
 class UnreadableError(Exception):
     """The object is no array of labels or numbers. The argument says what it is instead."""
-
-
-@dataclass(slots=True)
-class Column:
-    """An argument that was read already, so that it can be passed on at no further cost."""
-
-    labels: Labels
 
 
 def is_sparse(data: object) -> bool:
@@ -43,11 +35,13 @@ def _choose_reader(cls: type) -> Reader:
     libraries = {base.__module__.partition(".")[0] for base in cls.__mro__}
     names = {base.__name__ for base in cls.__mro__}
     if cls is Column:
-        return lambda column, _exact: column.labels
+        return lambda column, _exact: column
     if issubclass(cls, np.ndarray):
         return _read_masked if "MaskedArray" in names else _read_array_like
     if issubclass(cls, list | tuple):
         return _read_list
+    if "torch" in libraries and "DTensor" in names:
+        return _refuse_sharded
     if "torch" in libraries and "Tensor" in names:
         return _read_tensor
     if "pandas" in libraries and "DataFrame" in names:
@@ -81,7 +75,13 @@ def _refuse(data: object, exact: bool) -> Labels:
 
 
 def _refuse_sparse(data: object, exact: bool) -> Labels:
-    raise UnreadableError("a sparse matrix (its toarray() method makes it dense)")
+    raise UnreadableError(
+        "a sparse matrix (pass multilabel=True where it applies, or call toarray())"
+    )
+
+
+def _refuse_sharded(data: object, exact: bool) -> Labels:
+    raise UnreadableError("a DTensor (to_local() gives this rank's rows, and full_tensor() all)")
 
 
 def _read_list(data: list[Any] | tuple[Any, ...], exact: bool) -> Labels:
@@ -99,7 +99,12 @@ def _read_range(data: range, exact: bool) -> Labels:
 
 
 def _read_array_like(data: Any, exact: bool) -> Labels:
-    values = np.asarray(data)
+    try:
+        values = np.asarray(data)
+    except TypeError:
+        if hasattr(data, "__cuda_array_interface__") or hasattr(data, "__dlpack_device__"):
+            raise UnreadableError("an array on a device (copy it to the host first)") from None
+        raise
     dtype = values.dtype
     if dtype in PLAIN_DTYPES:
         return values, None
@@ -149,9 +154,9 @@ def _read_tensor(data: Any, exact: bool) -> Labels:
 def _read_arrow(data: Any, exact: bool) -> Labels:
     try:
         return read_arrow(data, exact, read)
-    except UnknownFormatError as error:  # decimals, for one
-        if hasattr(data, "columns"):
-            return _read_table(data.columns, exact)
+    except UnknownFormatError as error:  # run-end encoding, for one
+        if hasattr(data, "column_names"):
+            return Column.of(_read_table(data.columns, exact), data.column_names)
         if hasattr(data, "to_pylist"):
             return read_items(data.to_pylist(), exact, read)
         raise UnreadableError(f"Arrow data of format {error}") from None
@@ -164,8 +169,10 @@ def _read_table(columns: Sequence[Any], exact: bool) -> Labels:
 def _read_pandas_frame(data: Any, exact: bool) -> Labels:
     dtypes = set(data.dtypes.tolist())
     if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
-        return _read_array_like(data.to_numpy(), exact)
-    return _read_table([column for _, column in data.items()], exact)
+        labels = _read_array_like(data.to_numpy(), exact)
+    else:
+        labels = _read_table([column for _, column in data.items()], exact)
+    return Column.of(labels, data.columns.tolist())
 
 
 def _read_pandas_series(data: Any, exact: bool) -> Labels:
@@ -202,7 +209,7 @@ def _read_categorical(data: Any, exact: bool) -> Labels:
 
 
 def _read_polars_frame(data: Any, exact: bool) -> Labels:
-    return _read_table(data.get_columns(), exact)
+    return Column.of(_read_table(data.get_columns(), exact), data.columns)
 
 
 def _read_polars_series(data: Any, exact: bool) -> Labels:

@@ -1,52 +1,111 @@
-"""The names that a data frame gives its rows and columns."""
+"""The names that a data frame gives its columns, and the order that a categorical declares."""
 
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from fastmetrics._inputs.columns import Array, read_numbers, union_classes
-from fastmetrics._inputs.options import Data, read_classes
+from fastmetrics._inputs.options import Data, show_classes
+
+_NUMBERED = re.compile(r"(column|field)_\d+")  # what polars calls columns that have no names
 
 
 def column_names(data: Data) -> list[Any]:
-    """The names of a pandas, polars or Arrow table's columns; none for anything else."""
+    """Those of a pandas, polars or Arrow table, or of anything that was read already."""
     for attribute in ("column_names", "columns"):  # an Arrow table's `columns` are the data
         if hasattr(type(data), attribute):
             return list(getattr(data, attribute))
     return []
 
 
-def order_by_name(names: list[Any], classes: Array) -> list[int] | None:
-    """Each class's place among names that are just the classes in another order, else None."""
-    places = {str(name): place for place, name in enumerate(names)}
-    order = [places.get(str(label), -1) for label in classes.tolist()] if names else []
-    plain = list(range(len(names)))
-    return order if order != plain and sorted(order) == plain else None
+def value_of(name: Any) -> Any:
+    """The number or bool that a file may have turned into text, else the text."""
+    name = name.item() if isinstance(name, np.generic) else name
+    if isinstance(name, (int, float)):
+        return name
+    text = str(name).strip().casefold()
+    for parse in (int, float):
+        with suppress(ValueError):
+            return parse(text) if text != "nan" else text
+    return {"true": True, "false": False}.get(text, text)
 
 
-def match_columns(data: Data, labels: Array | None, name: str) -> Data:
-    """Put a frame's columns in the order of `labels`, else 0..k-1, if they are named after them."""
-    names = column_names(data)
-    if not names:
-        return data
-    order = order_by_name(names, np.arange(len(names)) if labels is None else labels)
-    return data if order is None else read_numbers(data, name)[:, order]
+def are_default(names: Sequence[Any]) -> bool:
+    """Whether these are the names of columns that nobody named."""
+    is_range = [value_of(name) for name in names] == list(range(len(names)))
+    return is_range or all(_NUMBERED.fullmatch(str(name)) for name in names)
 
 
-def read_cross_table(counts: Data, labels: Array | None) -> tuple[Array, Array | None]:
-    """Return a matrix and, from a pandas frame that names both its axes, the classes.
+def without_affixes(names: Sequence[Any]) -> list[str]:
+    """Drop what all names share before and after a separator, as in "p_cat" and "p_dog"."""
+    texts = [str(name) for name in names]
+    if len(texts) < 2 or all(map(_NUMBERED.fullmatch, texts)):
+        return texts
+    for _ in range(2):  # each time from the other end
+        shared = re.sub(r"[^\W_]*$", "", os.path.commonprefix(texts))  # noqa: RUF071
+        texts = [text[len(shared) :][::-1] for text in texts]
+    return texts
 
-    `pd.crosstab` leaves out a class on the side where it never occurs, so the axes may differ.
+
+def find_columns(names: Sequence[Any], classes: Sequence[Any], argument: str) -> list[int] | None:
+    """Each class's column, or None if the names are not those of the classes.
+
+    Names that are the classes only in part are refused.
     """
-    values, columns = read_numbers(counts, "counts"), column_names(counts)
-    if not columns or not hasattr(counts, "index") or type(counts.index).__name__ == "RangeIndex":
-        return values, None
-    sides = read_classes(counts.index, "counts.index"), read_classes(columns, "counts.columns")
-    classes = sides[0]
-    if sides[0].tolist() != sides[1].tolist():
-        classes, down, across = union_classes(*sides, ("counts.index", "counts.columns"))
-        aligned = np.zeros((len(classes), len(classes)), values.dtype)
-        aligned[np.ix_(down, across)] = values
-        values = aligned
-    order = None if labels is None else order_by_name(classes.tolist(), labels)
-    return values if order is None else values[np.ix_(order, order)], classes
+    if len(names) != len(classes) or not len(names):
+        return None
+    if list(names) == list(classes):
+        return list(range(len(names)))
+    values, wanted = [*map(value_of, names)], [*map(value_of, classes)]
+    bare, bare_wanted = ([*map(value_of, without_affixes(side))] for side in (names, classes))
+    for have, want in [(names, classes), (values, wanted), (bare, wanted), (bare, bare_wanted)]:
+        places = {name: place for place, name in enumerate(have)}
+        order = [places.get(label, -1) for label in want]
+        if sorted(order) == list(range(len(names))):
+            return order
+    if set(values) & set(wanted) and not are_default(names):
+        raise ValueError(
+            f"The columns of {argument} are named {show_classes(list(names))}, which matches "
+            f"{show_classes(list(classes))} only in part. Rename them, or pass an array to match "
+            "them by position."
+        )
+    return None
+
+
+def is_shuffled(order: list[int] | None) -> bool:
+    return order is not None and order != sorted(order)
+
+
+def refuse_other_order(names: Sequence[Any], classes: Sequence[Any], argument: str) -> None:
+    """For the functions, which go by position as scikit-learn's do."""
+    if is_shuffled(find_columns(names, classes, argument)):
+        raise ValueError(
+            f"The columns of {argument} are named {show_classes(list(names))}, but this function "
+            f"takes them by position, as {show_classes(list(classes))}. Sort the columns that way, "
+            "or use a Report, which matches them by name."
+        )
+
+
+def declared_order(data: Data) -> list[Any] | None:
+    """The categories of an ordered pandas categorical, a polars Enum or an ordered dictionary."""
+    dtype = getattr(data, "dtype", None)
+    if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":
+        return list(dtype.categories)  # type: ignore[union-attr]
+    if getattr(getattr(data, "type", None), "ordered", False):
+        whole = data.combine_chunks() if hasattr(data, "chunks") else data
+        return list(whole.dictionary.to_pylist())
+    return None
+
+
+def shared_order(a: Data, b: Data, names: tuple[str, str]) -> list[Any] | None:
+    """The order that either of two columns declares."""
+    first, second = declared_order(a), declared_order(b)
+    if first and second and first != second:
+        raise ValueError(
+            f"{names[0]} orders its categories as {show_classes(first)} and {names[1]} as "
+            f"{show_classes(second)}. Pass labels to say which order holds."
+        )
+    return first or second

@@ -6,30 +6,47 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.classes import coded
-from fastmetrics._inputs.columns import Array, Labels, factorize, read_labels
+from fastmetrics._inputs.columns import Array, Column, Labels, factorize, read_labels
 from fastmetrics._inputs.errors import MISSING, Missing, RowError, bad_row
-from fastmetrics._inputs.frames import column_names
-from fastmetrics._inputs.options import Data
-from fastmetrics._inputs.rows import as_column, is_matrix
+from fastmetrics._inputs.frames import column_names, declared_order
+from fastmetrics._inputs.options import Data, locate
+from fastmetrics._inputs.rows import as_column, check_rows, is_matrix
 
 
-def read_keys(data: Data, name: str) -> Labels:
-    """One key per row. Several columns give tuples."""
+def read_keys(data: Data, name: str, rows: int) -> Column:
+    """One key per row, with the names of its columns if all have one. Several give tuples."""
+    data = data.read_all() if hasattr(data, "read_all") else data  # a stream cannot be read twice
     if names := column_names(data):
+        for twice in (n for n in names if names.count(n) > 1):
+            raise ValueError(f"{name} has two columns called {twice!r}; rename one.")
         columns = [data[column] for column in names]
-    elif isinstance(data, np.ndarray) and data.ndim == 2:
-        columns = list(data.T)
     else:
-        columns = [data]
+        columns = _split(data, rows)
+        names = list(getattr(data, "names", ())) or [getattr(c, "name", None) for c in columns]
     keys = [_read_column(column, name) for column in columns]
-    return keys[0] if len(keys) == 1 else _combine([coded(key, name) for key in keys], name)
+    for values, _ in keys[1:]:
+        check_rows(len(keys[0][0]), len(values), (f"The first column of {name}", "another"))
+    joint = keys[0] if len(keys) == 1 else _combine([coded(key, name) for key in keys], name)
+    is_named = all(names) and len(set(names)) == len(names)
+    return Column.of((joint[0], joint[1]), names if is_named else ())
+
+
+def _split(data: Data, rows: int) -> list[Data]:
+    """The columns of a matrix or of a list of series. Any other list has a key per row."""
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return list(data.T)
+    if isinstance(data, (list, tuple)) and data and hasattr(data[0], "__len__"):
+        is_series = hasattr(data[0], "__array__") and not isinstance(data[0], np.ndarray | str)
+        if is_series or (not isinstance(data[0], str) and len(data[0]) == rows != len(data)):
+            return list(data)
+    return [data]
 
 
 def _read_column(data: Data, name: str) -> Labels:
-    dtype = getattr(data, "dtype", None)
+    dtype, is_pandas = getattr(data, "dtype", None), hasattr(type(data), "factorize")
+    order = declared_order(data)
     # As labels, times would lose their zone and categories their order.
-    is_special = any(getattr(dtype, mark, None) for mark in ("tz", "time_zone", "ordered"))
-    if not is_special:
+    if order is None and not any(getattr(dtype, mark, None) for mark in ("tz", "time_zone")):
         try:
             values, classes = read_labels(data, name)
             if not is_matrix(values):
@@ -38,8 +55,11 @@ def _read_column(data: Data, name: str) -> Labels:
         except RowError as error:
             if isinstance(error.args[2], Missing):
                 raise
-    if hasattr(type(data), "factorize"):
+    if is_pandas:
         codes, keys = sys.modules["pandas"].factorize(data, sort=True)
+    elif order is not None:
+        values, classes = coded(read_labels(data, name), name)
+        codes, keys = locate(classes, _objects(order), (name, "its categories"))[values], order
     else:
         codes, keys = _by_value(data, name)
     if len(codes) and codes.min() < 0:

@@ -1,6 +1,7 @@
 """Read lists, tuples and object arrays, item by item where they are not all of one type."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from numbers import Integral, Number, Real
@@ -28,6 +29,7 @@ Items: TypeAlias = list[Any] | tuple[Any, ...] | Array
 # Reads any container; the flag is true for labels, whose integers must stay exact.
 Reader: TypeAlias = Callable[[Any, bool], Labels]
 
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 
 
@@ -63,7 +65,7 @@ def read_items(items: Items, exact: bool, read: Reader) -> Labels:
         return np.array(list(map(_float, items))), None
     if kinds == {"a string"}:
         return read_items(items, exact, read)
-    raise _first_fault(items)
+    raise _first_fault(items, exact)
 
 
 def _classify(cls: type) -> str:
@@ -93,13 +95,27 @@ def _scalar(item: Any, row: int, exact: bool, read: Reader) -> Any:
     return label_values(_read_row(item, row, exact, read)).item()
 
 
-def _first_fault(items: list[Any]) -> Exception:
+def is_missing(item: Any) -> bool:
+    kind = _kind(type(item))
+    return kind == "a missing value" or (kind == "a number" and math.isnan(_float(item)))
+
+
+def text_fault(texts: Sequence[Any]) -> BadRowError:
+    """Name the text that turned a column of numbers into text, or else its first."""
+    found = [(row, text) for row, text in enumerate(texts) if isinstance(text, str)]
+    row, text = next((pair for pair in found if not _NUMBER.fullmatch(pair[1])), found[0])
+    return BadRowError(row, f"the text {str(text)[:40]!r}, where a number belongs,")
+
+
+def _first_fault(items: list[Any], exact: bool) -> Exception:
     kinds = [_kind(type(item)) for item in items]
-    for row, (item, kind) in enumerate(zip(items, kinds, strict=True)):
-        if kind == "a missing value" or (kind == "a number" and math.isnan(_float(item))):
+    for row, item in enumerate(items):
+        if is_missing(item):
             return BadRowError(row)
     if "bytes" in kinds:
         return BytesError()
+    if "a string" in kinds and not exact:
+        return text_fault(items)
     for row, kind in enumerate(kinds):
         if kind not in ("a string", "a number", "a sequence"):
             return BadRowError(row, f"{kind}, not a real number or a string,")

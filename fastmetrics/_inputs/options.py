@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmetrics._inputs.columns import Array, factorize, read_labels, round_to
 from fastmetrics._inputs.errors import bad_option
+from fastmetrics._inputs.objects import is_missing
 
 # Lists, arrays, series, tensors and sparse matrices share no protocol that a checker could verify.
 Data: TypeAlias = Any
@@ -58,6 +59,19 @@ def read_label(name: str, value: Any) -> Any:
     if value is not None and not (isinstance(value, (int, str, float, Real)) and value == value):
         raise bad_option(name, value, "a number, a bool or a string")
     return value
+
+
+def read_ignored(value: Any) -> Any:
+    """Return None, one label, or a sorted tuple in which None stands for missing values."""
+    is_several = isinstance(value, (list, tuple, set, frozenset, range)) or np.ndim(value) > 0
+    if value is None or not (is_several or is_missing(value)):
+        return read_label("ignore_label", value)
+    values = list(value) if is_several else [value]
+    labels = {read_label("ignore_label", item) for item in values if not is_missing(item)}
+    ordered = sorted(labels, key=lambda label: (isinstance(label, str), label))
+    if any(map(is_missing, values)):
+        return (*ordered, None)
+    return tuple(ordered) if len(ordered) > 1 else next(iter(ordered), None)
 
 
 def read_classes(labels: Data, name: str = "labels") -> Array:

@@ -4,8 +4,9 @@ import sys
 
 import numpy as np
 
-from fastmetrics._inputs.columns import Array, Labels, epsilon, read_labels, read_numbers
+from fastmetrics._inputs.columns import Array, Labels, epsilon, read_labels, read_numbers, read_once
 from fastmetrics._inputs.errors import NAN, bad_row
+from fastmetrics._inputs.frames import column_names, refuse_other_order
 from fastmetrics._inputs.options import Data
 
 FINITE = (-sys.float_info.max, sys.float_info.max)
@@ -61,8 +62,11 @@ def read_scored_rows(
     y_true: Data, y_score: Data, sample_weight: Data, name: str, multilabel: bool = False
 ) -> tuple[Labels, Array, Array | None]:
     """Read truth, the scores called `name`, and weights. `multilabel` allows a matrix of truth."""
-    values, classes = read_labels(y_true, "y_true")
-    if values.ndim != 1 and not (multilabel and is_matrix(values)):
+    truth = values, classes = read_labels(y_true, "y_true")
+    if values.ndim != 1 and multilabel and is_matrix(values):
+        y_score = read_once(y_score, name, as_labels=False)
+        refuse_other_order(column_names(y_score), column_names(truth), name)
+    elif values.ndim != 1:
         values = as_column(values, "y_true")
     scores = read_scores(y_score, name, len(values))
     weights = None if sample_weight is None else read_weights(sample_weight, len(values))

@@ -154,8 +154,10 @@ class Metric:
 
     def _evaluate(self, view: Any, over: Averaging) -> Array:
         values = self.source.evaluate(self, view, over)
-        is_reversed = self.per_class and over.how is None and over.classes.is_reversed
-        return values[..., ::-1] if is_reversed else values
+        if not self.per_class or over.how is not None:
+            return values
+        values = np.where(over.includes(values.shape[-1]), values, np.nan)
+        return values if over.classes.order is None else values[..., over.classes.order]
 
     def _chance_level(self, support: Support, over: Averaging) -> float | None:
         if self.chance is None or (self.per_class and over.how not in ("binary", "macro")):
@@ -164,7 +166,11 @@ class Metric:
         if isinstance(level, np.ndarray) and level.ndim:
             if over.how == "macro":
                 return float(mean_of_defined(level))
-            return math.nan if over.place is None else float(level[over.place])
+            return (
+                math.nan
+                if over.place is None
+                else float(level[over.classes.places == over.place][0])
+            )
         return None if level is None else float(level)
 
     def _label(self, over: Averaging, title: str = "") -> str:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from fastmetrics._formulas.counts import Counts, mean_of_defined, over_classes
-from fastmetrics._inputs.columns import Array
-from fastmetrics._metrics.source import Sample, Source
+from fastmetrics._inputs.columns import Array, dense
+from fastmetrics._inputs.ignoring import per_row
+from fastmetrics._metrics.source import GroupView, Sample, Source
 from fastmetrics._predictions.averaging import Average, Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
-from fastmetrics._stats.grouping import Block, Grouping
+from fastmetrics._stats.grouping import Block, Grouping, by_length
 from fastmetrics._stats.intervals import NoIntervalError, no_interval
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
@@ -71,6 +72,20 @@ class Decisions(NamedTuple):
             self._mend_true_negatives(counts, block, weights)
         return counts
 
+    def add_up_own_classes(
+        self, grouping: Grouping, weights: Array | None
+    ) -> Iterator[GroupView[Counts]]:
+        """Give each group a cell only for the classes that it has, so the cost follows the rows."""
+        groups = grouping.of_rows(slice(None))
+        keys = groups * self.classes + np.array([self.truth, self.predicted], np.int64)
+        pairs, codes = np.unique(keys, return_inverse=True)
+        widths = np.bincount(pairs // self.classes)
+        truth, predicted = codes.reshape(keys.shape) - (widths.cumsum() - widths)[groups]
+        for chosen, places in by_length(widths, least=3):
+            own = Decisions(truth, predicted, places.shape[1])
+            counts = own.add_up(grouping.block_of(chosen, groups), weights)
+            yield GroupView(chosen, counts, pairs[places] % self.classes)
+
     def _mend_true_negatives(self, counts: Counts, block: Block, weights: Array) -> None:
         """Recount for the classes that take part in nearly all of a group's weight."""
         at_risk = counts.tn < 1e-3 * (counts.tp + counts.fn + counts.fp)
@@ -106,10 +121,12 @@ class ClassCounts(Source[Cells, Counts]):
         return (MultilabelCells if rows.form.multilabel else SquareCells).of(rows)
 
     def load(self, stored: Stored, task: Task, form: Form) -> Cells:
-        labels = np.arange(2) if form.has_one_score else task.labels
-        if form.columns and not form.has_one_score:
-            labels = task.column_labels(form.columns)
-        return (MultilabelCells if form.multilabel else SquareCells).load(stored, labels)
+        labels = task.column_labels(form.columns) if form.columns else task.labels
+        if form.multilabel:
+            return MultilabelCells.load(stored, labels)
+        if form.has_one_score:
+            return SquareCells.load(stored, np.arange(2), (2,))
+        return SquareCells.load(stored, labels, task.ignored)
 
     def view(self, sums: Cells, task: Task) -> Counts:
         return sums.class_counts()
@@ -119,15 +136,23 @@ class ClassCounts(Source[Cells, Counts]):
         return self.view(cells, rows.task)
 
     def decisions(self, rows: Predictions) -> Decisions:
-        counted = None if rows.ignored_cells is None else ~rows.ignored_cells
-        classes = 2 if rows.form.multilabel else len(rows.labels)
-        return Decisions(rows.codes, rows.decided, classes, counted)
+        if not rows.form.multilabel:
+            return Decisions(rows.codes, rows.decided, len(rows.labels))
+        counted = None if rows.ignored_cells is None else ~dense(rows.ignored_cells)
+        return Decisions(dense(rows.codes), dense(rows.decided), 2, counted)
 
-    def view_groups(self, rows: Predictions, grouping: Grouping) -> Iterator[Counts]:
-        decisions = self.decisions(rows)
-        for block in grouping.blocks(decisions.n_cells):
-            counts = decisions.add_up(block, rows.weights)
-            yield counts.of_class(np.arange(1)) if decisions.classes == 1 else counts
+    def view_groups(
+        self, rows: Predictions, grouping: Grouping, by_class: bool
+    ) -> Iterator[GroupView[Counts]]:
+        found = self.decisions(rows)
+        if not by_class and found.classes > max(8, 2 * rows.size // len(grouping.ids)):
+            yield from found.add_up_own_classes(grouping, rows.weights)
+            return
+        for block in grouping.blocks(found.n_cells):
+            counts = found.add_up(block, rows.weights)
+            yield GroupView(
+                block.chosen, counts.of_class(np.arange(1)) if found.classes == 1 else counts
+            )
 
     def evaluate(self, metric: "Metric", view: Counts, over: Averaging) -> Array:
         """An average leaves out a class absent from both truth and prediction, but no label."""
@@ -136,6 +161,7 @@ class ClassCounts(Source[Cells, Counts]):
         if over.how == "binary":
             return metric.formula(view.of_class(over.place))
         present = (view.tp + view.fn + view.fp > 0) | over.classes.multilabel
+        present &= over.includes(present.shape[-1])
         if over.how == "micro":
             values = metric.formula(Counts(*(cell * present for cell in view)).pooled())
             return np.where(present.any(axis=-1), fill_undefined(metric, values), np.nan)
@@ -168,15 +194,18 @@ class ClassCounts(Source[Cells, Counts]):
     def resample_sums(
         self, metric: "Metric", sums: Cells, view: Counts, over: Averaging
     ) -> tuple[Statistic, Units]:
-        matrix = self._matrix(sums, view, over)
-        truth, predicted = matrix.nonzero()
-        found, units = Decisions(truth, predicted, len(matrix)), Units.of_sizes(matrix[matrix > 0])
+        if isinstance(sums, SquareCells) and self._needs_matrix(over):
+            truth, predicted, sizes = sums.filled()
+            found = Decisions(truth, predicted, len(sums.classes))
+        else:
+            own = view.of_class(over.place if over.how == "binary" else 0)
+            sizes = np.array(own)[np.flatnonzero(own)]
+            found = Decisions(*np.divmod(np.flatnonzero(own), 2))
+        units = Units.of_sizes(sizes)
         return self._statistic(metric, found, over, units), units
 
-    def _matrix(self, sums: Cells, view: Counts, over: Averaging) -> Array:
-        return (
-            np.reshape(view.of_class(over.place), (2, 2)) if over.how == "binary" else sums.counts()
-        )
+    def _needs_matrix(self, over: Averaging) -> bool:
+        return over.how != "binary"
 
     def _statistic(
         self, metric: "Metric", found: Decisions, over: Averaging, units: Units
@@ -242,17 +271,19 @@ class Agreement(ClassCounts):
         return Counts(*np.array([[0], [0], [wrong], [right]], np.float64))
 
     def decisions(self, rows: Predictions) -> Decisions:
-        is_right, counted = rows.codes == rows.decided, super().decisions(rows).counted
-        if is_right.ndim == 2 and not self.by_label:
-            is_right, counted = is_right.all(axis=1), None
+        if rows.form.multilabel and not self.by_label:
+            is_right, counted = per_row(rows.codes != rows.decided) == 0, None
+        else:
+            truth, predicted, _, counted = super().decisions(rows)
+            is_right = truth == predicted
         return Decisions(np.ones(is_right.shape, bool), is_right, 2, counted)
 
     def check_interval(self, metric: "Metric", view: Counts, over: Averaging) -> None:
         if self.by_label:
             super().check_interval(metric, view, over)
 
-    def _matrix(self, sums: Cells, view: Counts, over: Averaging) -> Array:
-        return np.reshape(view, (2, 2))
+    def _needs_matrix(self, over: Averaging) -> bool:
+        return False
 
     def _needs_two_classes(self, metric: "Metric") -> bool:
         return False

@@ -13,7 +13,7 @@ from fastmetrics._engine.sorting import ThresholdTable, places_of_rows, tabulate
 from fastmetrics._formulas.counts import mean_of_defined
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import probability_range
-from fastmetrics._metrics.source import Sample, Source
+from fastmetrics._metrics.source import GroupView, Sample, Source
 from fastmetrics._metrics.sweeps import Curves, DrawnCurves, GroupCurves, RowCurve
 from fastmetrics._predictions.averaging import Average, Averaging
 from fastmetrics._predictions.predictions import Predictions
@@ -55,10 +55,11 @@ class Columns:
 
     def __init__(self, columns: Sequence[Any], task: Task, wrap: Any = None) -> None:
         self.columns, self._task, self._wrap = columns, task, wrap
-        self._chosen: dict[tuple[bool, int | None], list[Any]] = {}
+        self._chosen: dict[tuple[Any, ...], list[Any]] = {}
 
     def choose(self, over: Averaging) -> list[Any]:
-        key = over.how == "micro", over.place if over.how == "binary" else None
+        how = "macro" if over.how == "weighted" else over.how  # which takes the same curves
+        key = how, over.place, over.classes.skipped
         if key not in self._chosen:
             chosen = self._select(over)
             self._chosen[key] = list(map(self._wrap, chosen) if self._wrap else chosen)
@@ -79,6 +80,8 @@ class Columns:
         if over.how == "binary":
             assert over.place is not None
             return [columns[over.place]]
+        if over.how is not None:
+            columns = [c for place, c in enumerate(columns) if place not in over.classes.skipped]
         return [columns[0].pooled(columns)] if over.how == "micro" else columns
 
 
@@ -169,8 +172,11 @@ class ThresholdTables(Source[ScoreSums, Columns]):
     def view_rows(self, rows: Predictions) -> Columns:
         return self._of_rows(rows, partial(RowCurve, name=rows.score_name))
 
-    def view_groups(self, rows: Predictions, grouping: Grouping) -> Iterator[Columns]:
-        yield self._of_rows(rows, partial(GroupCurves, name=rows.score_name, grouping=grouping))
+    def view_groups(
+        self, rows: Predictions, grouping: Grouping, by_class: bool
+    ) -> Iterator[GroupView[Columns]]:
+        wrap = partial(GroupCurves, name=rows.score_name, grouping=grouping)
+        yield GroupView(slice(None), self._of_rows(rows, wrap))
 
     def sides(self, rows: Predictions, over: Averaging) -> list[Side]:
         """The rows of each curve, with no weights but the mask of the cells that count."""

@@ -11,7 +11,7 @@ from fastmetrics._engine.binning import sum_bins
 from fastmetrics._formulas.calibration import BinSums, even_edges
 from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
-from fastmetrics._metrics.source import Sample, Source, View
+from fastmetrics._metrics.source import GroupView, Sample, Source, View
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
@@ -107,13 +107,15 @@ class RowValues(Histogram[Totals]):
         counted = np.ones(values.shape, bool) if ignored is None else ~ignored
         return values.sum(axis=1, where=counted), counted.sum(axis=1, dtype=np.float64)
 
-    def view_groups(self, rows: Predictions, grouping: Grouping) -> Iterator[Totals]:
+    def view_groups(
+        self, rows: Predictions, grouping: Grouping, by_class: bool
+    ) -> Iterator[GroupView[Totals]]:
         (values, cells), weights = self._per_row(rows), rows.weights
         if cells is not None:
             sizes = grouping.sum(cells, weights)
         else:
             sizes = grouping.sizes if weights is None else grouping.sum(weights)
-        yield Totals(sizes, grouping.sum(values, weights))
+        yield GroupView(slice(None), Totals(sizes, grouping.sum(values, weights)))
 
     def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
         return Sample(partial(self._statistic, metric, *self._per_row(rows)))
@@ -190,12 +192,14 @@ class Reliability(Histogram[BinSums]):
         counted = np.ones(hits.shape, bool) if ignored is None else ~ignored
         return Confidences(probabilities, hits, counted)
 
-    def view_groups(self, rows: Predictions, grouping: Grouping) -> Iterator[BinSums]:
+    def view_groups(
+        self, rows: Predictions, grouping: Grouping, by_class: bool
+    ) -> Iterator[GroupView[BinSums]]:
         confidences = self._confidences(rows)
         for block in grouping.blocks(3 * self.n_bins):
             weights = None if rows.weights is None else rows.weights[block.rows]
             links = self._links(confidences, block.rows, block.groups, weights)
-            yield self._read(block.add_up(links, 3 * self.n_bins))
+            yield GroupView(block.chosen, self._read(block.add_up(links, 3 * self.n_bins)))
 
     def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
         return Sample(partial(self._statistic, metric, self._confidences(rows)))

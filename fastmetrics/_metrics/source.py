@@ -28,6 +28,12 @@ class Sample(NamedTuple):
     patterns: tuple[Array, ...] = ()  # if given, rows that agree in these are interchangeable
 
 
+class GroupView(NamedTuple, Generic[View]):
+    groups: Array | slice
+    view: View
+    numbers: Array | None = None  # as in Averaging
+
+
 class Source(ABC, Generic[Kept, View]):
     """A table keeps sums of the type `Kept`. A `View` of them may have groups as a leading axis."""
 
@@ -54,8 +60,10 @@ class Source(ABC, Generic[Kept, View]):
         return self.view(self.fill(rows, True), rows.task)
 
     @abstractmethod
-    def view_groups(self, rows: Predictions, grouping: Grouping) -> Iterator[View]:
-        """Views of all the groups, in one block or several."""
+    def view_groups(
+        self, rows: Predictions, grouping: Grouping, by_class: bool
+    ) -> Iterator[GroupView[View]]:
+        """Views of all the groups, in blocks. `by_class` asks for every class in its own place."""
 
     def evaluate(self, metric: "Metric", view: View, over: Averaging) -> Array:
         return metric.formula(view)

@@ -19,7 +19,7 @@ from fastmetrics._formulas.curves import counts_at_thresholds, counts_of_tables
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import refusal
 from fastmetrics._predictions.sides import Side
-from fastmetrics._stats.grouping import Grouping
+from fastmetrics._stats.grouping import Grouping, by_length
 
 
 class Curves(Protocol):
@@ -87,12 +87,7 @@ class GroupCurves:
         table = tabulate(is_positive, -(keys + places_of_rows(table, order)), weights)
         lengths = np.bincount(-table.thresholds // span, minlength=groups)
         sides = np.column_stack([np.array(table[1:]), np.zeros(2)])
-        starts, values = lengths.cumsum() - lengths, np.empty(groups)
-        # Tables of like length are padded to one, which at most doubles the work.
-        scales = np.frexp(lengths)[1]
-        for scale in np.unique(scales):
-            chosen = np.flatnonzero(scales == scale)
-            steps = np.arange(max(lengths[chosen].max(), 1))
-            places = np.where(steps < lengths[chosen, None], starts[chosen, None] + steps, -1)
+        values = np.empty(groups)
+        for chosen, places in by_length(lengths):
             values[chosen] = DrawnCurves(sides[:, places].swapaxes(0, 1)).sweep(formula)
         return values

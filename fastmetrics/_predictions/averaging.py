@@ -29,14 +29,23 @@ class Classes:
     names_by_label: dict[Any, str] | None = None
     pos_label: Any = None
     multilabel: bool = False
-    # With one score per row, the sums hold (negative, positive) whatever the order of the labels,
-    # as the negative label may not have been seen yet.
-    is_reversed: bool = False
+    # Where each label lies on the class axis of the sums, if not in the same place. With one score
+    # per row that axis is (negative, positive), as the negative label may not have been seen yet.
+    order: Array | None = None
+    skipped: tuple[int, ...] = ()  # places on that axis of ignored labels, which are no classes
     is_against_rest: bool = False  # several classes are negative
 
     @classmethod
-    def of(cls, labels: Array, task: Task, multilabel: bool) -> Self:
-        return cls(labels, task.names, task.pos_label, multilabel)
+    def of(cls, axis: Array, task: Task, multilabel: bool, shown: Array | None = None) -> Self:
+        """An ignored label is on the axis where it was predicted. It is listed only if `shown`."""
+        if multilabel or task.ignore_label is None:
+            return cls(axis, task.names, task.pos_label, multilabel)
+        listed = [] if shown is None else shown.tolist()
+        skipped = tuple(place for place, x in enumerate(axis.tolist()) if x in task.ignored)
+        hidden = [place for place in skipped if axis.tolist()[place] not in listed]
+        order = np.delete(np.arange(len(axis)), hidden) if hidden else None
+        labels = axis if order is None else axis[order] if task.labels is None else task.labels
+        return cls(labels, task.names, task.pos_label, False, order, skipped)
 
     @classmethod
     def of_one_score(cls, seen: Sequence[Any], task: Task, negative_first: bool = False) -> Self:
@@ -45,16 +54,20 @@ class Classes:
         positive = positive_or_default(task.pos_label)
         others = [label for label in seen if label != positive]
         positive = next((label for label in seen if label == positive), positive)
+        order, skipped = np.arange(2), () if task.ignore_label is None else (2,)
         if len(others) == 1:
             pair = [others[0], positive]
             if positive in seen and not negative_first:
                 pair = sorted(pair) if task.labels is None else task.labels.tolist()
             labels = np.array(pair) if is_conventional(pair) else read_classes(pair)
-            return cls(labels, task.names, task.pos_label, False, pair[0] == positive)
+            order = order[::-1] if pair[0] == positive else order
+            return cls(labels, task.names, task.pos_label, False, order, skipped)
         if task.pos_label is None:
-            return cls(np.arange(2), task.names)
+            return cls(np.arange(2), task.names, None, False, order, skipped)
         name = (task.names or {}).get(positive, str(positive))
-        return cls(np.arange(2), {0: f"not {name}", 1: name}, is_against_rest=len(others) > 1)
+        return cls(
+            np.arange(2), {0: f"not {name}", 1: name}, None, False, order, skipped, len(others) > 1
+        )
 
     @property
     def names(self) -> list[str]:
@@ -66,13 +79,18 @@ class Classes:
     @property
     def places(self) -> Array:
         """Where each label lies on the class axis of the sums."""
-        places = np.arange(len(self.labels))
-        return places[::-1] if self.is_reversed else places
+        return np.arange(len(self.labels)) if self.order is None else self.order
+
+    def square(self, counts: Array) -> Array:
+        """A copy of a matrix, with the labels' rows and columns."""
+        return (
+            counts.copy() if self.order is None else counts.take(self.order, 0).take(self.order, 1)
+        )
 
     def positive_place(self) -> int | None:
         """Where the positive class lies in the sums, or None if all rows are of another."""
         place = find_positive(self.labels.tolist(), self.pos_label)
-        return 1 if self.is_reversed else place
+        return place if place is None or self.order is None else int(self.order[place])
 
     def averaging(self, average: Average) -> "Averaging":
         is_pair = len(self.labels) <= 2 and not self.multilabel
@@ -94,3 +112,11 @@ class Averaging(NamedTuple):
     classes: Classes
     how: Average
     place: int | None = None  # of the one class that "binary" takes; None if it has no rows
+    numbers: Array | None = None  # each cell's place, where every group has only its own classes
+
+    def includes(self, size: int) -> Array | bool:
+        """Which classes of an axis of this size count."""
+        if not self.classes.skipped:
+            return True
+        places = np.arange(size) if self.numbers is None else self.numbers
+        return ~np.isin(places, self.classes.skipped)

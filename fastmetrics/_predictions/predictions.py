@@ -1,8 +1,9 @@
 """One model's rows under a task, and every view of them that a metric can need."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -12,16 +13,24 @@ from fastmetrics._engine.truth import encode, find_classes, split_sides
 from fastmetrics._formulas.logits import class_log_odds, in_blocks, sigmoid, softplus
 from fastmetrics._inputs.batches import (
     Arguments,
-    find_ignored,
+    count_one_hot,
     looks_multilabel,
-    mask_indicators,
     read_batch,
     read_multilabel_batch,
     refuse_one_hot,
 )
-from fastmetrics._inputs.columns import Array, Labels, read_once, union_classes
+from fastmetrics._inputs.columns import (
+    Array,
+    Column,
+    is_sparse,
+    kind_of,
+    read_once,
+    union_classes,
+)
 from fastmetrics._inputs.errors import RowError, warn_not_normalized
-from fastmetrics._inputs.frames import column_names, match_columns
+from fastmetrics._inputs.frames import column_names, is_shuffled
+from fastmetrics._inputs.gaps import read_with_gaps
+from fastmetrics._inputs.ignoring import find_ignored, mask_indicators, per_row
 from fastmetrics._inputs.keys import read_keys
 from fastmetrics._inputs.options import Data, read_threshold
 from fastmetrics._inputs.positive import check_two_classes
@@ -33,6 +42,12 @@ from fastmetrics._inputs.rows import (
     probability_range,
 )
 from fastmetrics._predictions.averaging import Classes
+from fastmetrics._predictions.names import (
+    classes_named,
+    labels_named,
+    order_by_labels,
+    order_multilabel,
+)
 from fastmetrics._predictions.sides import IGNORED, ScoredRows
 from fastmetrics._predictions.task import Form, Task
 
@@ -47,6 +62,10 @@ else:
             return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
+def _in_order(matrix: Any, order: list[int] | None) -> Any:
+    return matrix[:, order] if matrix is not None and is_shuffled(order) else matrix
+
+
 class Predictions:
     """The rows that count. Each view checks the values that it rests on, when first used.
 
@@ -59,32 +78,84 @@ class Predictions:
         if given.y_pred is None and given.y_score is None:
             raise ValueError("Pass y_pred, y_score or both.")
         self.task, self.pred_name, self.score_name = task, given.pred_name, given.score_name
-        multilabel, frame = task.multilabel, given.y_score
-        if multilabel is None:
-            scores = read_once(frame, self.score_name, as_labels=False)
-            given = given._replace(y_true=read_once(given.y_true, "y_true"), y_score=scores)
-            multilabel = looks_multilabel(given)
-            if multilabel:
-                refuse_one_hot(given.y_true)
-        if not multilabel and hasattr(frame, "columns"):
-            given = given._replace(y_score=match_columns(frame, task.labels, self.score_name))
+        given = self._read(given)
+        multilabel = looks_multilabel(given) if task.multilabel is None else task.multilabel
         batch = (read_multilabel_batch if multilabel else read_batch)(given)
-        self.shape, self._given_scores = batch.shape, batch.scores
+        self.shape, self.class_axis, self._given_scores = (
+            batch.shape,
+            batch.class_axis,
+            batch.scores,
+        )
         columns = 0 if batch.scores is None else (*batch.scores.shape, 1)[1]
         self.form = Form(multilabel, batch.predicted is not None, columns)
 
         self.kept: Array | None = None  # the numbers of the rows that count, unless all do
-        self.ignored_cells: Array | None = None  # of a multilabel task
-        ignored = find_ignored(batch.truth, task.ignore_label)
-        if ignored is not None:
-            self.kept = np.flatnonzero(~ignored.all(axis=1) if multilabel else ~ignored)
-            self.ignored_cells = ignored[self.kept] if multilabel else None
-        self.truth = self.keep(batch.truth[0]), batch.truth[1]
-        self.predicted = batch.predicted and (self.keep(batch.predicted[0]), batch.predicted[1])
-        self.weights = None if batch.weights is None else self.keep(batch.weights)
-        self.size = len(self.truth[0])
-        if self.size:
-            self._check()
+        self.ignored_cells: Any = None  # of a multilabel task
+        self.truth, self.predicted, self.weights = batch.truth, batch.predicted, batch.weights
+        if task.ignore_label is not None:
+            self._drop_ignored(getattr(given.y_true, "gaps", None), given.class_axis)
+        self.size = self.truth[0].shape[0]
+        self.named_labels: Array | None = None  # where a frame's columns stand in for `labels`
+        self.one_hot_rows: int | None = None  # counted while nothing says that it is multilabel
+        if not self.size:
+            return
+        self._check()
+        if multilabel and task.multilabel is None:
+            self.one_hot_rows = count_one_hot(self.truth[0])
+        if multilabel and given.class_axis in (None, 1, -1):
+            self._match_multilabel(given)
+        elif columns > 1 and batch.class_axis == 1 and (names := column_names(given.y_score)):
+            self._match_scores(names)
+
+    def _read(self, given: Arguments) -> Arguments:
+        """Read each container once, as a stream allows no more, and keep its columns' names."""
+        y_true, y_pred, y_score = given[:3]
+        y_true = (read_with_gaps if None in self.task.ignored else read_once)(y_true, "y_true")
+        y_pred = read_once(y_pred, self.pred_name)
+        return Arguments(y_true, y_pred, read_once(y_score, self.score_name, False), *given[3:])
+
+    def _drop_ignored(self, gaps: Array | None, class_axis: int | None) -> None:
+        values, multilabel = self.truth[0], self.form.multilabel
+        if gaps is not None:
+            axis = (1 if class_axis is None else class_axis) if multilabel else -1
+            gaps = np.moveaxis(gaps, axis, -1).reshape(values.shape)
+        if is_sparse(values) and 0 in self.task.ignored:
+            raise ValueError("ignore_label cannot be 0 beside a sparse matrix, most of which is 0.")
+        ignored = find_ignored(self.truth, self.task.ignored, gaps)
+        if ignored is None:
+            return
+        self.kept = np.flatnonzero(per_row(ignored) < values.shape[1] if multilabel else ~ignored)
+        self.ignored_cells = ignored[self.kept] if multilabel else None
+        self.truth = self.keep(values), self.truth[1]
+        self.predicted = self.predicted and (self.keep(self.predicted[0]), self.predicted[1])
+        self.weights = None if self.weights is None else self.keep(self.weights)
+
+    def _name_labels(self, labels: Array | None) -> None:
+        if labels is not None:
+            self.named_labels, self.task = labels, replace(self.task, labels=labels)
+
+    def _match_scores(self, names: list[Any]) -> None:
+        if self.task.labels is None:
+            with self:
+                self._name_labels(classes_named(names, self.truth))
+        self._given_scores = _in_order(
+            self._given_scores, order_by_labels(names, self.task, self.score_name)
+        )
+
+    def _match_multilabel(self, given: Arguments) -> None:
+        truth, outputs = column_names(given.y_true), {}
+        if self.predicted:
+            outputs[self.pred_name] = column_names(given.y_pred)
+        if self.form.columns:
+            outputs[self.score_name] = column_names(given.y_score)
+        if not (truth or any(outputs.values())):
+            return
+        self._name_labels(labels_named([truth, *outputs.values()], self.task))
+        own, *orders = order_multilabel(truth, outputs, self.task)
+        self.truth = _in_order(self.truth[0], own), None
+        self.ignored_cells = _in_order(self.ignored_cells, own)
+        self.predicted = self.predicted and (_in_order(self.predicted[0], orders[0]), None)
+        self._given_scores = _in_order(self._given_scores, orders[-1])
 
     def _check(self) -> None:
         if self.task.threshold is not None and not self.form.is_cut:
@@ -116,19 +187,20 @@ class Predictions:
         """For a call that cannot wait for more."""
         if not self.size:
             raise ValueError("y_true is empty, or all ignored; at least one row is needed.")
+        refuse_one_hot(self.one_hot_rows)
         if self.weights is not None:
             check_weight_total(float(not is_within(self.weights, (0, 0))))
 
-    def read_keys(self, data: Data, name: str) -> Labels:
+    def read_keys(self, data: Data, name: str) -> Column:
         """A key for each row, from one per row or one per image or sequence."""
         has_cells = math.prod(self.shape[1:]) > 1
         if has_cells and getattr(data, "shape", None) == self.shape and not column_names(data):
             data = data.reshape(-1)
-        keys, classes = read_keys(data, name)
+        found = keys, classes = read_keys(data, name, self.shape[0])
         if has_cells and len(keys) == self.shape[0]:
             keys = keys.repeat(math.prod(self.shape[1:]))
         check_rows(math.prod(self.shape), len(keys), ("y_true", name))
-        return self.keep(keys), classes
+        return Column.of((self.keep(keys), classes), found.column_names)
 
     # The classes.
 
@@ -141,6 +213,13 @@ class Predictions:
             return self.task.column_labels(self.form.columns)
         return self.task.labels
 
+    @property
+    def lists_ignored(self) -> bool:
+        """Whether an ignored label is among the classes that the options or columns settle."""
+        if self.task.ignore_label is None or self.form.multilabel or self.fixed_labels is None:
+            return False
+        return not set(self.task.ignored).isdisjoint(self.fixed_labels.tolist())
+
     @view
     def _sides(self) -> tuple[Array, Array | None, list[Any]]:
         """With one score per row: which rows are positive, which y_pred flags, and the classes."""
@@ -148,10 +227,10 @@ class Predictions:
         flagged, labels = None, self.task.labels
         if self.predicted:
             flagged, more = split_sides(self.predicted, self.task.pos_label, self.pred_name)
-            seen = list(dict.fromkeys(seen + more))
+            seen = list(dict.fromkeys(seen + [x for x in more if x not in self.task.ignored]))
         if labels is not None and not set(seen) <= set(labels.tolist()):
             encode(self.truth, labels)  # one of the two raises, and names the row
-            encode(self.predicted or self.truth, labels, self.pred_name)
+            encode(self.predicted or self.truth, self._with_ignored(labels), self.pred_name)
         return is_positive, flagged, seen if labels is None else labels.tolist()
 
     def share_truth(self, other: "Predictions") -> None:
@@ -168,29 +247,43 @@ class Predictions:
     def classes(self) -> Classes:
         if self.form.has_one_score:
             return Classes.of_one_score(self.seen, self.task)
-        return Classes.of(self.labels, self.task, self.form.multilabel)
+        return Classes.of(self.labels, self.task, self.form.multilabel, self.fixed_labels)
 
     @view
     def labels(self) -> Array:
-        """The class axis of the sums."""
+        """The class axis of the sums. An ignored label is on it if it is predicted: a miss."""
         if self.form.has_one_score:
-            return np.arange(2)
+            return np.arange(2 if self._predicted_ignored is None else 3)
         if self.fixed_labels is not None:
-            return self.fixed_labels
+            return self._with_ignored(self.fixed_labels)
         assert self.predicted
         found = find_classes(self.truth), find_classes(self.predicted, self.pred_name)
         return union_classes(*found, ("y_true", self.pred_name))[0]
+
+    @view
+    def _predicted_ignored(self) -> Array | None:
+        if self.task.ignore_label is None or self.form.multilabel or not self.predicted:
+            return None
+        is_text = self.predicted[1] is not None and kind_of(self.predicted[1]) == "strings"
+        ignored = [x for x in self.task.ignored if x is not None and isinstance(x, str) == is_text]
+        found: Array | None = find_ignored(self.predicted, ignored)
+        return found
+
+    def _with_ignored(self, labels: Array) -> Array:
+        return labels if self._predicted_ignored is None else self.task.with_ignored(labels)
 
     # What is true and what is predicted, as places in `labels` or as multilabel masks.
 
     @view
     def codes(self) -> Array:
         if self.form.multilabel:
-            return mask_indicators(self.truth[0], self.ignored_cells, "y_true")
+            return cast(Array, mask_indicators(self.truth[0], self.ignored_cells, "y_true"))
         if self.form.has_one_score:
             check_two_classes(self.seen, self.task.pos_label, self.score_name)
             return self._sides[0]
-        return encode(self.truth, self.labels)[0]
+        return encode(self.truth, self.labels if self.fixed_labels is None else self.fixed_labels)[
+            0
+        ]
 
     @view
     def decided(self) -> Array:
@@ -203,9 +296,12 @@ class Predictions:
         if not self.predicted:
             return self.top
         if self.form.multilabel:
-            return mask_indicators(self.predicted[0], self.ignored_cells, self.pred_name)
+            return cast(
+                Array, mask_indicators(self.predicted[0], self.ignored_cells, self.pred_name)
+            )
         if self.form.has_one_score:
-            return np.asarray(self._sides[1])
+            flags, missed = np.asarray(self._sides[1]), self._predicted_ignored
+            return flags if missed is None else np.where(missed, np.int8(2), flags)
         return encode(self.predicted, self.labels, self.pred_name)[0]
 
     @view
@@ -337,5 +433,5 @@ class Predictions:
             return self.weights
         weights = None if self.weights is None else self.weights[:, None]
         if self.ignored_cells is not None:
-            return ~self.ignored_cells * (1.0 if weights is None else weights)
+            return cast(Array, ~self.ignored_cells * (1.0 if weights is None else weights))
         return None if weights is None else np.broadcast_to(weights, values.shape)

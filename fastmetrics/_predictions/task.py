@@ -13,6 +13,8 @@ from fastmetrics._inputs.options import (
     check_flag,
     check_integer,
     optional_classes,
+    read_classes,
+    read_ignored,
     read_label,
     read_threshold,
     show_classes,
@@ -59,7 +61,7 @@ class Task:
             classes,
             names,
             pos_label,
-            read_label("ignore_label", ignore_label),
+            None if ignore_label is None else read_ignored(ignore_label),
             score_type,
             None if threshold is None else read_threshold(threshold, np.dtype(np.int64)),
             None if multilabel is None else bool(multilabel),
@@ -70,6 +72,19 @@ class Task:
     def cut(self) -> float | None:
         """The least score that is flagged. Raw scores have no default."""
         return _DEFAULT_CUTS[self.score_type] if self.threshold is None else self.threshold
+
+    @property
+    def ignored(self) -> tuple[Any, ...]:
+        """The ignored labels. None stands for missing values."""
+        label = self.ignore_label
+        return () if label is None else label if isinstance(label, tuple) else (label,)
+
+    def with_ignored(self, labels: Array) -> Array:
+        """The labels, and behind them the ignored ones that a model may predict all the same."""
+        listed = labels.tolist()
+        more = [x for x in self.ignored if x is not None and x not in listed]
+        more = [x for x in more if isinstance(x, str) == isinstance(listed[0], str)]
+        return read_classes(listed + more, "labels with ignore_label") if more else labels
 
     def column_labels(self, columns: int) -> Array:
         return np.arange(columns) if self.labels is None else self.labels

@@ -10,6 +10,7 @@ from fastmetrics._render.text import (
     MAX_CLASSES,
     format_matrix,
     format_number,
+    format_range,
     format_table,
     printable,
 )
@@ -31,6 +32,7 @@ class Result(NamedTuple):
     chance: float | None
     per_class: Array | None
     averages: dict[str, float]
+    slack: tuple[float, float]  # with max_bins, how far below and above the exact values may lie
     interval: tuple[Any, Any] | None = None
 
 
@@ -70,9 +72,21 @@ def _number(value: float | None) -> str:
     return "" if value is None else format_number(value)
 
 
+def _value(result: Result, value: float | None) -> str:
+    """A value that is only known to a range is shown as that."""
+    if value is None or not any(result.slack):
+        return _number(value)
+    return format_range(max(value - result.slack[0], 0), min(value + result.slack[1], 1))
+
+
 def summary_grid(found: Findings) -> Grid:
     rows = [
-        [r.title, _number(r.value), _number(r.chance), " to ".join(map(_number, r.interval or ()))]
+        [
+            r.title,
+            _value(r, r.value),
+            _number(r.chance),
+            " to ".join(map(_number, r.interval or ())),
+        ]
         for r in found.results
         if not np.ndim(r.value)
     ]
@@ -96,13 +110,17 @@ def class_grid(found: Findings) -> tuple[Grid, str] | None:
         shown = badness.argsort(kind="stable")[:MAX_CLASSES].tolist()
         end = "lowest" if lead.higher_is_better else "highest"
         note = f"The {MAX_CLASSES} of {len(names):,} classes with the {end} {lead.short_title}:"
+    rows = [
+        [names[i], *(_value(r, x[i]) for r, x in zip(results, columns, strict=True))] for i in shown
+    ]
     if found.support is not None:
-        header, columns = [*header, "Support"], [*columns, found.support]
-    rows = [[names[i], *(format_number(column[i]) for column in columns)] for i in shown]
+        header.append("Support")
+        for row, index in zip(rows, shown, strict=True):
+            row.append(format_number(found.support[index]))
     for average in ("macro", "weighted", "micro"):
-        means = [_number(result.averages.get(average)) for result in results]
+        means = [_value(result, result.averages.get(average)) for result in results]
         if any(means):
-            rows.append([f"({average})", *means, *[""] * (len(columns) - len(means))])
+            rows.append([f"({average})", *means, *[""] * (len(header) - len(means))])
     return (["Label" if found.task == "multilabel" else "Class", *header], rows), note
 
 

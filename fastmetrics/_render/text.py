@@ -90,6 +90,11 @@ def format_number(value: float | np.number[Any], digits: int = 4) -> str:
     return f"{number:z.{digits}f}"
 
 
+def format_range(low: float, high: float, digits: int = 4) -> str:
+    """Both ends, or one number where they print alike."""
+    return " to ".join(dict.fromkeys(format_number(end, digits) for end in (low, high)))
+
+
 def format_counts(counts: NDArray[Any]) -> list[list[str]]:
     """The cells of a matrix, all with the fewest decimals (up to four) that they need."""
     digits = 0
@@ -156,6 +161,16 @@ def format_matrix(counts: NDArray[Any], names: Sequence[str]) -> str:
     keys = [f"#{index + 1}" for index in range(len(names))]
     keyed = [f"{key:<{len(keys[-1])}} {name}" for key, name in zip(keys, names, strict=True)]
     return min(text, _grid(cells, keyed, keys), key=_widest)
+
+
+def note_misses(weight: float) -> str:
+    """For the rows that a matrix has no column for."""
+    shown = format_counts(np.array([[weight]]))[0][0]
+    return (
+        f"Not shown: {shown} predicted as an ignored label, which count as misses."
+        if weight
+        else ""
+    )
 
 
 def _widest(text: str) -> int:

@@ -63,13 +63,22 @@ class Grouping:
         """Runs of groups, short enough that a table of so many cells for each takes little room."""
         step = max(1, max(_BLOCK_CELLS, len(self._keys)) // cells)
         if step >= len(self.ids):  # then the rows need no order
-            yield Block(slice(None), self.of_rows(slice(None)), len(self.ids))
+            yield Block(slice(None), slice(None), self.of_rows(slice(None)), len(self.ids))
             return
         rows = self.order(np.arange(len(self._keys)))
         for first in range(0, len(self.ids), step):
             sizes = self.sizes[first : first + step]
             own = rows[self.starts[first] : self.starts[first + len(sizes)]]
-            yield Block(own, np.arange(len(sizes)).repeat(sizes), len(sizes))
+            yield Block(
+                slice(first, first + step), own, np.arange(len(sizes)).repeat(sizes), len(sizes)
+            )
+
+    def block_of(self, chosen: Array, groups: Array) -> "Block":
+        """The block of some of the groups, given each row's group."""
+        numbers = np.full(len(self.ids), -1)
+        numbers[chosen] = np.arange(len(chosen))
+        rows = np.flatnonzero(numbers[groups] >= 0)
+        return Block(chosen, rows, numbers[groups[rows]], len(chosen))
 
     def of_rows(self, rows: Array | slice) -> Array:
         """Each row's group."""
@@ -77,7 +86,20 @@ class Grouping:
         return offsets if self._places is None else self._places.take(offsets, mode="clip")
 
 
+def by_length(lengths: Array, least: int = 1) -> Iterator[tuple[Array, Array]]:
+    """Pad runs of like length to one, which at most doubles them.
+
+    Yield the runs' numbers and the places of their items, end to end, with -1 for the padding.
+    """
+    starts, scales = lengths.cumsum() - lengths, np.frexp(np.maximum(lengths, least))[1]
+    for scale in np.flatnonzero(np.bincount(scales)):
+        chosen = np.flatnonzero(scales == scale)
+        steps = np.arange(max(lengths[chosen].max(), least))
+        yield chosen, np.where(steps < lengths[chosen, None], starts[chosen, None] + steps, -1)
+
+
 class Block(NamedTuple):
+    chosen: Array | slice  # its groups
     rows: Array | slice
     groups: Array  # that of each of the rows, counted from the block's first
     size: int  # in groups

@@ -40,7 +40,7 @@ def read_plan(
         raise bad_option("progress", progress, "True, False or a function of (done, total)")
     return Plan(
         check_number("level", level, 0, 1, open_low=True, open_high=True),
-        check_integer("n_resamples", n_resamples, 2),
+        int(check_number("n_resamples", check_integer("n_resamples", n_resamples, 2), 2, 1e7)),
         check_integer("seed", seed, 0),
         progress,
     )

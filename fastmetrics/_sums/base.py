@@ -28,6 +28,10 @@ class Sums(ABC):
         """The sums of a batch, as a table that had none may keep them."""
         return self
 
+    def reordered(self, order: list[int]) -> Self:
+        """The sums of a multilabel task, with its labels in this order."""
+        return self
+
     def copy(self) -> Self:
         """Sums that can be added to apart from these."""
         return self

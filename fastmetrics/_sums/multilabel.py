@@ -15,29 +15,42 @@ from fastmetrics._sums.base import Stored, Sums, require, require_amounts
 class MultilabelCells(Sums):
     """[[tn, fp], [fn, tp]] per label, and the weight of the rows with every label right and not."""
 
-    def __init__(self, classes: Array, counts: Array, exact_and_inexact: Array) -> None:
-        self.classes, self._counts, self.exact_and_inexact = classes, counts, exact_and_inexact
+    def __init__(self, counts: Array, exact_and_inexact: Array) -> None:
+        self._counts, self.exact_and_inexact = counts, exact_and_inexact
+        self.classes = np.arange(len(counts))
 
     @classmethod
-    def empty(cls, classes: Array) -> Self:
-        return cls(classes, np.zeros((len(classes), 2, 2), np.int64), np.zeros(2))
+    def empty(cls, labels: int) -> Self:
+        return cls(np.zeros((labels, 2, 2), np.int64), np.zeros(2))
 
     @classmethod
     def of(cls, rows: Predictions) -> Self:
-        truth, predicted, weights = rows.codes, rows.decided, rows.weights
+        truth, predicted, weights, ignored = (
+            rows.codes,
+            rows.decided,
+            rows.weights,
+            rows.ignored_cells,
+        )
         found = count_indicators(truth, predicted, weights, False)
-        if rows.ignored_cells is not None:
-            unflagged = ~(truth | predicted | rows.ignored_cells)
-            found.per_label[0] = count_indicators(unflagged, unflagged, weights, False).per_label[3]
+        if ignored is not None:  # which were counted as true negatives
+            others = truth + predicted + ignored
+            found.per_label[0] = count_indicators(others, others, weights, False).per_label[0]
         counts = found.per_label.T.reshape(-1, 2, 2).astype(np.int64 if weights is None else float)
-        return cls(rows.labels, counts, np.array([found.exact, found.inexact]))
+        return cls(counts, np.array([found.exact, found.inexact]))
 
     def plus(self, other: Self) -> Self:
         if not (len(self.classes) and len(other.classes)):
             return self if len(self.classes) else other
         check_columns(len(other.classes), self.classes, "y_true")
-        rows = self.exact_and_inexact + other.exact_and_inexact
-        return type(self)(self.classes, self._counts + other._counts, rows)
+        return type(self)(
+            self._counts + other._counts, self.exact_and_inexact + other.exact_and_inexact
+        )
+
+    def reordered(self, order: list[int]) -> Self:
+        return type(self)(self._counts[order], self.exact_and_inexact)
+
+    def dtype(self) -> type:
+        return self._counts.dtype.type
 
     def counts(self) -> Array:
         return self._counts
@@ -57,7 +70,6 @@ class MultilabelCells(Sums):
         size = len(stored["counts"])
         require(labels is None or len(labels) == size)
         return cls(
-            np.arange(size) if labels is None else labels,
             require_amounts(stored["counts"], size, 2, 2),
             require_amounts(stored["exact_and_inexact"], 2),
         )

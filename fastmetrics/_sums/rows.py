@@ -27,3 +27,10 @@ class RowSums(Sums):
         require(cells.shape == shape)
         require_amounts(cells[:, 0], len(cells))
         return cls(cells)
+
+
+class ClassWeights(RowSums):
+    """Per class, its weight and that of all the rows that count for it."""
+
+    def reordered(self, order: list[int]) -> Self:
+        return type(self)(self.cells[order])

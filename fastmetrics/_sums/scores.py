@@ -86,6 +86,12 @@ class ScoreSums(Sums):
     def kept(self) -> Self:
         return type(self)(self.max_bins).plus(self)
 
+    def reordered(self, order: list[int]) -> Self:
+        truth, scores, weights = rows = self.buffer.rows()
+        rows = ScoredRows(truth[:, order], scores[:, order], weights) if len(scores) else rows
+        parts = tuple([part[place] for place in order] for part in self.parts)
+        return replace(self, parts=parts, buffer=RowBuffer(rows, len(scores)))
+
     def add_step(self, labels: Array, scores: Array) -> bool:
         """Add a small batch of 0/1 labels in place, in one call; False leaves it to `plus`."""
         keeps_dtype = not self.is_bfloat16 or is_bfloat16(scores.dtype)

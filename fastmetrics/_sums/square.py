@@ -1,6 +1,6 @@
 """Confusion counts with one class per row."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._sums.base import Stored, Sums, require, require_amounts
 
 FEW_ROWS = 8192  # up to here, adding rows to a matrix beats counting them and adding the counts
+_MOST_WAITING, _MOST_PARTS = 1 << 20, 4096  # rows and batches, before equal pairs are joined
 
 
 class Counted(NamedTuple):
@@ -30,14 +31,21 @@ class Pairs(NamedTuple):
     classes: Array
     truth: Array
     predicted: Array
-    weights: Array | None
+    weights: Array | None  # integers are numbers of rows
 
 
-def _are_same(a: Array, b: Array) -> bool:
-    # Between dtypes, NumPy may round.
-    return a is b or (
-        a.tobytes() == b.tobytes() if a.dtype == b.dtype != object else a.tolist() == b.tolist()
-    )
+def _join_classes(a: Array, b: Array) -> Array:
+    """Fixed labels keep their order, and may gain ignored ones at their end."""
+    short, long = (b, a) if len(b) <= len(a) else (a, b)
+    if a.dtype == b.dtype != object:  # between dtypes, NumPy may round
+        if long[: len(short)].tobytes() == short.tobytes():
+            return long
+        if 8 * len(b) < len(a):  # a batch of few classes need not sort the table's again
+            is_new = a.take(a.searchsorted(b), mode="clip") != b
+            return np.sort(np.concatenate([a, b[is_new]]), kind="stable") if is_new.any() else a
+    elif long[: len(short)].tolist() == short.tolist():
+        return long
+    return union_classes(a, b, ("the table", "the batch"))[0]
 
 
 class SquareCells(Sums):
@@ -50,6 +58,7 @@ class SquareCells(Sums):
         self.classes, self._parts, self._waiting = classes, parts, waiting
         self._matrix: Array | None = None  # once it is the only part
         self._are_places: bool | None = None
+        self._order: Array | None = None  # that sorts the classes
 
     @classmethod
     def of(cls, rows: Predictions) -> Self:
@@ -87,17 +96,18 @@ class SquareCells(Sums):
         return cls(classes, pairs, waiting=max(rows.size, 4 * len(classes)))
 
     def plus(self, other: Self) -> Self:
-        classes = self.classes
-        if not len(classes):
-            classes = other.classes
-        elif not _are_same(classes, other.classes):
-            classes = union_classes(classes, other.classes, ("the table", "the batch"))[0]
+        classes = _join_classes(self.classes, other.classes)
         check_matrix_size(len(classes))
         more = sum(part.counts.size for part in other._parts if isinstance(part, Counted))
         waiting = self._waiting + other._waiting + (more if self._parts else 0)
         joined = type(self)(classes, *self._parts, *other._parts, waiting=waiting)
         if waiting >= len(classes) ** 2:
             joined.counts()
+        elif (
+            waiting > max(_MOST_WAITING, 2 * joined._parts[0][1].size)
+            or len(joined._parts) > _MOST_PARTS
+        ):
+            joined.filled()
         return joined
 
     def kept(self) -> Self:
@@ -110,11 +120,12 @@ class SquareCells(Sums):
             return None
         if classes.dtype != self.classes.dtype:
             return locate(classes, self.classes, ("the batch", "the table"))
-        order = self.classes.argsort(kind="stable")
-        places: Array = order[self.classes.searchsorted(classes, sorter=order)]
+        if self._order is None:
+            self._order = self.classes.argsort(kind="stable")
+        places: Array = self._order[self.classes.searchsorted(classes, sorter=self._order)]
         return places
 
-    def _dtype(self) -> type:
+    def dtype(self) -> type:
         amounts = [part[-1] for part in self._parts if part[-1] is not None]
         if any(part.dtype.kind == "f" for part in amounts):
             return np.float64
@@ -130,16 +141,19 @@ class SquareCells(Sums):
 
     def _add_parts(self) -> Array:
         size, parts = len(self.classes), self._parts
+        check_matrix_size(size)
         if len(parts) == 1 and isinstance(parts[0], Counted) and len(parts[0].classes) == size:
             return parts[0].counts
-        matrix: Array = np.zeros((size, size), self._dtype())
+        matrix: Array = np.zeros((size, size), self.dtype())
         for part in parts:
             places = self._places(part.classes)
             if isinstance(part, Counted):
                 matrix[... if places is None else np.ix_(places, places)] += part.counts
                 continue
             rows = part[1:3] if places is None else (places[part.truth], places[part.predicted])
-            if not dispatch.kernels.add_pairs(matrix, *rows, part.weights):
+            if part.weights is not None and part.weights.dtype.kind == "i":
+                np.add.at(matrix, rows, part.weights)
+            elif not dispatch.kernels.add_pairs(matrix, *rows, part.weights):
                 raise changed_input()
         return matrix
 
@@ -170,15 +184,44 @@ class SquareCells(Sums):
             return False
         return dispatch.kernels.add_pairs(matrix, truth, predicted, weights)
 
+    def _is_sparse(self) -> bool:
+        """Whether the parts are far smaller than their matrix."""
+        cells = len(self.classes) ** 2
+        return cells > FEW_ROWS and cells > 8 * sum(part[1].size for part in self._parts)
+
+    def filled(self) -> tuple[Array, Array, Array]:
+        """The row, the column and the count of each cell that is not 0, in the matrix's order."""
+        if not self._is_sparse():
+            truth, predicted = self.counts().nonzero()
+            return truth, predicted, self.counts()[truth, predicted]
+        size, dtype = len(self.classes), self.dtype()
+        cells: list[Array] = [np.empty(0, np.int64)]
+        amounts: list[Array] = [np.empty(0, dtype)]
+        for part in self._parts:
+            if isinstance(part, Counted):
+                truth, predicted = part.counts.nonzero()
+                part = Pairs(part.classes, truth, predicted, part.counts[truth, predicted])
+            places = self._places(part.classes)
+            truth, predicted = part[1:3] if places is None else (places[part[1]], places[part[2]])
+            cells.append(truth.astype(np.int64) * size + predicted)
+            amounts.append(np.ones(len(truth), dtype) if part.weights is None else part.weights)
+        distinct, numbers = np.unique(np.concatenate(cells), return_inverse=True)
+        sums: Array = np.zeros(len(distinct), dtype)
+        np.add.at(sums, numbers, np.concatenate(amounts, dtype=dtype))
+        truth, predicted = np.divmod(distinct[sums > 0], size)
+        self._parts, self._waiting = (
+            (Pairs(self.classes, truth, predicted, sums[sums > 0]),),
+            len(truth),
+        )
+        return truth, predicted, sums[sums > 0]
+
     def class_counts(self) -> Counts:
-        if len(self.classes) ** 2 > max(self._waiting, FEW_ROWS) and len(self._parts) == 1:
-            part = self._parts[0]
-            if isinstance(part, Pairs) and len(part.classes) == len(self.classes):
-                return Counts.of_pairs(*part[1:], len(self.classes))
+        if self._is_sparse():
+            return Counts.of_pairs(*self.filled(), len(self.classes))
         return Counts.of_matrix(self.counts())
 
     def total(self) -> float:
-        total: float = self.counts().sum().item()
+        total: float = (self.filled()[2] if self._is_sparse() else self.counts()).sum().item()
         return total
 
     def copy(self) -> Self:
@@ -188,10 +231,28 @@ class SquareCells(Sums):
         return type(self)(self.classes, *parts, waiting=self._waiting)
 
     def dump(self) -> Stored:
+        size = len(self.classes)
+        if size**2 > FEW_ROWS:
+            truth, predicted, amounts = self.filled()
+            if 4 * len(amounts) < size**2:
+                return {
+                    "classes": self.classes,
+                    "cells": truth * size + predicted,
+                    "counts": amounts,
+                }
         return {"classes": self.classes, "counts": self.counts().copy()}
 
     @classmethod
-    def load(cls, stored: Stored, labels: Array | None) -> Self:
+    def load(cls, stored: Stored, labels: Array | None, ignored: tuple[Any, ...]) -> Self:
         classes = read_classes(stored["classes"]) if len(stored["classes"]) else np.empty(0, int)
-        require(classes.tolist() == (np.sort(classes) if labels is None else labels).tolist())
-        return cls.of_matrix(require_amounts(stored["counts"], len(classes), len(classes)), classes)
+        size, expected = len(classes), (np.sort(classes) if labels is None else labels).tolist()
+        listed, counts = classes.tolist(), stored["counts"]
+        require(
+            listed[: len(expected)] == expected and set(listed[len(expected) :]) <= set(ignored)
+        )
+        if "cells" not in stored:
+            return cls.of_matrix(require_amounts(counts, size, size), classes)
+        cells = require_amounts(stored["cells"], len(counts))
+        require(cells.dtype == np.int64 and cells.max(initial=0) < size**2)
+        pairs = Pairs(classes, *np.divmod(cells, size), require_amounts(counts, len(cells)))
+        return cls(classes, pairs, waiting=len(cells)).kept()

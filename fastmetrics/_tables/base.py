@@ -3,13 +3,16 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from fastmetrics._engine.checks import has_fractions
+from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.options import read_label, show_classes
+from fastmetrics._inputs.frames import find_columns, is_shuffled
+from fastmetrics._inputs.options import optional_classes, read_label, show_classes
 from fastmetrics._inputs.positive import join_classes
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
@@ -30,6 +33,23 @@ class State(NamedTuple):
     form: Form | None = None  # only a Report has to remember it
     seen: tuple[Any, ...] = ()  # the classes behind one score per row
     has_fractions: bool = False  # weights that are no numbers of rows, though their sums may be
+    labels: Array | None = None  # where the columns of frames stood in for the option
+    one_hot_rows: int | None = 0  # while every row of a multilabel truth has had a single 1
+    lists_ignored: bool = False  # an ignored label had a column of scores, so keeps its place
+
+    def reordered(self, labels: Array | None) -> "State":
+        """The state of a multilabel task, with the columns that it names in the order of these."""
+        if labels is None or self.labels is None:
+            return self
+        order = find_columns(self.labels.tolist(), labels.tolist(), "these rows")
+        if order is None:
+            raise ValueError(
+                f"The table has the labels {show_classes(labels)}, but these rows name "
+                f"{show_classes(self.labels)}."
+            )
+        if not is_shuffled(order):
+            return self
+        return self._replace(sums={key: sums.reordered(order) for key, sums in self.sums.items()})
 
 
 class Table(ABC):
@@ -45,6 +65,7 @@ class Table(ABC):
 
     def __init__(self, task: Task) -> None:
         self._task, self._lock = task, threading.RLock()
+        self._class_axis: int | None = None  # of the last batch whose scores had three axes or more
         self.reset()
 
     @abstractmethod
@@ -55,7 +76,9 @@ class Table(ABC):
         """The sums of a batch."""
 
     @abstractmethod
-    def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]: ...
+    def _load_sums(
+        self, stored: dict[str, Stored], form: Form | None, task: Task
+    ) -> dict[str, Any]: ...
 
     @abstractmethod
     def _classes(self) -> Classes: ...
@@ -73,22 +96,33 @@ class Table(ABC):
         if rows.size:
             with rows:
                 sums, seen = self._fill(rows, at_once), tuple(rows.seen)
-            self._add_state(State(sums, rows.form, seen, has_fractions(rows.weights)))
+            known = rows.named_labels, rows.one_hot_rows, rows.lists_ignored
+            self._add_state(State(sums, rows.form, seen, has_fractions(rows.weights), *known))
+            self._class_axis = (
+                rows.class_axis if len(rows.shape) > 1 and rows.class_axis else self._class_axis
+            )
 
     def _add_state(self, more: State) -> None:
         with self._lock:
             self._state = self._join(self._state, more)
 
     def _join(self, state: State, more: State) -> State:
-        seen = state.seen
+        seen, more = state.seen, more.reordered(state.labels)
         if more.seen != seen:
             seen = tuple(join_classes([*seen], [*more.seen], self._task.pos_label))
         sums = {
             key: state.sums[key].plus(part) if key in state.sums else part.kept()
             for key, part in more.sums.items()
         }
+        one_hot = state.one_hot_rows, more.one_hot_rows
         return State(
-            sums or state.sums, state.form, seen, state.has_fractions or more.has_fractions
+            sums or state.sums,
+            state.form,
+            seen,
+            state.has_fractions or more.has_fractions,
+            more.labels if state.labels is None else state.labels,
+            None if one_hot[0] is None or one_hot[1] is None else one_hot[0] + one_hot[1],
+            state.lists_ignored or more.lists_ignored,
         )
 
     def reset(self) -> None:
@@ -119,13 +153,16 @@ class Table(ABC):
         values = metric._evaluate(view, over)
         return values if values.ndim else float(values)
 
-    def _warn_if_rough(self, metric: Metric, view: Any, over: Averaging) -> None:
-        if (width := sum(metric.source.slack(metric, view, over))) > _WIDE_BOUNDS:
+    def _warn_if_rough(self, metric: Metric, view: Any, over: Averaging) -> tuple[float, float]:
+        """Return how far below and above its value the exact one may lie."""
+        slack = metric.source.slack(metric, view, over)
+        if (width := sum(slack)) > _WIDE_BOUNDS:
             warn(
                 f"With max_bins={self._task.max_bins}, {metric.name} is only known to a range of "
                 f"{width:.2g}. Raise max_bins, or leave it out for the exact value.",
                 UserWarning,
             )
+        return slack
 
     # Copying and merging.
 
@@ -141,7 +178,7 @@ class Table(ABC):
     def copy(self) -> Self:
         """Return a table with the same options and rows, which changes independently."""
         twin = self.empty_copy()
-        twin._state = self._copy_state()
+        twin._state, twin._class_axis = self._copy_state(), self._class_axis
         return twin
 
     __copy__ = copy
@@ -166,7 +203,7 @@ class Table(ABC):
     def _check_match(self, other: "Table") -> None:
         if type(other) is not type(self):
             raise TypeError(f"A {type(other).__name__} cannot be added to a {type(self).__name__}.")
-        ours, theirs = self._settings(), other._settings()
+        ours, theirs = self._meaning(), other._meaning()
         for name in ours:
             pair = [
                 x.tolist() if isinstance(x, np.ndarray) else x for x in (ours[name], theirs[name])
@@ -182,6 +219,10 @@ class Table(ABC):
     def _settings(self) -> Stored:
         """The options as plain values."""
         return self._options()
+
+    def _meaning(self) -> Stored:
+        """What two tables must share to be merged."""
+        return self._settings()
 
     @classmethod
     def _from_settings(cls, settings: Stored) -> Self:
@@ -201,13 +242,16 @@ class Table(ABC):
         if settings.get("names") is not None:  # JSON keys can only be strings
             settings["names"] = list(settings["names"].items())
         with self._lock:
-            sums, form, seen, fractions = self._read()
+            sums, form, seen, fractions, labels, one_hot_rows, lists_ignored = self._read()
             stored = {
                 "kind": type(self).__name__,
                 "settings": settings,
                 "form": form and form._asdict(),
                 "classes": seen,
                 "fractional_weights": fractions,
+                "labels": labels,
+                "one_hot_rows": one_hot_rows,
+                "lists_ignored": lists_ignored,
                 "sums": {key: sums[key].dump() for key in sorted(sums)},
             }
         return byte_format.pack(stored)
@@ -215,13 +259,19 @@ class Table(ABC):
     def _load(self, stored: Stored) -> None:
         form = None if stored["form"] is None else Form(**stored["form"])
         require(form is None or [type(field) for field in form] == [bool, bool, int])
-        require(type(stored["fractional_weights"]) is bool)
+        fractions, lists_ignored = stored["fractional_weights"], stored["lists_ignored"]
+        require(type(fractions) is type(lists_ignored) is bool)
+        require(stored["one_hot_rows"] is None or type(stored["one_hot_rows"]) is int)
         seen = tuple(read_label("A class", label) for label in stored["classes"])
-        sums = self._load_sums(stored["sums"], form)
+        labels = optional_classes(stored["labels"])
+        task = self._task if labels is None else replace(self._task, labels=labels)
+        sums = self._load_sums(stored["sums"], form, task)
         require(sums.keys() == stored["sums"].keys())
         # Joining checks the classes as it does those of any batch.
-        checked = self._join(State({}), State({}, form, seen))
-        self._state = State(sums, checked.form, checked.seen, stored["fractional_weights"])
+        _, form, seen, *_ = self._join(State({}), State({}, form, seen))
+        self._state = State(
+            sums, form, seen, fractions, labels, stored["one_hot_rows"], lists_ignored
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return from_bytes, (self.to_bytes(), self._user_metrics())

@@ -20,7 +20,7 @@ from fastmetrics._predictions.averaging import Classes
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._render import plots
-from fastmetrics._render.text import format_number, format_table
+from fastmetrics._render.text import format_number, format_range, format_table
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.score_table import ScoreTable
 from fastmetrics._sums.scores import ScoreSums
@@ -80,11 +80,11 @@ class ThresholdCurve(Table):
         if sample_weight is None and y_score is not None and self._takes_steps:
             truth, y_score = read_labels(y_true, "y_true"), read_numbers(y_score, "y_score")
             with self._lock:  # for a small batch, a fraction of the time of the full path
-                sums, _, seen, _ = self._state
-                is_plain = truth[1] is None and seen in _ZERO_AND_ONE
-                if is_plain and sums[SCORES].add_step(truth[0], y_score):
+                state = self._state
+                is_plain = truth[1] is None and state.seen in _ZERO_AND_ONE
+                if is_plain and state.sums[SCORES].add_step(truth[0], y_score):
                     return
-            y_true = Column(truth)
+            y_true = Column.of(truth)
         self._add(self._read_rows(y_true, y_score, sample_weight))
 
     def _read_rows(self, y_true: Data, y_score: Data, sample_weight: Data) -> Predictions:
@@ -104,7 +104,9 @@ class ThresholdCurve(Table):
     def _empty(self) -> State:
         return State({SCORES: ScoreSums(self._task.max_bins)})
 
-    def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]:
+    def _load_sums(
+        self, stored: dict[str, Stored], form: Form | None, task: Task
+    ) -> dict[str, Any]:
         return {SCORES: ScoreSums.load(stored[SCORES], 1, self._task.max_bins)}
 
     def _classes(self) -> Classes:
@@ -156,6 +158,10 @@ class ThresholdCurve(Table):
         """The mean, over positive rows, of the precision at that row's score."""
         return float(self.metric("average_precision"))
 
+    def average_precision_bounds(self) -> tuple[float, float]:
+        """The least and greatest that the exact average precision can be."""
+        return bounds_of(find_metric("average_precision"), self._scores())
+
     def ks(self) -> float:
         """The Kolmogorov-Smirnov statistic: the widest gap between the classes' distributions."""
         return float(self.metric("ks"))
@@ -200,7 +206,9 @@ class ThresholdCurve(Table):
             return self._matrix_of(scores.counts(flagged))
 
     def _matrix_of(self, counts: Array) -> ConfusionMatrix:
-        return ConfusionMatrix._of_pair(counts, self._classes(), self._state.has_fractions)
+        return ConfusionMatrix._of_pair(
+            counts, self._classes(), self._state.has_fractions, self._task
+        )
 
     def best_threshold(
         self,
@@ -230,6 +238,8 @@ class ThresholdCurve(Table):
         with self._lock:
             scores = self._scores()
             table, weighted = scores.table, scores.is_weighted
+            if len(table.positive) and not table.positive.any():
+                raise ValueError("y_true has no positive row, so no threshold can be chosen.")
             flagged, value, cells = search.run(table, weighted, self._state.has_fractions, values)
             # Weights are summed again as `at` sums them, so that the two agree to the last bit.
             counts = scores.counts(flagged) if weighted else cells.astype(np.int64)
@@ -253,20 +263,28 @@ class ThresholdCurve(Table):
             cut = threshold.threshold if isinstance(threshold, OperatingPoint) else threshold
             counts = Counts(*self.at(cut).counts.ravel().astype(float))
             point = (*curves.place_of(counts, kind), f"threshold {cut:.4g}")
-        summary = {"roc": ("AUC", 0), "precision_recall": ("AP", 1)}.get(kind)
-        if summary:
-            score = f"{summary[0]} {format_number(self._scores().summary()[summary[1]], 3)}"
+        summary = {"roc": ("AUC", "roc_auc"), "precision_recall": ("AP", "average_precision")}
+        if kind in summary:
+            score = f"{summary[kind][0]} {self._format(summary[kind][1], 3)}"
             label = score if label is None else f"{label} ({score})"
         options = {"label": label, "prevalence": self.prevalence, "point": point, **line_style}
         return plots.draw_curve(kind, x, y, ax=ax, **options).ax
 
+    def _format(self, metric: str, digits: int = 4) -> str:
+        """A value, or with `max_bins` the range in which it lies."""
+        return format_range(*bounds_of(find_metric(metric), self._scores()), digits)
+
     def __repr__(self) -> str:
-        area, precision, positives, negatives = self._scores().summary()
+        _, _, positives, negatives = self._scores().summary()
         if not self._scores().is_weighted:
             positives, negatives = int(positives), int(negatives)
         rows = [
-            ["ROC AUC", format_number(area), format_number(0.5)],
-            ["Average precision", format_number(precision), format_number(self.prevalence)],
+            ["ROC AUC", self._format("roc_auc"), format_number(0.5)],
+            [
+                "Average precision",
+                self._format("average_precision"),
+                format_number(self.prevalence),
+            ],
         ]
         sizes = f"{format_number(positives)} positive, {format_number(negatives)} negative"
         return f"ThresholdCurve: {sizes}\n{format_table(['', 'Value', 'Chance'], rows)}"

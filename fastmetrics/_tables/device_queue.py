@@ -45,15 +45,17 @@ class Waiting(NamedTuple):
 
 
 @lru_cache(1024)
-def _count_rows(shapes: tuple[Any, ...], class_axis: int, multilabel: bool) -> int:
-    """Check the shapes by reading stand-ins that take no memory. 0 leaves it to the host."""
+def _count_rows(
+    shapes: tuple[Any, ...], axes: tuple[Any, ...], multilabel: bool
+) -> tuple[int, int]:
+    """Return the rows and the class axis, by reading stand-ins. 0 rows leave it to the host."""
     stand_ins = [None if shape is None else np.broadcast_to(False, shape) for shape in shapes]
     y_true, y_pred, y_score, weights = stand_ins
     read = read_multilabel_batch if multilabel else read_batch
-    batch = read(Arguments(y_true, y_pred, y_score, weights, class_axis))
+    batch = read(Arguments(y_true, y_pred, y_score, weights, *axes))
     if batch.scores is not None and (multilabel or batch.scores.ndim == 1):
-        return 0
-    return len(batch.truth[0])
+        return 0, 1
+    return len(batch.truth[0]), next(a for a in (batch.class_axis, axes[0], 1) if a is not None)
 
 
 def _read(name: str, data: Data) -> Any:
@@ -95,7 +97,7 @@ class DeviceQueue:
             given.y_score if given.y_pred is None else given.y_pred,
             given.class_axis,
         )
-        if not (device.can_wait(prediction) and isinstance(class_axis, (int, np.integer))):
+        if not (device.can_wait(prediction) and isinstance(class_axis, int | np.integer | None)):
             return False
         device.refuse_graph_capture(prediction)
         columns = {
@@ -104,11 +106,12 @@ class DeviceQueue:
             if data is not None or name == "y_true"
         }
         shapes = tuple([columns[name].shape if name in columns else None for name in _ARGUMENTS])
-        rows = _count_rows(shapes, class_axis, self._task.multilabel)
+        rows, class_axis = _count_rows(shapes, given[4:6], self._task.multilabel)
         if not rows:
             return False
         batch = self._reduce(number, rows, columns, int(class_axis))
         self.batches.append(batch)
+        table._class_axis = class_axis if len(shapes[2] or ()) > 2 else table._class_axis
         self._bytes += sum([column.nbytes for column in batch.columns.values()])
         if len(self.batches) >= MOST_BATCHES or self._bytes >= MOST_BYTES:
             self.flush(table)
@@ -123,13 +126,17 @@ class DeviceQueue:
         label_axis = class_axis if self._task.multilabel else None
         columns = {name: _flatten(name, c, rows, label_axis) for name, c in columns.items()}
         if rows >= MANY_ROWS and self._can_count(columns, rows, score_columns):
-            classes = self._task.column_labels(score_columns)
+            classes = self._classes(score_columns)
             columns = device.count(columns, classes, self._task.ignore_label)
         else:
             for name in borrowed:  # the caller may refill these buffers
                 column = columns[name]
                 columns[name] = column.copy() if isinstance(column, np.ndarray) else column.clone()
         return Waiting(number, rows, score_columns, columns)
+
+    def _classes(self, score_columns: int) -> Array:
+        labels = self._task.column_labels(score_columns)
+        return labels if score_columns else self._task.with_ignored(labels)
 
     def _can_count(self, columns: Columns, rows: int, score_columns: int) -> bool:
         """Whether the classes are known, exact on the device, and few enough to save memory."""
@@ -152,8 +159,11 @@ class DeviceQueue:
         for group in [list(group) for _, group in groupby(self.batches, Waiting.form)]:
             fetched = device.fetch([batch.columns for batch in group])
             columns = {name: _to_array(name, column) for name, column in fetched.items()}
-            del self.batches[: len(group)]  # only now, so that a failed copy loses nothing
-            self._add_group(table, group, columns)
+            scratch = table.empty_copy()
+            scratch._state = table._state
+            self._add_group(scratch, group, columns)
+            # In one step, so that a failed copy or Ctrl-C loses nothing and repeats nothing.
+            table._state, self.batches = scratch._state, self.batches[len(group) :]
         faults, self._faults, self._bytes = self._faults, {}, 0
         if faults:
             number, error = next(iter(faults.items()))
@@ -204,10 +214,13 @@ class DeviceQueue:
         if ignored < waiting.rows:
             with np.errstate(over="ignore"):
                 check_weight_total(counts.sum(), allow_zero=True)
-            classes = self._task.column_labels(waiting.score_columns)
+            classes = self._classes(waiting.score_columns)
             cells = SquareCells.of_matrix(counts.reshape(len(classes), -1).copy(), classes)
             has_fractions = bool(columns.get("has_fractions", False))
-            table._add_state(State({COUNTS: cells}, has_fractions=has_fractions))
+            is_listed = waiting.score_columns > 0 and self._task.ignore_label in classes.tolist()
+            table._add_state(
+                State({COUNTS: cells}, has_fractions=has_fractions, lists_ignored=is_listed)
+            )
 
 
 def _to_array(name: str, column: Any) -> Array:

@@ -1,19 +1,21 @@
 """The confusion matrix as a table."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from fastmetrics._engine import device
 from fastmetrics._engine.checks import has_fractions
+from fastmetrics._engine.truth import find_classes
 from fastmetrics._formulas.counts import Counts, normalize_matrix
-from fastmetrics._inputs.batches import Arguments, refuse_one_hot
-from fastmetrics._inputs.columns import Array, Column, Labels, read_labels, read_numbers
+from fastmetrics._inputs.batches import Arguments, count_one_hot, refuse_one_hot
+from fastmetrics._inputs.columns import Array, Column, Labels, label_values, read_labels, read_named
+from fastmetrics._inputs.cross_table import read_cross_table
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.frames import read_cross_table
 from fastmetrics._inputs.options import Data, check_integer, optional_classes
-from fastmetrics._inputs.positive import unknown_pos_label
+from fastmetrics._inputs.positive import is_conventional, unknown_pos_label
 from fastmetrics._inputs.rows import check_range
 from fastmetrics._metrics.of_counts import CLASS_COUNTS, COUNTS, Cells
 from fastmetrics._predictions.averaging import Classes
@@ -56,18 +58,16 @@ class ConfusionMatrix(Table, CountMethods):
         pos_label: object = None,
         sample_weight: Data = None,
         ignore_label: object = None,
-        class_axis: int = 1,
+        class_axis: int | None = None,
         multilabel: bool | None = None,
     ) -> None:
-        if multilabel is None and y_true is not None:
-            refuse_one_hot(y_true)
         task = Task.read(
             labels=labels,
             names=names,
             pos_label=pos_label,
             ignore_label=ignore_label,
             score_type="raw",
-            multilabel=False if multilabel is None else multilabel,
+            multilabel=multilabel,
         )
         super().__init__(task)
         if not (y_true is None and y_pred is None and y_score is None and sample_weight is None):
@@ -88,9 +88,7 @@ class ConfusionMatrix(Table, CountMethods):
 
         By default they are the index and columns of a pandas frame, or else 0..k-1.
         """
-        labels = optional_classes(labels)
-        values, own_labels = read_cross_table(counts, labels)
-        labels = own_labels if labels is None else labels
+        values, labels = read_cross_table(counts, optional_classes(labels))
         if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.size:
             raise ValueError(f"counts must be a square matrix, but its shape is {values.shape}.")
         check_range(values, "counts", (0, 1e300), "a negative or too large value")
@@ -108,16 +106,18 @@ class ConfusionMatrix(Table, CountMethods):
         return matrix
 
     @classmethod
-    def _of_pair(cls, counts: Array, classes: Classes, has_fractions: bool) -> Self:
-        """Wrap [[tn, fp], [fn, tp]], in the order of the classes."""
+    def _of_pair(cls, counts: Array, classes: Classes, has_fractions: bool, own: Task) -> Self:
+        """Wrap [[tn, fp], [fn, tp]]. A third column has the rows predicted as an ignored label."""
+        labels, order, ignored = classes.labels, classes.places, None
+        if len(counts) > 2:
+            order, ignored = np.append(order, 2), own.ignore_label
+            labels = own.with_ignored(labels)[:3]
         matrix = cls.__new__(cls)  # the options are checked already
         task = Task(
-            classes.labels, classes.names_by_label, classes.pos_label, None, "raw", None, False
+            classes.labels, classes.names_by_label, classes.pos_label, ignored, "raw", None, False
         )
         Table.__init__(matrix, task)
-        cells = SquareCells.of_matrix(
-            counts[::-1, ::-1].copy() if classes.is_reversed else counts, classes.labels
-        )
+        cells = SquareCells.of_matrix(counts.take(order, 0).take(order, 1), labels)
         matrix._state = State({COUNTS: cells}, has_fractions=has_fractions)
         return matrix
 
@@ -128,7 +128,7 @@ class ConfusionMatrix(Table, CountMethods):
         *,
         y_score: Data = None,
         sample_weight: Data = None,
-        class_axis: int = 1,
+        class_axis: int | None = None,
     ) -> None:
         """Add a batch of any shape, or raise and change nothing.
 
@@ -141,38 +141,70 @@ class ConfusionMatrix(Table, CountMethods):
         if (y_pred is None) == (y_score is None):
             raise ValueError("Pass either y_pred or y_score.")
         if device.is_on_device(y_score if y_pred is None else y_pred):
+            given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis, self._class_axis)
             with self._lock:
-                given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
-                if self._queue.offer(given, self):
+                is_doubtful = y_pred is not None and self._may_be_multilabel(np.shape(y_true))
+                if not is_doubtful and self._queue.offer(given, self):
                     return
-        elif self._takes_steps and class_axis in (1, -1) and not hasattr(y_score, "columns"):
+        elif self._takes_steps and class_axis in (None, 1, -1):
             # For a small batch of plain labels, a fraction of the time of the full path.
             truth = read_labels(y_true, "y_true")
-            predicted = None if y_pred is None else read_labels(y_pred, "y_pred")
-            y_score = None if y_score is None else read_numbers(y_score, "y_score")
+            output = (
+                read_labels(y_pred, "y_pred") if y_score is None else read_named(y_score, "y_score")
+            )
             with self._lock:
-                if self._add_step(truth, predicted, y_score, sample_weight):
+                if self._add_step(truth, output, y_pred is None, sample_weight):
                     return
-            y_true, y_pred = Column(truth), predicted and Column(predicted)
-        given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
-        self._add(Predictions(self._task, given))
+            y_true = Column.of(truth)
+            y_pred, y_score = (
+                (Column.of(output), None) if y_score is None else (None, Column.of(output))
+            )
+        given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis, self._class_axis)
+        rows = Predictions(self._row_task, given)
+        if rows.size and rows.form.columns < 2 and self._may_be_multilabel(rows.shape):
+            self._refuse_indicators(rows)
+        self._add(rows)
+        self._took_masks |= len(rows.shape) > 1 and rows.size > 0
 
-    def _add_step(
-        self, truth: Labels, predicted: Labels | None, scores: Any, weights: Data
-    ) -> bool:
-        sums, _, _, knows_fractions = self._state
-        if truth[1] is not None:
+    def _may_be_multilabel(self, shape: tuple[int, ...]) -> bool:
+        """Whether neither an option nor an earlier batch says that this shape is a mask."""
+        if self._task.multilabel is not None or len(shape) != 2 or shape[1] < 2 or self._took_masks:
             return False
-        if predicted is None:
-            return weights is None and sums[COUNTS].add_scores(truth[0], scores)
+        if self._task.labels is not None:
+            return len(self._task.labels) == shape[1]
+        return is_conventional(self._state.sums[COUNTS].classes[:3].tolist())
+
+    def _refuse_indicators(self, rows: Predictions) -> None:
+        columns = [rows.truth, rows.predicted or rows.truth]
+        with rows:
+            found = [label for column in columns for label in find_classes(column)[:3].tolist()]
+        if not is_conventional(found):
+            return
+        if rows.kept is None:
+            refuse_one_hot(count_one_hot(label_values(rows.truth).reshape(rows.shape)))
+        if rows.predicted:
+            raise ValueError(
+                f"y_true is a matrix of indicators with shape {rows.shape}. Pass multilabel=True "
+                "if its columns are labels, or multilabel=False if it is a mask or has tokens."
+            )
+
+    def _add_step(self, truth: Labels, output: Labels, is_scores: bool, weights: Data) -> bool:
+        sums, knows_fractions = self._state.sums, self._state.has_fractions
+        if truth[1] is not None or type(output) is Column:  # whose names may order its columns
+            return False
+        if is_scores:
+            return weights is None and sums[COUNTS].add_scores(truth[0], output[0])
         if weights is not None:
             is_plain = type(weights) is np.ndarray and weights.dtype == np.float64
             if not (is_plain and (knows_fractions or not has_fractions(weights))):
                 return False
         is_fixed = self._task.labels is not None
-        return predicted[1] is None and sums[COUNTS].add_rows(
-            truth[0], predicted[0], weights, is_fixed
-        )
+        return output[1] is None and sums[COUNTS].add_rows(truth[0], output[0], weights, is_fixed)
+
+    def _add_state(self, more: State) -> None:
+        # The cells know their own classes, and the option alone decides what is multilabel.
+        labels = more.labels if self._task.multilabel else None
+        super()._add_state(more._replace(labels=labels, one_hot_rows=0))
 
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         if rows.form.is_cut and rows.form.multilabel:
@@ -186,10 +218,13 @@ class ConfusionMatrix(Table, CountMethods):
 
     def _empty(self) -> State:
         task = self._task
-        self._queue = DeviceQueue(task)
+        self._row_task = task if task.multilabel is not None else replace(task, multilabel=False)
+        self._queue, self._took_masks = DeviceQueue(self._row_task), False
         self._takes_steps = task.ignore_label is None and not task.multilabel
         classes = np.empty(0, np.int64) if task.labels is None else task.labels
-        cells = MultilabelCells.empty(classes) if task.multilabel else SquareCells(classes).kept()
+        cells = (
+            MultilabelCells.empty(len(classes)) if task.multilabel else SquareCells(classes).kept()
+        )
         return State({COUNTS: cells})
 
     def _read(self) -> State:
@@ -197,9 +232,11 @@ class ConfusionMatrix(Table, CountMethods):
             self._queue.flush(self)
         return self._state
 
-    def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]:
+    def _load_sums(
+        self, stored: dict[str, Stored], form: Form | None, task: Task
+    ) -> dict[str, Any]:
         form = Form(bool(self._task.multilabel), True, 0)
-        return {COUNTS: CLASS_COUNTS.load(stored[COUNTS], self._task, form)}
+        return {COUNTS: CLASS_COUNTS.load(stored[COUNTS], task, form)}
 
     def _cells(self) -> Cells:
         with self._lock:
@@ -207,18 +244,28 @@ class ConfusionMatrix(Table, CountMethods):
             return cells
 
     def _classes(self) -> Classes:
-        return Classes.of(self._cells().classes, self._task, bool(self._task.multilabel))
+        with self._lock:
+            axis, task, state = self._cells().classes, self._task, self._state
+        if task.multilabel:
+            labels = task.column_labels(len(axis)) if state.labels is None else state.labels
+            return Classes.of(labels, task, True)
+        return Classes.of(
+            axis, task, False, axis if state.lists_ignored and task.labels is None else task.labels
+        )
+
+    def _meaning(self) -> Stored:
+        return {**self._settings(), "multilabel": bool(self._task.multilabel)}
 
     @property
     def counts(self) -> Array:
         """A copy of the matrix: int64, or float64 once it holds weights."""
         with self._lock:
-            return self._cells().counts().copy()
+            return self._classes().square(self._cells().counts())
 
     @property
     def labels(self) -> Array:
         """The class of each row and column."""
-        return self._cells().classes.copy()
+        return self._classes().labels.copy()
 
     @property
     def names(self) -> list[str]:
@@ -233,8 +280,9 @@ class ConfusionMatrix(Table, CountMethods):
 
     @property
     def row_totals(self) -> Array:
-        """How many rows truly are of each class."""
-        return np.asarray(self.counts.sum(axis=-1))
+        """How many rows truly are of each class, with those predicted as an ignored label."""
+        with self._lock:
+            return np.asarray(self._cells().counts().sum(axis=-1)[self._classes().places])
 
     @property
     def column_totals(self) -> Array:
@@ -245,9 +293,9 @@ class ConfusionMatrix(Table, CountMethods):
         """The positive class's count, or each class's if none stands out."""
         with self._lock:
             cells, classes = self._cells(), self._classes()
-            counts, dtype = cells.class_counts(), cells.counts().dtype
+            counts, dtype = cells.class_counts(), cells.dtype()
         if classes.multilabel or (classes.pos_label is None and len(classes.labels) > 2):
-            return counts[index].astype(dtype)
+            return counts[index].astype(dtype)[classes.places]
         return counts.of_class(classes.positive_place())[index].astype(dtype).item()
 
     @property
@@ -273,7 +321,8 @@ class ConfusionMatrix(Table, CountMethods):
     def normalized(self, over: Normalize = "true") -> Array:
         """Divide by the total of each "true" class, each "pred" class or "all"; 0 / 0 is NaN."""
         check_choice("over", over, ("true", "pred", "all"))
-        return normalize_matrix(self.counts, over)
+        with self._lock:
+            return self._classes().square(normalize_matrix(self._cells().counts(), over))
 
     def _square(self, normalize: Normalize | None = None) -> tuple[Array, list[str]]:
         if self._task.multilabel:
@@ -315,12 +364,21 @@ class ConfusionMatrix(Table, CountMethods):
             cells, names = text.format_counts(self.counts.reshape(-1, 4)), self.names
         return ["Label", *Counts._fields], [[n, *row] for n, row in zip(names, cells, strict=True)]
 
+    def _note(self) -> str:
+        """What the printed matrix lacks."""
+        with self._lock:
+            classes, counts = self._classes(), self._cells().counts()
+        return text.note_misses(
+            np.delete(counts, classes.places, 1).sum() if classes.order is not None else 0
+        )
+
     def __repr__(self) -> str:
         if self._task.multilabel:
             return text.format_table(*self._per_label_table())
-        return text.format_matrix(*self._square())
+        return f"{text.format_matrix(*self._square())}\n{self._note()}".rstrip("\n")
 
     def _repr_html_(self) -> str:
         if self._task.multilabel:
             return html.html_table(*self._per_label_table())
-        return html.html_matrix(*self._square())
+        note = self._note()
+        return html.html_matrix(*self._square()) + (note and html.html_note(note))

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from fastmetrics._inputs.batches import Arguments
+import numpy as np
+
+from fastmetrics._inputs.batches import Arguments, refuse_one_hot
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._inputs.positive import check_two_classes, join_classes, positive_or_default
@@ -68,7 +69,7 @@ class Report(Table):
         pos_label: object = None,
         sample_weight: Data = None,
         ignore_label: object = None,
-        class_axis: int = 1,
+        class_axis: int | None = None,
         multilabel: bool | None = None,
         max_bins: int | None = None,
     ) -> None:
@@ -95,12 +96,11 @@ class Report(Table):
         y_score: Data = None,
         *,
         sample_weight: Data = None,
-        class_axis: int = 1,
+        class_axis: int | None = None,
     ) -> None:
         """Add a batch with the same arguments as the others, or raise and change nothing."""
-        task, form = self._task, self._state.form
-        task = replace(task, multilabel=True) if form and form.multilabel else task
-        self._add(Predictions(task, Arguments(y_true, y_pred, y_score, sample_weight, class_axis)))
+        given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis, self._class_axis)
+        self._add(Predictions(self._task, given))
 
     # Which metrics are shown, and which sums are kept.
 
@@ -128,6 +128,8 @@ class Report(Table):
 
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         self._check_form(self._state.form, rows.form, "this batch")
+        if self._state.form is None:  # later, the rows may yet turn out to be multilabel
+            refuse_one_hot(rows.one_hot_rows)
         return self._contents(rows.form).fill(rows, at_once)
 
     def _check_form(self, own: Form | None, form: Form | None, other: str) -> None:
@@ -137,6 +139,11 @@ class Report(Table):
     def _join(self, state: State, more: State) -> State:
         self._check_form(state.form, more.form, "the other")
         form = state.form or more.form
+        if state.form and more.form and not more.form.multilabel:
+            pair = [None if x.labels is None else x.labels.tolist() for x in (state, more)]
+            if pair[0] != pair[1]:
+                a, b = ("0..k-1" if labels is None else show_classes(labels) for labels in pair)
+                raise ValueError(f"The report's scores are of the classes {a}, but these of {b}.")
         if form and more.seen != state.seen and self._contents(form).sources.keys() != {SCORES}:
             check_two_classes(list(dict.fromkeys(state.seen + more.seen)), self._task.pos_label)
         return super()._join(state if state.form else state._replace(form=form), more)
@@ -144,8 +151,10 @@ class Report(Table):
     def _empty(self) -> State:
         return State({})
 
-    def _load_sums(self, stored: dict[str, Stored], form: Form | None) -> dict[str, Any]:
-        return self._contents(form).load(stored) if form else {}
+    def _load_sums(
+        self, stored: dict[str, Stored], form: Form | None, task: Task
+    ) -> dict[str, Any]:
+        return self._contents(form).load(stored, task) if form else {}
 
     def _options(self) -> dict[str, Any]:
         return {**super()._options(), "metrics": self._metrics}
@@ -179,11 +188,22 @@ class Report(Table):
     # Reading.
 
     def _classes(self) -> Classes:
-        form, task, sums = self._contents().form, self._task, self._state.sums
+        form, task, state = self._contents().form, self._task, self._state
+        refuse_one_hot(state.one_hot_rows)
         if form.has_one_score:
-            return Classes.of_one_score(self._state.seen, task)
-        labels = task.column_labels(form.columns) if form.columns else sums[COUNTS].classes
-        return Classes.of(labels, task, form.multilabel)
+            return Classes.of_one_score(state.seen, task)
+        labels = task.labels if state.labels is None else state.labels
+        labels = np.arange(form.columns) if labels is None and form.columns else labels
+        if COUNTS in state.sums and (labels is None or not form.multilabel):
+            axis = state.sums[COUNTS].classes
+            return Classes.of(
+                axis,
+                task,
+                form.multilabel,
+                axis if labels is None and state.lists_ignored else labels,
+            )
+        assert labels is not None
+        return Classes.of(labels, task, form.multilabel, labels)
 
     def _sums_for(self, source: Source[Any, Any], name: str) -> Any:
         form, sums = self._contents().form, self._state.sums
@@ -214,10 +234,14 @@ class Report(Table):
                 return ConfusionMatrix(**options)
             cells, classes = self._sums_for(CLASS_COUNTS, "The matrix").copy(), self._classes()
             if form.has_one_score:
-                return ConfusionMatrix._of_pair(cells.counts(), classes, self._state.has_fractions)
-            options.update(labels=classes.labels if form.columns else task.labels)
+                return ConfusionMatrix._of_pair(
+                    cells.counts(), classes, self._state.has_fractions, task
+                )
+            is_fixed = form.columns > 0 and not (form.multilabel and self._state.labels is not None)
+            options.update(labels=classes.labels if is_fixed else task.labels)
             matrix = ConfusionMatrix(**{**options, "multilabel": form.multilabel})
-            matrix._state = State({COUNTS: cells}, has_fractions=self._state.has_fractions)
+            labels = self._state.labels if form.multilabel else None
+            matrix._state = self._state._replace(sums={COUNTS: cells}, form=None, labels=labels)
             return matrix
 
     def curve(self, label: object = None) -> ThresholdCurve:
@@ -248,9 +272,11 @@ class Report(Table):
             return labels.index(label), None, ()
         return labels.index(label), label, tuple(join_classes([], labels, label))
 
-    def _findings(self, level: float | None = None) -> layout.Findings | None:
+    def _findings(
+        self, level: float | None = None, with_matrix: bool = True
+    ) -> layout.Findings | None:
         with self._lock:
-            return values.find(self, level)
+            return values.find(self, level, with_matrix)
 
     def to_dict(self, *, level: float | None = None) -> dict[str, Any]:
         """Every number, ready for JSON, in which an undefined value is None.
@@ -267,7 +293,7 @@ class Report(Table):
 
         A metric with `average=None` has an entry per class. A report without rows gives no entries.
         """
-        found = self._findings()
+        found = self._findings(with_matrix=False)
         flat = values.flat_results(found) if found else {}
         return {prefix + name: numbers[0] for name, numbers in flat.items()}
 
@@ -275,7 +301,7 @@ class Report(Table):
         """A DataFrame with each metric's value and chance level, and with `level` its interval."""
         import pandas as pd
 
-        found = self._findings(level)
+        found = self._findings(level, with_matrix=False)
         flat, columns = (
             values.flat_results(found) if found else {},
             ["value", "chance", "low", "high"],

@@ -11,7 +11,7 @@ from fastmetrics._metrics.of_curves import SCORES
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._sums.base import Stored, require
-from fastmetrics._sums.rows import RowSums
+from fastmetrics._sums.rows import ClassWeights
 
 CLASS_WEIGHTS = "class_weights"  # the sums that give the chance levels where no others do
 _FOR_ANY_TASK = ["precision", "recall", "f1", "roc_auc", "average_precision"]
@@ -27,7 +27,7 @@ class Contents:
         for metric in metrics or ():
             metric._check(task, form)
         usual = _USUAL_MULTILABEL if form.multilabel else _USUAL
-        self.task, self.form = task, form
+        self.form = form
         self.metrics = metrics or [m for m in usual if not m.source.refusal(task, form)]
         # The sort comes last, so that it reuses the memory of the losses.
         sources = sorted((m.source for m in self.metrics), key=lambda s: s.key == SCORES)
@@ -48,26 +48,23 @@ class Contents:
             sums[CLASS_WEIGHTS] = _weigh_classes(rows)
         return sums
 
-    def load(self, stored: dict[str, Stored]) -> dict[str, Any]:
-        form, labels = self.form, self.task.labels
+    def load(self, stored: dict[str, Stored], task: Task) -> dict[str, Any]:
+        form, labels = self.form, task.labels
         require(form.columns > 0 or (form.columns == 0 and form.has_predictions))
         require(labels is None or form.has_one_score or form.columns in (0, len(labels)))
-        sums = {
-            source.key: source.load(stored[source.key], self.task, form) for source in self._kept
-        }
+        sums = {source.key: source.load(stored[source.key], task, form) for source in self._kept}
         if self._weighs_classes:
             classes = 2 if form.has_one_score else form.columns
-            sums[CLASS_WEIGHTS] = RowSums.load(stored[CLASS_WEIGHTS], classes, 2)
+            sums[CLASS_WEIGHTS] = ClassWeights.load(stored[CLASS_WEIGHTS], classes, 2)
         return sums
 
 
-def _weigh_classes(rows: Predictions) -> RowSums:
-    """Per class, its weight and that of all the rows that count for it."""
+def _weigh_classes(rows: Predictions) -> ClassWeights:
     codes, weights = rows.codes, rows.weights_of(rows.codes)
     if rows.form.multilabel:
         counted = np.ones(codes.shape, bool) if weights is None else weights.astype(np.float64)
         sums = np.column_stack([counted.sum(axis=0, where=codes), counted.sum(axis=0)])
     else:
-        own = np.bincount(codes.astype(np.intp), weights, len(rows.labels))
+        own = np.bincount(codes.astype(np.intp), weights, len(rows.classes.labels))
         sums = np.column_stack([own, np.full_like(own, own.sum())])
-    return RowSums(sums.astype(np.int64 if rows.weights is None else np.float64))
+    return ClassWeights(sums.astype(np.int64 if rows.weights is None else np.float64))

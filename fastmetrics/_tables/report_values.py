@@ -13,6 +13,7 @@ from fastmetrics._metrics.users import UnmetMetricError
 from fastmetrics._predictions.averaging import Averaging, Classes
 from fastmetrics._predictions.task import Form
 from fastmetrics._render.report import Findings, Result
+from fastmetrics._render.text import note_misses
 from fastmetrics._stats.intervals import NoIntervalError
 from fastmetrics._stats.resampling import read_plan
 from fastmetrics._tables.intervals import interval_of
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 # The keys of `as_dict` that are no metric's.
 RESERVED = {"task", "total", "labels", "names", "pos_label", "average", "score_type", "threshold"}
 RESERVED |= {"confusion_matrix", "per_class", "macro", "weighted", "micro", "chance", "notes"}
-RESERVED |= {"level", "intervals", "support"}
+RESERVED |= {"level", "intervals", "bounds", "support"}
 
 
 class _Reading:
@@ -46,11 +47,12 @@ class _Reading:
         return self._views[source]
 
     def _weigh(self, kept: dict[str, Any]) -> tuple[Support, float]:
-        multilabel = self.form.multilabel
+        multilabel, order = self.form.multilabel, self.classes.places
         if self.cells:
-            counts = self.view(CLASS_COUNTS)
+            counts = self.view(CLASS_COUNTS).of_class(order)
             rows = counts.tp + counts.fn
             is_present = multilabel | (rows + counts.fp > 0)
+            is_present &= [place not in self.classes.skipped for place in order.tolist()]
             support = Support(rows, rows + counts.tn + counts.fp, is_present, multilabel)
             return support, self.cells.total()
         if SCORES in kept:
@@ -61,6 +63,7 @@ class _Reading:
             rows, totals = sides[:, 0], sides.sum(axis=1)
         else:
             rows, totals = self.report._state.sums[CLASS_WEIGHTS].cells.T
+        rows, totals = rows[order], totals[order]
         return Support(rows, totals, multilabel | (rows > 0), multilabel), totals.max().item()
 
     def result(self, metric: Metric) -> Result:
@@ -72,7 +75,7 @@ class _Reading:
             for how in (shown if metric.average == "auto" else ())
         }
         per_class = value if value.ndim else averages.pop(None, None)
-        self.report._warn_if_rough(metric, view, over)
+        below, above = self.report._warn_if_rough(metric, view, over)
         if metric.source.key == SCORES and over.how == "macro":
             self._note_undefined(metric, per_class)
         title = metric._label(over, metric.title)
@@ -87,6 +90,7 @@ class _Reading:
             metric._chance_level(self.support, over),
             per_class,
             {str(how): float(mean) for how, mean in averages.items()},
+            (below, above),
         )
 
     def _note_undefined(self, metric: Metric, per_class: Any) -> None:
@@ -99,7 +103,7 @@ class _Reading:
             )
 
 
-def find(report: "Report", level: float | None = None) -> Findings | None:
+def find(report: "Report", level: float | None, with_matrix: bool) -> Findings | None:
     """None for a report without rows. The caller holds its lock."""
     plan, task, form = None if level is None else read_plan(level), report._task, report._state.form
     if form is None:
@@ -119,18 +123,22 @@ def find(report: "Report", level: float | None = None) -> Findings | None:
         except NoIntervalError as error:
             notes.append(error.reason)
     over, order = classes.averaging("auto"), classes.places
+    matrix = None
+    if cells and with_matrix:
+        matrix = cells.counts().copy() if form.multilabel else classes.square(cells.counts())
+        if len(matrix) < len(cells.classes):
+            notes += filter(None, [note_misses(np.delete(cells.counts(), order, 1).sum())])
     return Findings(
         task="multilabel" if form.multilabel else _name_task(classes),
         total=reading.total,
         labels=classes.labels,
         names=classes.names,
-        positive=None if over.place is None else int(order[over.place]),
+        positive=None if over.place is None else order.tolist().index(over.place),
         average=str(over.how),
         score_type=task.score_type if form.columns else None,
         threshold=task.cut if form.is_cut and cells else None,
-        matrix=cells
-        and (cells.counts()[::-1, ::-1] if classes.is_reversed else cells.counts()).copy(),
-        support=cells and reading.support.rows.astype(cells.counts().dtype)[order],
+        matrix=matrix,
+        support=cells and reading.support.rows.astype(cells.dtype()),
         results=results,
         notes=list(dict.fromkeys(notes)),
         level=plan and plan.level,
@@ -153,6 +161,8 @@ def as_dict(found: Findings) -> dict[str, Any]:
         values[result.name] = result.value
         for average, value in result.averages.items():
             values.setdefault(average, {})[result.name] = value
+    if rough := [result for result in found.results if any(result.slack)]:
+        values["bounds"] = {r.name: [r.value - r.slack[0], r.value + r.slack[1]] for r in rough}
     if found.level is not None:
         values["level"] = found.level
         values["intervals"] = {r.name: list(r.interval) for r in found.results if r.interval}

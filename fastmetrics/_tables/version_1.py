@@ -19,7 +19,9 @@ def upgrade(old: Stored) -> Stored:
         if state:
             new["form"], new["classes"] = state["form"], state["classes"]
             new["sums"] = _report_sums(state, settings)
-    return {**new, "fractional_weights": "fractional_weights" in old}
+    # Its labels were never taken from frames, and it listed every class that was predicted.
+    known = {"labels": None, "one_hot_rows": None, "lists_ignored": True}
+    return {**new, **known, "fractional_weights": "fractional_weights" in old}
 
 
 def _scores(tables: list[Stored]) -> Stored:

@@ -1,7 +1,7 @@
 """A metric, measured on the labels and scores that boosting libraries pass."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.errors import bad_option
@@ -10,6 +10,7 @@ from fastmetrics._inputs.positive import is_conventional
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_counts import COUNTS, fill_undefined
+from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import ScoreType, Task
 
@@ -62,10 +63,11 @@ class BoostingMetric:
         ]
         return "_".join([self._read_options()[0].name, *parts])
 
-    def _measure(self, y_true: Data, y_score: Data, sample_weight: Data) -> float:
+    def _read(self, y_true: Data, y_score: Data, sample_weight: Data) -> Predictions:
         metric, task = self._read_options()
         rows = Predictions(task, Arguments(y_true, None, y_score, sample_weight))
-        rows.require_rows()
+        if not rows.size:
+            return rows
         metric._check(task, rows.form)
         if len(rows.shape) > 1 and rows.size > rows.shape[0]:
             raise ValueError(f"A booster's labels must have one column, not shape {rows.shape}.")
@@ -75,15 +77,20 @@ class BoostingMetric:
                 'more classes, use one with a score per class, such as "multi:softprob".'
             )
         if task.threshold is not None and task.score_type == "probability":
-            _ = (
-                rows.probabilities
-            )  # the user never sees them, so may not know that they are margins
-        over = metric._averaging(rows.classes)
+            _ = rows.probabilities  # the user never sees them, so may not know they are margins
+        return rows
+
+    def _measure(self, y_true: Data, y_score: Data, sample_weight: Data) -> float:
+        metric, rows = self._read_options()[0], self._read(y_true, y_score, sample_weight)
+        rows.require_rows()
+        return self._finish(metric, metric.source.view_rows(rows), metric._averaging(rows.classes))
+
+    def _finish(self, metric: Metric, view: Any, over: Averaging) -> float:
         if self.pos_label == 0:  # the scores are still those of class 1
-            if len(rows.labels) > 2:
-                raise ValueError(f"pos_label needs two classes, not {len(rows.labels)}.")
+            if len(over.classes.labels) > 2:
+                raise ValueError(f"pos_label needs two classes, not {len(over.classes.labels)}.")
             over = over._replace(place=0)
-        value = metric._evaluate(metric.source.view_rows(rows), over)
+        value = metric._evaluate(view, over)
         if metric.source.key == COUNTS:
             # The first rounds often flag nothing, and no later value would ever beat a NaN.
             return float(fill_undefined(metric, value))

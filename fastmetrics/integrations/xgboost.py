@@ -1,9 +1,15 @@
 """Any metric, for XGBoost's evaluation and early stopping."""
 
+import sys
 from typing import Any
 
+from fastmetrics._engine.checks import has_fractions
 from fastmetrics._inputs.options import Data
+from fastmetrics._metrics.of_counts import COUNTS
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._tables.report import Report
 from fastmetrics.integrations._boosting import BoostingMetric
+from fastmetrics.integrations._workers import merge_over_workers
 
 __all__ = ["metric"]
 
@@ -37,3 +43,32 @@ class metric(BoostingMetric):
         weights = second.get_weight()
         value = self._measure(second.get_label(), first, weights if weights.size else None)
         return self.__name__, value
+
+    def _read(self, y_true: Data, y_score: Data, sample_weight: Data) -> Predictions:
+        rows = super()._read(y_true, y_score, sample_weight)
+        needs_scores = self._read_options()[0].source.key != COUNTS
+        is_plain = rows.size and rows.form.has_one_score and self.score_type == "probability"
+        if needs_scores and is_plain and not has_fractions(rows.scores):
+            raise ValueError(
+                f"{self._log_name()} needs scores, but the objective gives predicted classes. Use "
+                '"multi:softprob" or "binary:logistic".'
+            )
+        return rows
+
+    def _measure(self, y_true: Data, y_score: Data, sample_weight: Data) -> float:
+        collective = sys.modules.get("xgboost.collective")
+        if collective is None or collective.get_world_size() == 1:
+            return super()._measure(y_true, y_score, sample_weight)
+        # XGBoost averages its workers' values, so each must give the value over all the rows.
+        found, task = self._read_options()
+
+        def make() -> Report:
+            report = Report(metrics=found, score_type=task.score_type, threshold=task.threshold)
+            report._add(self._read(y_true, y_score, sample_weight), at_once=True)
+            return report
+
+        def gather(own: Any) -> list[Any]:
+            return [collective.broadcast(own, root) for root in range(collective.get_world_size())]
+
+        _, view, over = merge_over_workers(make, gather, collective.get_rank())._view_for(found)
+        return self._finish(found, view, over)

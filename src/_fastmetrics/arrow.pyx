@@ -4,7 +4,8 @@ cimport cython
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.errno cimport ENOMEM
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -63,7 +64,8 @@ cdef class Chunk:
 
     cdef ArrowArray* array
     cdef object owner
-    cdef readonly str format
+    cdef readonly str format, name
+    cdef readonly dict metadata  # from bytes to bytes
     cdef readonly Py_ssize_t length, offset, null_count, buffer_count
     cdef readonly tuple children
     cdef readonly Chunk dictionary
@@ -88,6 +90,29 @@ cdef class Chunk:
         return view.view(dtype)
 
 
+cdef int32_t take_size(const char** cursor) except -1:
+    cdef int32_t size
+    memcpy(&size, cursor[0], sizeof(size))
+    cursor[0] += sizeof(size)
+    if size < 0:
+        raise BufferError("its metadata is damaged")
+    return size
+
+
+cdef bytes take_text(const char** cursor):
+    cdef int32_t size = take_size(cursor)
+    cursor[0] += size
+    return (cursor[0] - size)[:size]
+
+
+cdef dict read_metadata(const char* cursor):
+    cdef dict metadata = {}
+    for _ in range(take_size(&cursor) if cursor else 0):
+        key = take_text(&cursor)
+        metadata[key] = take_text(&cursor)
+    return metadata
+
+
 cdef Chunk wrap(const ArrowSchema* schema, ArrowArray* array, object owner, int depth):
     cdef Chunk chunk = Chunk.__new__(Chunk)
     if depth > 64:
@@ -100,6 +125,8 @@ cdef Chunk wrap(const ArrowSchema* schema, ArrowArray* array, object owner, int 
     ):
         raise BufferError("an array does not match its schema")
     chunk.array, chunk.owner, chunk.format = array, owner, schema.format.decode()
+    chunk.name = schema.name.decode(errors="replace") if schema.name else ""
+    chunk.metadata = read_metadata(schema.metadata)
     chunk.length, chunk.offset = array.length, array.offset
     chunk.null_count, chunk.buffer_count = array.null_count, array.n_buffers
     chunk.children = tuple([

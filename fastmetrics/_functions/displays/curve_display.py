@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics._functions.tally import tally_one_label
-from fastmetrics._inputs.columns import read_numbers
+from fastmetrics._inputs.columns import read_numbers, read_once
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._render.plots.canvas import drawable, new_axes, plain
 from fastmetrics._render.plots.lines import draw_curve, line_style
@@ -19,6 +19,12 @@ Styles = Style | Sequence[Style] | None
 Names = str | Sequence[str] | None
 
 _FOLD_STYLE = {"color": "C0", "alpha": 0.5}
+
+
+def read_arguments(y_true: Any, y_score: Any, weights: Any) -> tuple[Any, Any, Any]:
+    """Several functions will take them, and a stream can be read only once."""
+    scores = read_once(y_score, "y_score", as_labels=False)
+    return read_once(y_true, "y_true"), scores, read_once(weights, "sample_weight", as_labels=False)
 
 
 def positive_label(y_true: object, pos_label: Any) -> Any:

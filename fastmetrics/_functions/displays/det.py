@@ -3,7 +3,11 @@
 from typing import TYPE_CHECKING, Any, Self
 
 from fastmetrics._functions.curves import det_curve
-from fastmetrics._functions.displays.curve_display import CurveDisplay, positive_label
+from fastmetrics._functions.displays.curve_display import (
+    CurveDisplay,
+    positive_label,
+    read_arguments,
+)
 from fastmetrics._functions.displays.estimators import positive_scores
 
 if TYPE_CHECKING:
@@ -44,6 +48,7 @@ class DetCurveDisplay(CurveDisplay):
         **kwargs: Any,
     ) -> Self:
         """Compute the curve from binary truth and scores, and draw it."""
+        y_true, y_score, sample_weight = read_arguments(y_true, y_score, sample_weight)
         positive = positive_label(y_true, pos_label)
         fpr, fnr, _ = det_curve(
             y_true,

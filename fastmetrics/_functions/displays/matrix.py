@@ -8,7 +8,7 @@ import numpy as np
 from fastmetrics._functions.counts import confusion_matrix
 from fastmetrics._functions.displays.estimators import check_classifier
 from fastmetrics._functions.tally import tally_one_label
-from fastmetrics._inputs.columns import read_numbers
+from fastmetrics._inputs.columns import read_numbers, read_once
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._render.plots import draw_matrix
 
@@ -94,6 +94,7 @@ class ConfusionMatrixDisplay:
         text_kw: Mapping[str, Any] | None = None,
     ) -> Self:
         """Count truth against predictions as `confusion_matrix` does, and draw the result."""
+        y_true, y_pred = read_once(y_true, "y_true"), read_once(y_pred, "y_pred")
         counts = confusion_matrix(
             y_true, y_pred, labels=labels, sample_weight=sample_weight, normalize=normalize
         )

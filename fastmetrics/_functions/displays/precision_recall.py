@@ -9,6 +9,7 @@ from fastmetrics._functions.displays.curve_display import (
     Style,
     Styles,
     positive_label,
+    read_arguments,
 )
 from fastmetrics._functions.displays.estimators import positive_scores
 from fastmetrics._functions.ranking import average_precision_score
@@ -91,6 +92,7 @@ class PrecisionRecallDisplay(CurveDisplay):
         despine: bool = False,
     ) -> Self:
         """Compute the curve from binary truth and scores, and draw it."""
+        y_true, y_score, sample_weight = read_arguments(y_true, y_score, sample_weight)
         positive = positive_label(y_true, pos_label)
         precision, recall, _ = precision_recall_curve(
             y_true,

@@ -9,6 +9,7 @@ from fastmetrics._functions.displays.curve_display import (
     Style,
     Styles,
     positive_label,
+    read_arguments,
 )
 from fastmetrics._functions.displays.estimators import positive_scores
 
@@ -77,6 +78,7 @@ class RocCurveDisplay(CurveDisplay):
         despine: bool = False,
     ) -> Self:
         """Compute the curve from binary truth and scores, and draw it."""
+        y_true, y_score, sample_weight = read_arguments(y_true, y_score, sample_weight)
         positive = positive_label(y_true, pos_label)
         fpr, tpr, _ = roc_curve(
             y_true,

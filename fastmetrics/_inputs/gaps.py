@@ -1,0 +1,45 @@
+"""Read a truth whose missing values are to be ignored, not refused."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._inputs.classes import Column
+from fastmetrics._inputs.columns import Array, is_sparse, read_labels
+from fastmetrics._inputs.errors import Missing, RowError
+from fastmetrics._inputs.frames import column_names
+from fastmetrics._inputs.objects import is_missing
+from fastmetrics._inputs.options import Data
+
+# How a series of pandas, polars or Arrow finds and drops its missing values.
+_SERIES_METHODS = [("isna", "dropna"), ("is_null", "drop_nulls"), ("is_null", "drop_null")]
+
+
+def read_with_gaps(data: Data, name: str) -> Any:
+    """Return what reads as `data` does, but with NaN or a mask of `gaps` where it has no value."""
+    if is_sparse(data) or isinstance(data, Column):
+        return data
+    data = data.read_all() if hasattr(data, "read_all") else data  # a stream cannot be read twice
+    try:
+        return Column.of(read_labels(data, name))
+    except RowError as error:
+        if not isinstance(error.args[2], Missing):
+            raise
+    gaps, rest = _split(data)
+    found, classes = read_labels(rest, name)
+    values = np.zeros(gaps.shape + found.shape[1:], found.dtype)
+    values[~gaps] = found
+    gaps = np.broadcast_to(gaps.reshape(gaps.shape + (1,) * (found.ndim - 1)), values.shape)
+    return Column.of((values, classes), column_names(data), gaps)
+
+
+def _split(data: Data) -> tuple[Array, Data]:
+    """Return the mask of the missing values, and the others."""
+    if isinstance(data, np.ma.MaskedArray):
+        return np.ma.getmaskarray(data), data.compressed()
+    for find, drop in () if column_names(data) else _SERIES_METHODS:
+        if hasattr(data, find) and hasattr(data, drop):
+            return np.asarray(getattr(data, find)()), getattr(data, drop)()
+    cells = np.asarray(data, object)
+    gaps = np.fromiter(map(is_missing, cells.flat), bool, cells.size).reshape(cells.shape)
+    return gaps, cells[~gaps]

@@ -1,0 +1,71 @@
+"""Line up the columns of data frames with the classes that they are named after."""
+
+from typing import Any
+
+from fastmetrics._engine.truth import find_classes
+from fastmetrics._inputs.columns import Array, Labels, kind_of
+from fastmetrics._inputs.frames import (
+    are_default,
+    find_columns,
+    is_shuffled,
+    value_of,
+    without_affixes,
+)
+from fastmetrics._inputs.options import read_classes, show_classes
+from fastmetrics._predictions.task import Task
+
+Order = list[int] | None  # the column of each class; None leaves the columns as they are
+
+
+def classes_named(names: list[Any], truth: Labels) -> Array | None:
+    """The sorted classes that score columns name, if the truth's are among them and not 0..k-1."""
+    present = find_classes(truth)
+    if kind_of(present) == "strings":
+        spellings: list[list[Any]] = [[str(name) for name in names], without_affixes(names)]
+    else:
+        numbers = [value_of(name) for name in names]
+        are_whole = all(not isinstance(x, str) and x % 1 == 0 for x in numbers)
+        is_other = are_whole and not are_default(sorted(numbers))
+        spellings = [[int(number) for number in numbers]] if is_other else []
+    for classes in spellings:
+        if set(classes) & set(present.tolist()):
+            return read_classes(sorted(classes), "The header of the scores")
+    return None
+
+
+def order_by_labels(names: list[Any], task: Task, argument: str) -> Order:
+    """Match columns with the task's labels, or else with the names that it gives them."""
+    labels = task.column_labels(len(names)).tolist()
+    if task.names and not are_default(names):
+        shown = [task.names.get(label, task.names.get(str(label))) for label in labels]
+        if None not in shown and (order := find_columns(names, shown, argument)) is not None:
+            return order
+    return find_columns(names, labels, argument)
+
+
+def labels_named(headers: list[list[Any]], task: Task) -> Array | None:
+    """The labels of a multilabel task, from the first of its arguments that names them."""
+    names = next((names for names in headers if names and not are_default(names)), [])
+    if task.labels is not None or task.names or not names or len(set(map(str, names))) < len(names):
+        return None
+    are_numbers = all(isinstance(name, int) for name in names)
+    if are_numbers and not headers[0] and are_default(sorted(names)):
+        return None  # beside an array, they are its columns' numbers
+    return read_classes(names if are_numbers else [str(name) for name in names])
+
+
+def order_multilabel(truth: list[Any], outputs: dict[str, list[Any]], task: Task) -> list[Order]:
+    """The order of the truth's columns, and then of each output's."""
+    own = order_by_labels(truth, task, "y_true") if truth else None
+    truth = truth if own is None else [truth[place] for place in own]
+    orders = [own]
+    for argument, names in outputs.items():
+        order = find_columns(names, truth, argument)
+        order = order_by_labels(names, task, argument) if order is None and names else order
+        if order is None and is_shuffled(own):
+            raise ValueError(
+                f"The columns of y_true are not in the order {show_classes(truth)} of the labels, "
+                f"so those of {argument} could follow either. Name them, or put y_true in order."
+            )
+        orders.append(order)
+    return orders
