@@ -206,10 +206,26 @@ def _read_polars_frame(data: Any, exact: bool) -> Labels:
 
 
 def _read_polars_series(data: Any, exact: bool) -> Labels:
+    polars = sys.modules["polars"]
     # Through Arrow, polars would export the addresses of its Python objects.
-    if not data.dtype.is_object():
+    if not isinstance(data.dtype, polars.Object):
         try:
-            return read_arrow(data, exact, read)
+            return read_arrow(_PolarsStream(data), exact, read)
         except UnknownFormatError:  # decimals and 128-bit integers
             pass
+        except BufferError:  # before 1.33, polars cannot export categories, times or decimals
+            if isinstance(data.dtype, polars.Categorical | polars.Enum):
+                return _read_polars_series(data.cast(polars.String), exact)
+            if data.dtype.is_temporal():
+                return _read_array_like(data.to_numpy(), exact)
     return read_items(data.to_list(), exact, read)
+
+
+class _PolarsStream:
+    """Early polars has no default for the protocol's optional argument."""
+
+    def __init__(self, series: Any) -> None:
+        self.series = series
+
+    def __arrow_c_stream__(self) -> object:
+        return self.series.__arrow_c_stream__(None)

@@ -200,6 +200,10 @@ def test_integers_are_never_rounded(items):
 def test_integer_columns_are_never_rounded():
     frame = pd.DataFrame({"a": [2**53 + 1, -1], "b": np.uint64([2**63 + 1, 0]), "c": [1.0, 2.0]})
     assert labels(frame) == [[2**53 + 1, 2**63 + 1, 1], [-1, 0, 2]]
+
+
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="needs a newer polars")
+def test_128_bit_integers_are_never_rounded():
     assert labels(pl.Series([2**100 + 1, 0], dtype=pl.Int128)) == [2**100 + 1, 0]
 
 
@@ -324,6 +328,26 @@ def test_dates():
     for data in (days, list(days), pa.array(days), pl.Series(days), pd.Series(days)):
         codes, classes = read_labels(data, "y")
         assert (classes[codes] == days).all()
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Date, pl.Datetime("ns"), pl.Datetime("ms", "Asia/Tokyo"), pl.Duration("us")]
+)
+def test_polars_times(dtype):
+    series = pl.Series([7, -2, 7, None]).cast(dtype)
+    codes, classes = read_labels(series[:3], "y")
+    assert classes.dtype.kind in "mM"
+    assert classes[codes].astype(np.int64).tolist() == [7, -2, 7]
+    with pytest.raises(ValueError, match="y has a missing value at row 3"):
+        labels(series)
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["z", "y", "x"])])
+def test_polars_categories_in_slices_frames_and_lists(dtype):
+    series, rows = pl.Series(["z", "x", "y", "x"], dtype=dtype), [["z", "y"], ["x", "x"]]
+    assert labels(pl.concat([series[2:], series[:1]], rechunk=False)) == ["y", "x", "z"]
+    assert labels(pl.DataFrame({"a": series[:2], "b": series[2:]})) == rows
+    assert labels(pl.Series(rows).cast(pl.List(dtype))) == rows
 
 
 def test_is_sparse():
