@@ -1,5 +1,7 @@
 """Stop LightGBM on a metric by name. Needs the lightgbm and example extras."""
 
+from inspect import signature
+
 import lightgbm as lgb
 import numpy as np
 
@@ -24,11 +26,14 @@ print(
     f"Native API: MCC {booster.best_score['valid_0']['mcc']:.3f} in round {booster.best_iteration}"
 )
 
+if "eval_X" in signature(lgb.LGBMClassifier.fit).parameters:  # LightGBM 4.7 deprecates eval_set
+    evaluation = {"eval_X": X[valid], "eval_y": y[valid]}
+else:
+    evaluation = {"eval_set": [(X[valid], y[valid])]}
 model = lgb.LGBMClassifier(n_estimators=200, **params).fit(
     X[train],
     y[train],
-    eval_X=X[valid],
-    eval_y=y[valid],
+    **evaluation,
     eval_metric=metric("f1"),
     callbacks=[lgb.early_stopping(10, verbose=False)],
 )

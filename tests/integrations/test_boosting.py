@@ -1,3 +1,4 @@
+import inspect
 import pickle
 import re
 import subprocess
@@ -35,6 +36,8 @@ def expected(name, y, proba, w, average=None):
             y, proba >= 0.5 if is_binary else proba.argmax(1), sample_weight=w
         )
         return matrix.metric(name, average=average, beta=2 if name == "fbeta" else None)
+    if name == "brier_score" and not is_binary:  # scikit-learn has this only from 1.7
+        return np.average(((np.eye(proba.shape[1])[y] - proba) ** 2).sum(1), weights=w)
     if name in ("log_loss", "brier_score"):
         return (sk.log_loss if name == "log_loss" else sk.brier_score_loss)(
             y, proba, sample_weight=w
@@ -158,12 +161,15 @@ def lightgbm_estimator(name, options, classes, train, valid, custom):
     model = lgb.LGBMClassifier(
         n_estimators=ROUNDS, learning_rate=0.3, metric="None", verbose=-1, n_jobs=1
     ).set_params(objective=lightgbm_objective if custom else None)
+    if "eval_X" in inspect.signature(model.fit).parameters:  # LightGBM 4.7 deprecates eval_set
+        evaluation = {"eval_X": valid[0], "eval_y": valid[1]}
+    else:
+        evaluation = {"eval_set": [valid[:2]]}
     model.fit(
         train[0],
         train[1],
         sample_weight=train[2],
-        eval_X=valid[0],
-        eval_y=valid[1],
+        **evaluation,
         eval_sample_weight=[valid[2]],
         eval_metric=lightgbm_metric(name, **options),
         callbacks=[lgb.early_stopping(PATIENCE, verbose=False)],
