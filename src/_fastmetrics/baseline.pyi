@@ -39,6 +39,15 @@ def summarize_segments(
 def tabulate_scores(
     is_positive: _Mask, scores: _Array, weights: _Array | None, with_order: bool
 ) -> tuple[_Array, _Floats, _Floats, NDArray[np.int64] | None] | None: ...
+def select_ranks(values: _Array, ranks: _Array) -> _Floats | None: ...
+def measure_queries(
+    truth: _Array,
+    scores: _Array,
+    starts: NDArray[np.int64] | None,
+    measure: int,
+    k: int,
+    masks: bool,
+) -> _Floats | None: ...
 def sum_losses(
     codes: _Array,
     scores: _Array,

@@ -5,6 +5,8 @@ cimport _fastmetrics.common.pieces as pieces
 cimport _fastmetrics.count.multilabel as multilabel
 cimport _fastmetrics.count.pairs as pairs
 cimport _fastmetrics.count.ranges as ranges
+cimport _fastmetrics.queries.measures as measures
+cimport _fastmetrics.queries.order as order
 cimport _fastmetrics.rows.losses as losses
 cimport _fastmetrics.sort.leaf as leaf
 cimport _fastmetrics.sort.partition as partition
@@ -25,6 +27,13 @@ TOP_K = losses.TOP_K
 KEEP_ALL = curves.KEEP_ALL
 KEEP_ROC_CORNERS = curves.KEEP_ROC_CORNERS
 KEEP_RECALL_CHANGES = curves.KEEP_RECALL_CHANGES
+
+# The `measure` of `measure_queries`.
+GAINS = measures.GAINS
+SIGNED_GAINS = measures.SIGNED_GAINS
+LABEL_PRECISION = measures.LABEL_PRECISION
+LABEL_LOSS = measures.LABEL_LOSS
+COVERAGE = measures.COVERAGE
 
 # Limits on arguments.
 MAX_MATRIX_CLASSES = pairs.MAX_MATRIX_CLASSES
@@ -49,6 +58,7 @@ LEAF_ROWS = leaf.LEAF_ROWS
 BUCKET_ROWS = partition.BUCKET_ROWS
 MANY_BUCKETS = partition.MANY_BUCKETS
 DIRECT_ROWS = scores.DIRECT_ROWS
+COUNTED_ROWS = order.COUNTED_ROWS
 DRAWS = resampling.DRAWS
 KEY_BLOCK = coding.KEY_BLOCK
 CODING_PIECE_ROWS = coding.CODING_PIECE_ROWS

@@ -22,7 +22,10 @@ include "count/pairs.pxi"
 
 include "sort/grouping.pxi"
 include "sort/scores.pxi"
+include "sort/selection.pxi"
 include "sort/sweep.pxi"
+
+include "queries/measures.pxi"
 
 include "stats/coarsening.pxi"
 include "stats/curves.pxi"

@@ -14,14 +14,23 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from _fastmetrics.constants import BLOCK
 from support.awkward import pick
-from support.kernel_cases import CASES, SWITCHES, changing_input, count_pairs, random_bytes, sort
+from support.kernel_cases import (
+    CASES,
+    SWITCHES,
+    changing_input,
+    count_pairs,
+    measure_queries,
+    random_bytes,
+    sort,
+)
 
 
 def run_case(seed, index):
     rng = np.random.default_rng([seed, index])
     switch = pick(rng, [4, 32, 32, BLOCK, BLOCK, 1000, 1000, *SWITCHES])
     rows = switch + rng.integers(-2, 3) if rng.random() < 0.3 else rng.integers(2 * switch) + 1
-    case = pick(rng, [*CASES, *[sort] * 8, *[count_pairs, random_bytes, changing_input] * 2])
+    often = [count_pairs, measure_queries, random_bytes, changing_input]
+    case = pick(rng, [*CASES, *[sort] * 8, *often * 2])
     case(rng, int(rows))
 
 

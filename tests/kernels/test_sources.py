@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 KERNELS = Path(__file__).parents[2] / "src" / "_fastmetrics"
-FOLDERS = ["common", "rows", "count", "sort", "stats", "strings"]
+FOLDERS = ["common", "rows", "count", "sort", "queries", "stats", "strings"]
 SOURCES = sorted(KERNELS.glob("*/*.px[di]"))
 CIMPORT = re.compile(r"^from (\S+) cimport (\([^)]*\)|.*)", re.MULTILINE)
 

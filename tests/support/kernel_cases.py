@@ -11,6 +11,7 @@ import fastmetrics
 from _fastmetrics import constants
 from _fastmetrics.cpu import instruction_sets
 from fastmetrics._engine.losses import Loss
+from fastmetrics._engine.queries import Measure
 from fastmetrics._engine.sorting import Keep
 from fastmetrics._inputs.rows import FINITE
 from support import twins
@@ -202,6 +203,44 @@ def summarize_segments(rng, rows):
         close(summary[2:], expected[2:])
 
 
+def select_ranks(rng, rows):
+    scores = SCORES[pick(rng, ["uniform", "saturated", *SCORES])](rng, rows)
+    ranks = rng.integers(rows, size=pick(rng, [0, 1, 8, 300]))
+    found = run("select_ranks", awkward(rng, scores, False), ranks)
+    assert_array_equal(found, np.sort(scores.astype(np.float64))[ranks])
+
+
+def measure_queries(rng, rows, kind=None):
+    scores = SCORES[kind or pick(rng, list(SCORES))](rng, rows)
+    gains = mask(rng, rows) * pick(rng, [1, rng.integers(5, size=rows), rng.random(rows)])
+    if scores.dtype.kind == "f" and rng.random() < 0.3:
+        scores = np.where(mask(rng, rows), -np.inf, scores)
+    k = pick(rng, [1, 3, 10, 10, 40, int(rng.integers(rows)) + 1, 2**62])
+    count = min(pick(rng, [1, 1, 3, 40]), rows)
+    if rng.random() < 0.5:
+        starts = np.sort([0, *rng.integers(rows + 1, size=count - 1), rows])
+        queries = list(zip(*(np.split(x, starts[1:-1]) for x in (gains, scores)), strict=True))
+    else:
+        gains, scores = (x[: rows - rows % count].reshape(count, -1) for x in (gains, scores))
+        starts, queries = None, list(zip(gains, scores, strict=True))
+
+    def measure(what, gains=gains, scores=scores, masks=True):
+        data = awkward(rng, gains), awkward(rng, scores, False)
+        return run("measure_queries", *data, starts, what, k, masks)
+
+    close(measure(Measure.GAINS)[:-1].T, [twins.rank_query(*query, k) for query in queries])
+    signed = [twins.rank_query(gain - 1, score, k)[0] for gain, score in queries]
+    close(measure(Measure.SIGNED_GAINS, gains - 1)[0], signed, min(k, rows))
+    of_labels = Measure.LABEL_PRECISION, Measure.LABEL_LOSS, Measure.COVERAGE
+    expected = [twins.rank_labels(gain > 0, score) for gain, score in queries]
+    close(np.vstack([measure(what) for what in of_labels]).T, expected)
+    assert measure(Measure.GAINS, gains=spoiled(rng, gains, BAD_WEIGHTS)) is None
+    assert measure(Measure.SIGNED_GAINS, gains=spoiled(rng, gains, BAD_SCORES)) is None
+    what = pick(rng, list(Measure))
+    assert measure(what, scores=spoiled(rng, scores, [np.nan, -np.nan, np.inf])) is None
+    assert measure(what, scores=spoiled(rng, scores, [-np.inf]), masks=False) is None
+
+
 def accumulate_table(rng, rows):
     positive, negative = (mask(rng, rows) * pick(rng, [1.0, 0.1]) for _ in range(2))
     for keep in Keep:
@@ -358,6 +397,9 @@ def _call_unchecked(rng, y, codes, scores, w):
     build.add_pairs(np.zeros((3, 3)), codes, codes[::-1], w)
     build.summarize_scores(y, scores, w, _max_fpr(rng), True)
     build.summarize_segments(y, scores, w, np.array([0, rows // 7, rows]), 1.0)
+    build.select_ranks(scores, np.array([0, rows // 3, rows - 1]))
+    ranking = pick(rng, list(Measure)), pick(rng, [1, 10, rows]), True
+    build.measure_queries(pick(rng, [y, codes]), scores, np.array([0, rows // 7, rows]), *ranking)
     build.top_classes(matrix)
     with np.errstate(all="ignore"):
         build.sum_bins(scores, codes, w, np.array([0.5, np.inf]))
@@ -413,6 +455,8 @@ CASES = [
     sort,
     refuse_to_sort,
     summarize_segments,
+    select_ranks,
+    measure_queries,
     accumulate_table,
     sum_losses,
     top_classes,

@@ -1,5 +1,7 @@
 """A slow and obvious twin of each kernel. Sums are in extended precision."""
 
+from itertools import permutations
+
 import numpy as np
 
 from fastmetrics._engine.losses import Loss
@@ -138,3 +140,43 @@ def delong_terms(is_positive, scores):
     for side, placements in (is_positive, wins.mean(axis=1)), (~is_positive, wins.mean(axis=0)):
         terms[side] = (placements - wins.mean()) / np.sqrt(side.sum() * (side.sum() - 1))
     return terms
+
+
+def _gains_in_order(gains, k):
+    discounts = 1 / np.log2(np.arange(len(gains[:k]), dtype=np.longdouble) + 2)
+    hits = np.flatnonzero(gains[:k] > 0)
+    dcg, ideal = gains[:k] @ discounts, np.sort(gains)[::-1][:k] @ discounts
+    return dcg, ideal, 1 / (hits[0] + 1) if len(hits) else 0, len(hits) > 0, len(hits)
+
+
+def rank_by_brute_force(gains, scores, k):
+    """The fields of `Ranked`, as their mean over every order that a few scores allow."""
+    orders = np.array(list(permutations(range(len(gains)))))
+    orders = orders[(scores[orders[:, :-1]] >= scores[orders[:, 1:]]).all(axis=1)]
+    fields = [_gains_in_order(gains[order], k) for order in orders]
+    return *np.mean(fields, axis=0), (gains > 0).sum()
+
+
+def rank_query(gains, scores, k):
+    """The same for any size: each rank holds the mean of its tie."""
+    index = np.unique(scores, return_inverse=True)[1]
+    sizes = np.bincount(index)[::-1]
+    gain, relevant = (_sum_by(index, x, len(sizes))[::-1] for x in (gains, gains > 0))
+    dcg, ideal = _gains_in_order((gain / sizes).repeat(sizes), k)[0], _gains_in_order(gains, k)[1]
+    # The chance that a rank is relevant if none above it is.
+    left = sizes.cumsum().repeat(sizes) - np.arange(len(gains))
+    chances = np.minimum(relevant.repeat(sizes) / left, 1)[:k]
+    firsts = chances * np.append(1, 1 - chances).cumprod()[:-1]
+    reciprocal = (firsts / np.arange(1, len(firsts) + 1)).sum()
+    found = (relevant / sizes).repeat(sizes)[:k].sum()
+    return dcg, ideal, reciprocal, firsts.sum(), found, relevant.sum()
+
+
+def rank_labels(is_true, scores):
+    """Label-ranking average precision, ranking loss and coverage."""
+    own = np.sort(scores[is_true])
+    ranks, trues = (len(x) - x.searchsorted(own) for x in (np.sort(scores), own))
+    pairs = len(own) * (len(scores) - len(own))
+    if not pairs:
+        return 1, 0, len(own)
+    return (trues / ranks).mean(), (ranks - trues).sum() / pairs, ranks.max()
