@@ -2,10 +2,7 @@
 
 from typing import Literal
 
-import numpy as np
-
-from fastmetrics._engine.binning import sum_bins
-from fastmetrics._engine.sorting import tabulate
+from fastmetrics._engine.binning import equal_mass_edges, sum_bins
 from fastmetrics._formulas.calibration import (
     BinSums,
     calibration_gap,
@@ -20,19 +17,6 @@ from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Task
 
 Strategy = Literal["uniform", "quantile"]
-
-
-def _equal_mass_edges(
-    hits: Array, probabilities: Array, weights: Array | None, n_bins: int
-) -> Array:
-    table = tabulate(hits, probabilities, weights)
-    tp, fp, thresholds = table.accumulate()
-    above = np.add(tp, fp, out=tp)
-    row = 1 if weights is None else min(1, weights[weights > 0].min())
-    # Each edge is the score of the row at its quantile; the margin outweighs rounded sums.
-    below = np.arange(1, n_bins) * (above[-1] - row) / n_bins + 1e-6 * row
-    edges: Array = thresholds.take(above.searchsorted(above[-1] - below) - 1, mode="clip")
-    return edges
 
 
 def _bin(
@@ -58,7 +42,7 @@ def _bin(
     if strategy == "uniform":
         edges = even_edges(n_bins)
     else:
-        edges = _equal_mass_edges(hits, scores, weights, n_bins)
+        edges = equal_mass_edges(scores, weights, n_bins)
     return BinSums(*sum_bins(scores, hits, weights, edges).T[:3])
 
 

@@ -5,8 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics._engine import dispatch
-from fastmetrics._engine.sorting import ThresholdTable
+from fastmetrics._engine.checks import has_fractions
+from fastmetrics._engine.sorting import ThresholdTable, tabulate
 from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.rows import changed_input
+
+_SELECT_FROM_ROWS = 32768  # NumPy sorts fewer sooner
 
 
 def sum_bins(values: Array, others: Array, weights: Array | None, inner_edges: Array) -> Array:
@@ -67,3 +71,53 @@ def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     weights = dispatch.kernels.weigh_boundaries(lows, highs, shares + _room_share(highs))
     heaviest_erased = np.partition(weights, -max_bins)[-max_bins]
     return _join(lows, highs, positive, negative, weights > heaviest_erased)
+
+
+def _quantile_ranks(rows: int, n_bins: int) -> Array:
+    """The rank, from 0, of the last row up to each inner quantile, as `np.quantile` places them."""
+    whole, rest = divmod(rows - 1, n_bins)  # so that nothing rounds or overflows
+    steps = np.arange(1, n_bins)
+    return steps * whole + steps * rest // n_bins
+
+
+def _rows_in(weights: Array, n_bins: int) -> int:
+    """How many rows of one weight the positive `weights` stand for."""
+    total = weights.sum()
+    if total < 2**53 and not has_fractions(weights):
+        return int(total)
+    # Euclid's algorithm finds the greatest weight of which all are multiples, whatever their scale.
+    shares = weights / total
+    unit = shares.min()
+    while unit > 1e-9:
+        rests = np.abs(shares - unit * np.rint(shares / unit))
+        if rests.max() <= 1e-5 * unit:
+            return int(np.rint(shares / unit).sum())
+        unit = rests.min(where=rests > 1e-5 * unit, initial=1)
+    return n_bins << 30  # as good as continuous, with whole rows to a bin
+
+
+def edges_of_table(table: ThresholdTable, n_bins: int, is_weighted: bool) -> Array:
+    """The `equal_mass_edges` of the rows in a table, which must have some."""
+    weights = (table.positive + table.negative)[::-1]
+    stops = weights.cumsum()
+    rows = _rows_in(weights[weights > 0], n_bins) if is_weighted else int(stops[-1])
+    if rows != stops[-1]:
+        stops = np.rint(stops / stops[-1] * rows)
+    return table.thresholds[::-1][stops.searchsorted(_quantile_ranks(rows, n_bins), "right")]
+
+
+def equal_mass_edges(probabilities: Array, weights: Array | None, n_bins: int) -> Array:
+    """The inner edges of bins, closed on the right, that share checked rows out evenly.
+
+    Whole weights count as repeated rows. Of any others, only the proportions matter.
+    """
+    rows = len(probabilities)
+    if weights is not None:
+        return edges_of_table(tabulate(np.zeros(rows, bool), probabilities, weights), n_bins, True)
+    ranks = _quantile_ranks(rows, n_bins)
+    if rows < _SELECT_FROM_ROWS or probabilities.itemsize > 8:
+        return np.sort(probabilities)[ranks]
+    edges = dispatch.kernels.select_ranks(probabilities, ranks)
+    if edges is None:
+        raise changed_input()
+    return edges.astype(probabilities.dtype)

@@ -1,11 +1,16 @@
 """calibration_curve and calibration_error."""
 
+from itertools import product
+from math import gcd
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import calibration_curve
 
 import fastmetrics as fm
+from fastmetrics._engine.binning import edges_of_table, equal_mass_edges
+from fastmetrics._engine.sorting import tabulate
 from support.tables import binary_rows, class_rows, softmax
 
 
@@ -70,3 +75,41 @@ def test_pos_label():
 def test_bad_input(y, s, options, message):
     with pytest.raises(ValueError, match=message):
         fm.calibration_error(y, s, **options)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_quantile_bins_match_scikit_learn_unless_an_edge_falls_on_a_row(dtype):
+    for rows, n_bins in product([*range(2, 40), 40_002], range(2, 16)):
+        y, s = binary_rows(rows, decimals=rows % 4 + 1)
+        data, options = (y, s.astype(dtype)), {"n_bins": n_bins, "strategy": "quantile"}
+        if gcd(rows - 1, n_bins) == 1:
+            expected = calibration_curve(*data, **options)
+            assert_allclose(fm.calibration_curve(*data, **options), expected)
+
+
+def test_a_row_on_a_quantile_is_in_the_lower_bin():
+    for n_bins in range(2, 40):
+        s = np.linspace(0, 1, 3 * n_bins + 1)
+        assert_array_equal(equal_mass_edges(s, None, n_bins), s[3:-1:3])
+
+
+@pytest.mark.parametrize(("rows", "decimals"), [(1, 9), (31, 9), (211, 1), (211, 2), (42_001, 9)])
+def test_edges_agree_for_rows_tables_repeats_and_any_scale(rows, decimals):
+    rng = np.random.default_rng(0)
+    y, s = rng.random(rows) < 0.3, rng.random(rows).round(decimals)
+    counts, fractions = np.append(1, rng.integers(4, size=rows - 1)), rng.random(rows)
+    for n_bins in 1, 2, 3, 7, 10, 30:
+        plain = equal_mass_edges(s, None, n_bins)
+        assert_array_equal(edges_of_table(tabulate(y, s, None), n_bins, False), plain)
+        repeated = equal_mass_edges(s.repeat(counts), None, n_bins)
+        uneven = equal_mass_edges(s, fractions, n_bins)
+        for weights, expected in (np.ones(rows), plain), (counts, repeated), (fractions, uneven):
+            for scaled in (weights * scale for scale in (1, 0.13, np.pi, 1e-290, 1e290)):
+                assert_array_equal(equal_mass_edges(s, scaled, n_bins), expected)
+                assert_array_equal(edges_of_table(tabulate(y, s, scaled), n_bins, True), expected)
+
+
+def test_uneven_weights_share_their_mass_out_evenly():
+    s, weights = np.random.default_rng(0).random((2, 1000))
+    expected = np.quantile(s, np.arange(1, 7) / 7, weights=weights, method="inverted_cdf")
+    assert_array_equal(equal_mass_edges(s, weights, 7), expected)
