@@ -11,7 +11,7 @@ import torch
 import fastmetrics as fm
 from benchmarks import peers
 from benchmarks.case import MILLION, OURS, READING, SKLEARN, add, drop_in
-from benchmarks.data import SCORES, Binary, Multiclass, Multilabel
+from benchmarks.data import SCORES, SEED, Binary, Multiclass, Multilabel
 
 
 def matrix(classes, peers_for=peers.for_matrix, name="confusion_matrix", **options):
@@ -189,6 +189,39 @@ add(
     2000,
     call("roc_auc_score", Multilabel, "score", average="samples"),
 )
+
+
+def queries(name, columns, convert=None, **options):
+    def build(rows):
+        d = Multilabel(rows, columns)
+        grades = np.random.default_rng(SEED + 1).integers(1, 5, d.y.shape)
+        truth = d.y * grades if name.endswith("dcg_score") else d.y
+        score = convert(d.score) if convert else d.score
+        contenders = drop_in(name, truth, score, **options)
+        if name == "ndcg_score" and options and not convert:  # the peer ignores ties
+            contenders["NumPy"] = lambda: peers.numpy_ndcg(truth, score, **options)
+        return contenders
+
+    return build
+
+
+for name, options, floors in [
+    ("ndcg_score", {"k": 10}, {SKLEARN: 50, "NumPy": 2}),
+    ("ndcg_score", {}, {}),
+    ("dcg_score", {"k": 10}, {}),
+    ("label_ranking_average_precision_score", {}, {SKLEARN: 50}),
+    ("label_ranking_loss", {}, {SKLEARN: 25}),
+    ("coverage_error", {}, {SKLEARN: 10}),
+]:
+    title = f"{name}, top 10" if options else name
+    add("functions", f"{title}, 100 columns", 10_000, queries(name, 100, **options), floors)
+    if not floors:
+        continue
+    for rows, columns in (256, 10), (100, 10_000):
+        add("inputs", f"{title}, {columns:,} columns", rows, queries(name, columns, **options))
+    for kind, convert in {"11 distinct": lambda s: s.round(1), "float32": np.float32}.items():
+        build = queries(name, 100, convert, **options)
+        add("scores", f"{title}, 100 columns, {kind}", 10_000, build)
 
 for classes in (100, 1000):
     add_both("inputs", f"confusion_matrix, {classes} classes", matrix(classes))

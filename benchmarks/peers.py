@@ -36,6 +36,15 @@ def numpy_log_loss(y, score):
     return -np.log(own.clip(2.0**-52, 1 - 2.0**-52)).mean()
 
 
+def numpy_ndcg(gains, score, k):
+    """Select the best k of each row before sorting. It checks nothing and ignores ties."""
+    discounts = 1 / np.log2(np.arange(k, 0, -1) + 1)
+    top = np.argpartition(score, -k, axis=1)[:, -k:]
+    top = np.take_along_axis(top, np.take_along_axis(score, top, 1).argsort(axis=1), 1)
+    ideal = np.sort(np.partition(gains, -k, axis=1)[:, -k:], axis=1) @ discounts
+    return (np.take_along_axis(gains, top, 1) @ discounts / np.where(ideal, ideal, 1)).mean()
+
+
 def for_matrix(y, pred, classes):
     tensors = torch.from_numpy(pred), torch.from_numpy(y)
     task = "binary" if classes == 2 else "multiclass"

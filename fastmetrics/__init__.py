@@ -50,6 +50,13 @@ from fastmetrics._functions.losses import (
     log_loss,
     top_k_accuracy_score,
 )
+from fastmetrics._functions.queries import (
+    coverage_error,
+    dcg_score,
+    label_ranking_average_precision_score,
+    label_ranking_loss,
+    ndcg_score,
+)
 from fastmetrics._functions.ranking import average_precision_score, roc_auc_score
 from fastmetrics._functions.report import classification_report
 from fastmetrics._inputs.errors import UndefinedMetricWarning
@@ -93,8 +100,10 @@ __all__ = [
     "compare",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
+    "coverage_error",
     "d2_brier_score",
     "d2_log_loss_score",
+    "dcg_score",
     "det_curve",
     "examples",
     "f1_score",
@@ -106,12 +115,15 @@ __all__ = [
     "integrations",
     "interval",
     "jaccard_score",
+    "label_ranking_average_precision_score",
+    "label_ranking_loss",
     "log_loss",
     "matthews_corrcoef",
     "metric",
     "metric_at_thresholds",
     "metric_names",
     "multilabel_confusion_matrix",
+    "ndcg_score",
     "precision_recall_curve",
     "precision_recall_fscore_support",
     "precision_score",

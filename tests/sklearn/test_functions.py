@@ -1,4 +1,4 @@
-"""The 30 functions against scikit-learn: values, dtypes, shapes, warnings and exception types."""
+"""The 35 functions against scikit-learn: values, dtypes, shapes, warnings and exception types."""
 
 import inspect
 import warnings
@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from sklearn import datasets, linear_model, metrics, model_selection
 
 import fastmetrics as fm
-from support.calls import FUNCTIONS, OF_LABELS, assert_same, draw, parameters
+from support.calls import FUNCTIONS, OF_LABELS, OF_QUERIES, assert_same, draw, parameters
 
 # Where y_true has weight in only one class, these differ on purpose; see test_traps.py.
 NEED_TWO_CLASSES = {
@@ -43,7 +43,7 @@ def is_comparable(name, truth, options):
     return len(np.unique(weighty, axis=0)) > 1
 
 
-def test_there_are_30_functions_with_the_same_signatures():
+def test_there_are_35_functions_with_the_same_signatures():
     def signature(function):
         listed = inspect.signature(function).parameters.values()
         return [
@@ -52,7 +52,7 @@ def test_there_are_30_functions_with_the_same_signatures():
             if p.default != "deprecated"
         ]
 
-    assert len(FUNCTIONS) == 30
+    assert len(FUNCTIONS) == 35
     for name in FUNCTIONS:
         added = 1 if name == "roc_auc_score" else 0  # pos_label
         ours = signature(getattr(fm, name))
@@ -113,6 +113,14 @@ def test_metric_at_thresholds(name):
                 assert_same(found, expected, dtypes=weights is None, note=f"seed {seed}")
                 compared += 1
     assert compared
+
+
+@pytest.mark.parametrize("name", OF_QUERIES)
+@pytest.mark.parametrize("shapes", [[(3, 1)] * 2, [(3,)] * 2, [(3, 2, 2)] * 2, [(3, 2), (3, 4)]])
+def test_shapes_of_queries(name, shapes):
+    data = [np.ones(shape) for shape in shapes]
+    found, expected = (outcome(getattr(m, name), data, {})[0] for m in (fm, metrics))
+    assert isinstance(found, ValueError) if isinstance(expected, ValueError) else found == expected
 
 
 @pytest.mark.parametrize("true_type", [bool, int, float])

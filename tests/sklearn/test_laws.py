@@ -5,7 +5,7 @@ import pytest
 
 import fastmetrics as fm
 from support.awkward import awkward
-from support.calls import FUNCTIONS, OF_LABELS, assert_same, parameters
+from support.calls import FUNCTIONS, OF_GAINS, OF_LABELS, OF_QUERIES, assert_same, parameters
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROWS = 300
@@ -32,7 +32,7 @@ TASKS = [
     for target in ["binary", "multiclass", "multilabel"][
         : 1 if name.endswith(BINARY_ONLY) else 2 if name in NOT_MULTILABEL else 3
     ]
-    if name != "auc"
+    if name != "auc" and (name not in OF_QUERIES or target == "multilabel")
 ]
 
 
@@ -91,6 +91,8 @@ def test_the_scale_of_weights_is_irrelevant(task):
 
 
 def test_renaming_classes_in_order_changes_nothing(task):
+    if task.name in OF_GAINS:
+        return  # gains are amounts, not names
     expected = task(task.truth, task.other)
     renamings = [
         [-1, 1, 9],
@@ -111,6 +113,8 @@ def test_renaming_classes_in_order_changes_nothing(task):
 def test_bad_data_is_named_with_its_cause_and_first_row(task):
     labels = {np.nan: "missing", np.inf: "infinite", 0.5: "continuous"}
     scores = {np.nan: "missing", np.inf: "infinite", -np.inf: "infinite"}
+    if task.name in OF_GAINS:
+        labels = scores | ({-1: "negative"} if task.name == "ndcg_score" else {})
     if task.names[1] == "y_proba":
         scores |= {1.001: "outside 0 to 1", -0.001: "outside 0 to 1"}
     faults = [
@@ -142,7 +146,7 @@ def test_bad_shapes_and_totals_are_named(task):
 
 @pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "auc"])
 def test_a_bad_option_is_a_value_error_and_a_type_error(name):
-    task = Task(name, "binary")
+    task = Task(name, "multilabel" if name in OF_QUERIES else "binary")
     for option in [*parameters(name)][2:]:
         if option != "sample_weight" and not (option == "labels" and name in IGNORE_BINARY_LABELS):
             with pytest.raises(ValueError, match=option) as caught:

@@ -1,4 +1,4 @@
-"""Random calls of the 30 functions that scikit-learn also has, over every argument and target."""
+"""Random calls of the 35 functions that scikit-learn also has, over every argument and target."""
 
 import inspect
 
@@ -16,6 +16,8 @@ OF_LABELS = [
     if {"y_pred", "y2"} & {*inspect.signature(getattr(fm, name)).parameters}
 ]
 CURVES = [name for name in FUNCTIONS if name.endswith(("curve", "thresholds"))]
+OF_GAINS = ["dcg_score", "ndcg_score"]
+OF_QUERIES = [*OF_GAINS, "coverage_error", *(name for name in FUNCTIONS if "ranking" in name)]
 CLASSES = [
     [0, 1, 2, 3],
     [0, 1, 2, 3],
@@ -30,7 +32,9 @@ OPTIONS = {
     "beta": [0, 0.5, 1, 2.0, np.inf],
     "digits": [0, 4, 13],
     "drop_intermediate": [False, True],
+    "ignore_ties": [False, True],
     "k": [1, 1, 2, 3],
+    "log_base": [2, 10, 0.5, np.e],
     "max_fpr": [None, 0.1, 0.5, 1],
     "multi_class": ["ovr", "ovr", "ovo"],
     "normalize": [False, True],
@@ -67,10 +71,16 @@ def draw(rng, name):
         x = rng.integers(9, size=rows) / 8
         return [pick(rng, [x, np.sort(x), np.sort(x)[::-1]]), rng.normal(size=rows)], {}
     target = pick(rng, ["binary", "binary", "multiclass", "multilabel"])
+    if name in OF_QUERIES and rng.random() < 0.9:
+        target = "multilabel"
     if target == "multilabel":
-        classes = np.arange(rng.integers(2, 5))
+        classes = np.arange(pick(rng, [2, 3, 9, 70]) if name in OF_QUERIES else rng.integers(2, 5))
         truth, other = (rng.random((2, rows, len(classes))) < rng.random()).astype(pick(rng, "?lf"))
-        if name in OF_LABELS:
+        if name in OF_GAINS:
+            truth = truth * pick(rng, [1, rng.integers(-1, 5), rng.random(truth.shape)])
+        elif name in OF_QUERIES:
+            truth = pick(rng, [np.array, scipy.sparse.csr_array, scipy.sparse.csc_matrix])(truth)
+        elif name in OF_LABELS:
             truth, other = (
                 pick(rng, [np.array, scipy.sparse.csr_array, scipy.sparse.csc_matrix])(m)
                 for m in (truth, other)
