@@ -175,11 +175,11 @@ cdef inline double measure_labels(Sorter* sorter, Py_ssize_t relevant, int measu
 
 
 cdef inline Py_ssize_t coverage(Query rows) noexcept nogil:
-    cdef int64_t key, worst = INT64_MIN, covered = 0
+    cdef int64_t is_true, worst = INT64_MIN, covered = 0
     cdef Py_ssize_t i
     for i in range(rows.size):
-        key = rows.keys[i]
-        worst = max(worst, key if rows.gains[i] > 0 else INT64_MIN)
+        is_true = -<int64_t>(rows.gains[i] > 0)  # a mask, as a condition compiles to a branch
+        worst = max(worst, (rows.keys[i] & is_true) | (INT64_MIN & ~is_true))
     for i in range(rows.size):
         covered += rows.keys[i] <= worst
     return covered
