@@ -4,16 +4,21 @@ import pickle
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import fastmetrics as fm
 from fastmetrics._stats.intervals import NoIntervalError
 from fastmetrics.integrations import lightgbm, xgboost
+from support.containers import FRAMES
 from support.metrics import EVERY_METRIC, METRICS
 from support.tables import softmax
 
 ROWS = 60
 TASKS = ["one score", "two columns", "multiclass", "predictions", "multilabel", "tokens", "masks"]
+SERIES = [list, np.array, pd.Series, pl.Series, pa.array]
 WORDS = np.array(["dog", "ant", "cat", "bee"])
 
 
@@ -93,6 +98,32 @@ def beside_other_metrics(case):
     report = fm.Report(**case.rows(), **case.options, metrics=[case.metric, *others])
     values = report.scalars()
     return [value for name, value in values.items() if name not in others]
+
+
+def in_containers(case):
+    """Batches of any size, each in its own container and with its columns in its own order."""
+    rng = np.random.default_rng(ROWS)
+    report, labels = fm.Report(**case.options, metrics=[case.metric]), case.options.get("labels")
+    for index, rows in enumerate(np.split(np.arange(ROWS), np.sort(rng.integers(1, ROWS, 6)))):
+        batch = case.rows(rows)
+        for name in case.columns if len(rows) else ():
+            values = batch[name]
+            if values.ndim == 1:
+                batch[name] = SERIES[rng.integers(len(SERIES))](values.tolist())
+            elif values.ndim == 2 and case.task != "tokens":
+                width = values.shape[1]
+                names = (
+                    WORDS
+                    if case.task == "multilabel"
+                    else range(width)
+                    if labels is None
+                    else labels
+                )
+                order = rng.permutation(width) if index else range(width)
+                frame = [*FRAMES.values()][rng.integers(len(FRAMES))]
+                batch[name] = frame({str(names[i]): values[:, i] for i in order})
+        report.update(**batch)
+    return report[case.metric]
 
 
 def own_table(case):
@@ -187,7 +218,7 @@ def as_two_columns(case):
 
 
 ROUTES = [streamed_and_stored, beside_other_metrics, own_table, by_group, by_compare, by_interval]
-ROUTES += [by_boosting, as_two_columns]
+ROUTES += [in_containers, by_boosting, as_two_columns]
 
 
 @pytest.mark.filterwarnings("ignore:Some rows")  # a lone row of logits may lie within 0 to 1

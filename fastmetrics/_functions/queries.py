@@ -7,7 +7,8 @@ import numpy as np
 from fastmetrics._engine.checks import check_batch_weights
 from fastmetrics._engine.multilabel import read_indicators
 from fastmetrics._engine.queries import Measure, measure_queries
-from fastmetrics._inputs.columns import Array, dense, read_numbers
+from fastmetrics._inputs.columns import Array, dense, read_named
+from fastmetrics._inputs.frames import column_names, refuse_other_order
 from fastmetrics._inputs.options import Data, check_flag, check_integer, check_number
 from fastmetrics._inputs.rows import check_rows, read_weights
 
@@ -16,7 +17,9 @@ def _read(
     y_true: Data, y_score: Data, sample_weight: Data, least_columns: int = 2
 ) -> tuple[Array, Array, Array | None]:
     """Return two matrices of one shape, and checked weights."""
-    truth, scores = read_numbers(y_true, "y_true"), read_numbers(y_score, "y_score")
+    given = read_named(y_true, "y_true"), read_named(y_score, "y_score")
+    refuse_other_order(column_names(given[1]), column_names(given[0]), "y_score")
+    (truth, _), (scores, _) = given
     check_rows(len(truth), len(scores), ("y_true", "y_score"))
     if truth.shape != scores.shape or truth.ndim != 2 or truth.shape[1] < least_columns:
         raise ValueError(

@@ -139,7 +139,9 @@ def _read_tensors(spans: list[Span], exact: bool, read: Reader) -> Labels:
     """Each row is an array, whose axes may be stored in another order."""
     values, classes = _read_lists(spans, exact, read)
     layout = json.loads(spans[0].chunk.metadata[b"ARROW:extension:metadata"])
-    axes = layout.get("permutation") or range(len(layout["shape"]))
+    axes = layout.get("permutation") or list(range(len(layout["shape"])))
+    if axes != np.argsort(axes).tolist():  # pyarrow writes the inverse of what the format says
+        raise BufferError("libraries disagree on this permutation of a fixed_shape_tensor")
     return values.reshape(-1, *layout["shape"]).transpose(0, *(axis + 1 for axis in axes)), classes
 
 

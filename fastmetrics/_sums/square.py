@@ -15,6 +15,7 @@ from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._sums.base import Stored, Sums, require, require_amounts
 
 FEW_ROWS = 8192  # up to here, adding rows to a matrix beats counting them and adding the counts
+_MOST_STEP_CLASSES = 4096
 _MOST_WAITING, _MOST_PARTS = 1 << 20, 4096  # rows and batches, before equal pairs are joined
 
 
@@ -103,9 +104,8 @@ class SquareCells(Sums):
         joined = type(self)(classes, *self._parts, *other._parts, waiting=waiting)
         if waiting >= len(classes) ** 2:
             joined.counts()
-        elif (
-            waiting > max(_MOST_WAITING, 2 * joined._parts[0][1].size)
-            or len(joined._parts) > _MOST_PARTS
+        elif len(joined._parts) > _MOST_PARTS or (
+            waiting > _MOST_WAITING and waiting > 2 * joined._parts[0][1].size
         ):
             joined.filled()
         return joined
@@ -160,10 +160,18 @@ class SquareCells(Sums):
     # Shortcuts for a small batch whose labels are places. They add it in place, in one call, or
     # return False to leave it to `plus`.
 
+    def _is_worth_a_matrix(self) -> bool:
+        """A second batch shows a stream, whose steps will repay a matrix of a modest size."""
+        return len(self.classes) <= (_MOST_STEP_CLASSES if self._parts else 256)
+
     def add_scores(self, truth: Array, scores: Array) -> bool:
         if self._are_places is None:
             self._are_places = are_places(self.classes)
-        if self._matrix is None and scores.shape != (min(len(truth), FEW_ROWS), len(self.classes)):
+        fits = self._matrix is not None or (
+            self._is_worth_a_matrix()
+            and scores.shape == (min(len(truth), FEW_ROWS), len(self.classes))
+        )
+        if not fits:
             return False
         add = dispatch.kernels.add_top_classes
         return self._are_places and add(self.counts(), truth, scores, FEW_ROWS)
@@ -177,7 +185,9 @@ class SquareCells(Sums):
         if not (self._are_places and truth.shape == predicted.shape == shape):
             return False
         # While classes may still arrive, making the matrix for every batch would take cubic time.
-        matrix = self.counts() if is_fixed else self._matrix
+        matrix = self._matrix
+        if matrix is None and is_fixed and self._is_worth_a_matrix():
+            matrix = self.counts()
         if matrix is None or not (
             weights is None or (weights.shape == shape and matrix.dtype == float)
         ):

@@ -238,7 +238,7 @@ class ThresholdCurve(Table):
         with self._lock:
             scores = self._scores()
             table, weighted = scores.table, scores.is_weighted
-            if len(table.positive) and not table.positive.any():
+            if not search.is_cost and len(table.positive) and not table.positive.any():
                 raise ValueError("y_true has no positive row, so no threshold can be chosen.")
             flagged, value, cells = search.run(table, weighted, self._state.has_fractions, values)
             # Weights are summed again as `at` sums them, so that the two agree to the last bit.

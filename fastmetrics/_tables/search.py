@@ -51,7 +51,7 @@ class Search:
             raise ValueError("Pass either a metric or a cost.")
         self.metric: Metric | None = None
         self.function = metric if callable(metric) else None
-        self.higher_is_better = cost is None
+        self.is_cost, self.higher_is_better = cost is not None, cost is None
         if cost is not None:
             check_cost(cost)
             prices = {cell: read_price(cell, price) for cell, price in cost.items()}

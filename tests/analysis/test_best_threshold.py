@@ -61,6 +61,10 @@ def problems():
 def check_best(problems, value_of, sign, *metric, **options):
     values_of = {}
     for curve, matrices, constraints, allowed in problems:
+        if not curve.prevalence and "cost" not in options:
+            with pytest.raises(ValueError, match="no positive row"):
+                curve.best_threshold(*metric, **options, **constraints)
+            continue
         if id(matrices) not in values_of:
             values_of[id(matrices)] = {t: value_of(cm) for t, cm in matrices.items()}
         values = {t: v for t in allowed if not np.isnan(v := values_of[id(matrices)][t])}

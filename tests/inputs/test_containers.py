@@ -319,7 +319,7 @@ def test_list_that_holds_itself():
 def test_bytes_and_text(container):
     with pytest.raises(TypeError, match="y holds bytes"):
         labels(container([b"a", b"b"]))
-    with pytest.raises(ValueError, match="s must hold numbers, not strings"):
+    with pytest.raises(ValueError, match="s has the text"):
         read_numbers(container(["0.5", "1"]), "s")
 
 

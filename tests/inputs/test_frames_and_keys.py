@@ -25,7 +25,7 @@ def test_named_score_columns_are_matched_by_name(frame):
     groups = fm.by_group(TRUTH, y_score=scores, groups=[0] * 4, metrics="accuracy", labels=labels)
     assert groups["accuracy"].tolist() == [1]
     with pytest.raises(ValueError, match="Pass labels="):
-        fm.Report(TRUTH, y_score=scores)
+        fm.Report(TRUTH, y_score=np.eye(3)[[0, 1, 2, 2]])
 
 
 @FRAMES

@@ -301,3 +301,42 @@ def test_classes_absent_from_an_evaluation_set():
     assert xgboost_metric("accuracy")([0, 2], np.eye(3)[[0, 0]]) == 0.5
     assert xgboost_metric("specificity")([0, 0], [0.1, 0.2]) == 1
     assert xgboost_metric("recall", pos_label=0)([1, 1], [0.8, 0.9]) == 0
+
+
+def test_predicted_classes_are_no_scores():
+    xgb = pytest.importorskip("xgboost")
+    X, y, _ = make_data(2)[0]
+    data, params = xgb.DMatrix(X, y), {"objective": "multi:softmax", "num_class": 2, "nthread": 1}
+    options = {"evals": [(data, "train")], "verbose_eval": False}
+    with pytest.raises(ValueError, match="multi:softprob"):
+        xgb.train(params, data, 2, custom_metric=xgboost_metric("roc_auc"), **options)
+    xgb.train(params, data, 2, custom_metric=xgboost_metric("f1"), **options)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_xgboost_on_two_workers_measures_all_the_rows():
+    distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
+    dask_xgboost = pytest.importorskip("xgboost.dask")
+    X, y, _ = make_data(2)[0]
+    X, y = X[X[:, 0].argsort()], y[X[:, 0].argsort()]  # so that the shards differ
+    options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with (
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        cluster.get_client() as client,
+    ):
+        workers = list(client.scheduler_info()["workers"])
+        shards = [
+            da.concatenate(
+                [
+                    client.persist(da.from_array(half), workers=worker)
+                    for half, worker in zip(np.split(column, 2), workers, strict=True)
+                ]
+            )
+            for column in (X, y)
+        ]
+        metric = xgboost_metric("roc_auc")
+        model = dask_xgboost.DaskXGBClassifier(n_estimators=2, max_depth=2, eval_metric=metric)
+        model.fit(*shards, eval_set=[tuple(shards)], verbose=False)
+        scores = model.get_booster().inplace_predict(X)
+    logged = model.evals_result()["validation_0"][metric.__name__][-1]
+    assert logged == pytest.approx(sk.roc_auc_score(y, scores), abs=1e-5)

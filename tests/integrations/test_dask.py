@@ -137,3 +137,16 @@ def test_refusals():
     with pytest.raises(TypeError, match="fastmetrics table"):
         accumulate(fm.ConfusionMatrix, y, y)
     assert matrix.total == 0
+
+
+def test_one_hot_rows_are_refused():
+    rows = da.from_array(np.eye(10)[np.arange(100) % 10], chunks=(20, 10))
+    for table in (fm.ConfusionMatrix(), fm.Report()):
+        with pytest.raises(ValueError, match="one-hot"):
+            accumulate(table, rows, rows)
+
+
+def test_a_users_metric_reaches_the_workers():
+    mae = fm.Metric.from_rows("mae", lambda y, s: abs(y - s))
+    columns = da.from_array(np.array([0, 1, 1, 0]), 2), da.full(4, 0.25, chunks=2)
+    assert accumulate(fm.Report(metrics=mae), columns[0], y_score=columns[1])[mae] == 0.5

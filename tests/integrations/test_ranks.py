@@ -60,9 +60,20 @@ def check_groups(rank):
             merged_across_ranks(matrix, group=group)
 
 
+def check_that_a_dtensor_is_refused_at_once():
+    tensors = pytest.importorskip("torch.distributed.tensor")
+    mesh = torch.distributed.device_mesh.init_device_mesh("cpu", (2,))
+    logits, matrix = tensors.DTensor.from_local(torch.eye(2), mesh), fm.ConfusionMatrix()
+    with pytest.raises(TypeError, match=r"y_score .* DTensor"):
+        matrix.update(torch.arange(2), y_score=logits)
+    assert matrix.total == 0
+
+
 def check_that_errors_reach_every_rank(rank):
     with pytest.raises(ValueError, match="ignore_label"):
         merged_across_ranks(fm.ConfusionMatrix(ignore_label=rank))
+    with pytest.raises(ValueError, match="On rank 1: table must be"):
+        merged_across_ranks(None if rank else fm.ConfusionMatrix())
     device.is_on_device = torch.is_tensor
     matrix = fm.ConfusionMatrix(torch.tensor([0]), y_score=torch.eye(1, 2))
     matrix.update(torch.tensor([5 * rank]), y_score=torch.eye(1, 2))
@@ -79,4 +90,5 @@ if __name__ == "__main__":
     check_shards(own_rank)
     check_groups(own_rank)
     check_that_errors_reach_every_rank(own_rank)
+    check_that_a_dtensor_is_refused_at_once()
     torch.distributed.destroy_process_group()

@@ -17,8 +17,10 @@ STORED = pickle.loads((DATA / "v1-objects.pickle").read_bytes())
 def test_an_object_reads_as_it_did(name):
     data, expected = STORED[name]
     item = pickle.loads(data)
-    assert_same(describe(item), expected)
-    assert_same(describe(pickle.loads(pickle.dumps(item))), expected)
+    for found in (describe(item), describe(pickle.loads(pickle.dumps(item)))):
+        if isinstance(found, dict):
+            found.pop("bounds", None)  # a binned report has gained these
+        assert_same(found, expected)
 
 
 @pytest.mark.parametrize("name", TABLES)
