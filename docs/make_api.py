@@ -8,7 +8,16 @@ import fastmetrics as fm
 
 PAGE = Path(__file__).with_name("api.md")
 # Other calls make these, so their constructors are not shown.
-RESULTS = {"Comparison", "Difference", "GroupMetrics", "Interval", "Metric", "OperatingPoint"}
+RESULTS = {
+    "Comparison",
+    "Difference",
+    "Gains",
+    "OperatingPoints",
+    "GroupMetrics",
+    "Interval",
+    "Metric",
+    "OperatingPoint",
+}
 HOMES = {
     alias.name: node.module
     for node in ast.parse(Path(fm.__file__).read_text("utf-8")).body

@@ -65,8 +65,10 @@ from fastmetrics._metrics.metric import Metric
 from fastmetrics._stats.intervals import Interval
 from fastmetrics._stats.paired import Difference
 from fastmetrics._tables.base import from_bytes
-from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
+from fastmetrics._tables.curve import ThresholdCurve
+from fastmetrics._tables.gains import Gains
 from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.points import OperatingPoint, OperatingPoints
 from fastmetrics._tables.report import Report
 
 __version__ = "0.1.0"
@@ -76,10 +78,12 @@ __all__ = [
     "ConfusionMatrixDisplay",
     "DetCurveDisplay",
     "Difference",
+    "Gains",
     "GroupMetrics",
     "Interval",
     "Metric",
     "OperatingPoint",
+    "OperatingPoints",
     "PrecisionRecallDisplay",
     "Report",
     "RocCurveDisplay",

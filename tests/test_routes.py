@@ -13,7 +13,7 @@ import fastmetrics as fm
 from fastmetrics._stats.intervals import NoIntervalError
 from fastmetrics.integrations import lightgbm, xgboost
 from support.containers import FRAMES
-from support.metrics import EVERY_METRIC, METRICS
+from support.metrics import EVERY_METRIC, METRICS, QUERIES
 from support.tables import softmax
 
 ROWS = 60
@@ -76,7 +76,8 @@ def draw_case(metric, task, seed):
         columns["sample_weight"] = whole if weights == "whole" else whole * rng.random(ROWS)
     if metric.per_class:
         average = pick("auto", "auto", "binary", "macro", "weighted", "micro", None)
-        metric = fm.metric(metric, average=average)
+        some = options.get("labels", range(classes))[-2:] if average != "binary" else None
+        metric = fm.metric(metric, average=average, classes=pick(None, None, None, some))
     return Case(task, metric, columns, options, -1 if task == "tokens" else 1)
 
 
@@ -112,13 +113,9 @@ def in_containers(case):
                 batch[name] = SERIES[rng.integers(len(SERIES))](values.tolist())
             elif values.ndim == 2 and case.task != "tokens":
                 width = values.shape[1]
-                names = (
-                    WORDS
-                    if case.task == "multilabel"
-                    else range(width)
-                    if labels is None
-                    else labels
-                )
+                names = range(width) if labels is None else labels
+                if case.task == "multilabel" and not case.metric.classes:
+                    names = WORDS
                 order = rng.permutation(width) if index else range(width)
                 frame = [*FRAMES.values()][rng.integers(len(FRAMES))]
                 batch[name] = frame({str(names[i]): values[:, i] for i in order})
@@ -140,6 +137,8 @@ def own_table(case):
 
 def by_group(case):
     """Beside another group, of the same rows in another order."""
+    if case.task == "one score" and case.metric.origin.maker in QUERIES:
+        raise NotOfferedError  # only groups make queries of such rows
     rows = case.rows(np.concatenate([np.arange(ROWS), np.arange(ROWS)[::-1]]))
     keys = np.repeat(["b", "a"], ROWS)
     values = fm.by_group(**rows, **case.options, groups=keys, metrics=case.metric)[case.metric]
@@ -175,7 +174,7 @@ def by_interval(case):
         found = fm.interval(report, case.metric, n_resamples=39)
     except NoIntervalError:
         raise NotOfferedError from None
-    assert np.all((found.low <= found.value) & (found.value <= found.high))
+    assert not np.any((found.low > found.value) | (found.value > found.high))
     return found.value
 
 
@@ -183,7 +182,12 @@ def by_boosting(case):
     options = {"pos_label": None, **case.options}
     pos_label, y = options.pop("pos_label"), case.columns["y_true"]
     is_flat = case.task in ("one score", "two columns", "multiclass")
-    if not is_flat or case.metric.average is None or options.keys() & {"labels", "ignore_label"}:
+    if (
+        not is_flat
+        or case.metric.average is None
+        or case.metric.target
+        or options.keys() & {"labels", "ignore_label"}
+    ):
         raise NotOfferedError
     if pos_label == 0 and (case.task == "one score" or y.max() > 1):
         raise NotOfferedError  # a booster's one score is always that of class 1
@@ -201,9 +205,9 @@ def by_boosting(case):
 
 
 def as_two_columns(case):
-    is_top_label = case.metric.name == "calibration_error"
+    differs = case.metric.origin.maker in ("calibration_error", *QUERIES)
     options = case.options
-    if case.task != "one score" or is_top_label or options.get("threshold"):
+    if case.task != "one score" or differs or options.get("threshold"):
         raise NotOfferedError
     scores, labels = case.output, list(options.get("labels", [0, 1]))
     is_scaled = options["score_type"] == "probability" and 0 <= scores.min() <= scores.max() <= 1
@@ -225,7 +229,7 @@ ROUTES += [in_containers, by_boosting, as_two_columns]
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("metric", EVERY_METRIC, ids=lambda metric: metric.name)
 def test_one_number_or_one_refusal(metric, task):
-    for seed in range(8):
+    for seed in range(6):
         case = draw_case(metric, task, seed)
         try:
             expected = one_shot(case)

@@ -71,12 +71,15 @@ def calibration_error(
     *,
     n_bins: int = 15,
     strategy: Strategy = "uniform",
-    norm: Literal["l1", "max"] = "l1",
+    norm: Literal["l1", "l2", "max"] = "l1",
     pos_label: object = None,
     labels: Data = None,
     sample_weight: Data = None,
 ) -> float:
-    """The gap between the two sides of `calibration_curve`: its mean over rows, or its maximum."""
-    check_choice("norm", norm, ("l1", "max"))
+    """The gap between the two sides of `calibration_curve`.
+
+    `norm` takes its mean over rows ("l1"), its root mean square ("l2") or its maximum.
+    """
+    check_choice("norm", norm, ("l1", "l2", "max"))
     sums = _bin(y_true, y_prob, n_bins, strategy, pos_label, labels, sample_weight)
     return float(calibration_gap(sums, norm))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fastmetrics._analysis.comparison import Comparison
-from fastmetrics._analysis.resampled import by_bootstrap
+from fastmetrics._analysis.resampled import by_bootstrap, over_groups
 from fastmetrics._engine.checks import has_fractions
 from fastmetrics._engine.truth import find_classes
 from fastmetrics._inputs.batches import Arguments, shape_of
@@ -16,15 +16,17 @@ from fastmetrics._inputs.classes import coded
 from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.frames import column_names
-from fastmetrics._inputs.gaps import read_with_gaps
+from fastmetrics._inputs.gaps import read_truth
 from fastmetrics._inputs.options import Data
-from fastmetrics._metrics.exact import Model, choose_method
+from fastmetrics._metrics.exact import Model, Results, choose_method
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_counts import COUNTS
+from fastmetrics._metrics.preparing import prepare
 from fastmetrics._predictions.averaging import Average
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import ScoreType, Task
+from fastmetrics._predictions.task import ScoreType, Task, Threshold
+from fastmetrics._stats.grouping import Grouping
 from fastmetrics._stats.intervals import require_counts
 from fastmetrics._stats.resampling import Progress, read_plan
 
@@ -37,13 +39,14 @@ def compare(
     level: float = 0.95,
     method: Literal["delong", "mcnemar", "bootstrap"] | None = None,
     clusters: Data = None,
+    groups: Data = None,
     average: Average = "auto",
     beta: float | None = None,
     labels: Data = None,
     pos_label: object = None,
     sample_weight: Data = None,
     score_type: ScoreType = "probability",
-    threshold: float | None = None,
+    threshold: Threshold = None,
     ignore_label: object = None,
     class_axis: int | None = None,
     multilabel: bool | None = None,
@@ -59,7 +62,8 @@ def compare(
 
     `clusters` has a key per row, such as a patient, and resamples whole clusters. Of masks and
     tokens, each image or sequence is a cluster by default. Without clusters, `sample_weight` must
-    count repeated rows. See `interval` and `Report` for the other options.
+    count repeated rows. With `groups`, such as a query per row, the metric is the mean of its
+    values in each, and a group is the unit. See `interval` and `Report` for the other options.
     """
     found, plan = find_metric(metric, average, beta), read_plan(level, n_resamples, seed, progress)
     found._check_single("compare")
@@ -75,11 +79,24 @@ def compare(
         raise ValueError(f"threshold applies to count metrics, not to {found.name}.")
     keys = _names_of(predictions)
     weights = read_once(sample_weight, "sample_weight", as_labels=False)
-    truth = (read_with_gaps if None in task.ignored else read_once)(y_true, "y_true")
+    truth = read_truth(y_true, None in task.ignored)
     shared = Arguments(truth, None, None, weights, class_axis)
     models = [_read(task, shared, found, predictions[key], f"predictions[{key!r}]") for key in keys]
     first = models[0]
+    for model in models:
+        prepare(model, [found], has_groups=groups is not None)
     first.require_rows()
+    if groups is not None:
+        if clusters is not None:
+            raise ValueError("Pass either groups or clusters; a group is resampled whole anyway.")
+        grouping = Grouping(first.read_keys(groups, "groups"), "groups")
+        with first:
+            results, remark = over_groups(found, models, grouping, plan)
+        label, method_used = (
+            found._label(found._averaging(first.classes)),
+            choose_method(method, None, found),
+        )
+        return _conclude(found, label, method_used, keys, results, remark)
     units = _read_clusters(first, clusters)
     if units is None and first.weights is not None:
         require_counts(has_fractions(first.weights), first.weights.sum(dtype=np.float64))
@@ -96,16 +113,22 @@ def compare(
         method_used = choose_method(method, exact.test if exact else None, found)
         paired = list(map(Model, models, overs))
         if exact and method_used == exact.test:
-            estimates, test = exact.compare(found, paired, plan.level)
+            results = exact.compare(found, paired, plan.level)
         else:
-            estimates, test = by_bootstrap(found, paired, units, plan)
-    least, most = found.limits
+            results = by_bootstrap(found, paired, units, plan)
+    return _conclude(found, found._label(overs[0]), method_used, keys, results)
+
+
+def _conclude(
+    metric: Metric, label: str, method: str, keys: list[Any], results: Results, remark: str = ""
+) -> Comparison:
+    (estimates, test), (least, most) = results, metric.limits
     pairs = {
         (keys[a], keys[b]): test(a, b).within(most - least)
         for a, b in combinations(range(len(keys)), 2)
     }
     by_name = dict(zip(keys, estimates, strict=True))
-    return Comparison(found, found._label(overs[0]), method_used, by_name, pairs)
+    return Comparison(metric, label, method, by_name, pairs, remark)
 
 
 def _names_of(predictions: Any) -> list[Any]:

@@ -25,7 +25,7 @@ def _span(found: Interval | Difference) -> list[str]:
 
 
 def _p(p_value: float) -> str:
-    return "<0.0001" if p_value < 1e-4 else format_number(p_value)
+    return "<0.0001" if p_value < 1e-4 else f"{p_value:.4f}"
 
 
 class Comparison:
@@ -34,7 +34,7 @@ class Comparison:
     `ranking` lists the names in that order, and `method` is the test behind each `difference`.
     """
 
-    _label = ""  # a pickle may have none
+    _label = _remark = ""  # a pickle may have neither
 
     def __init__(
         self,
@@ -43,10 +43,12 @@ class Comparison:
         method: str,
         estimates: dict[Any, Interval],
         pairs: dict[tuple[Any, Any], Difference],
+        remark: str = "",
     ) -> None:
         self.metric, self._label, self.method = metric.name, label, method
+        self._remark = remark
         self.ranking = sorted(
-            estimates, key=lambda name: estimates[name].value, reverse=metric.higher_is_better
+            estimates, key=lambda name: metric._merit(estimates[name].value), reverse=True
         )
         self.estimates = {name: estimates[name] for name in self.ranking}
         self.level = estimates[self.ranking[0]].level
@@ -88,7 +90,8 @@ class Comparison:
     def _note(self) -> str:
         count = len(self._pairs)
         pairs = f"; Holm's correction covers all {count} pairs" if count > 1 else ""
-        return f"Differences are tested by {_TESTS[self.method]}{pairs}." if count else ""
+        tested = f"Differences are tested by {_TESTS[self.method]}{pairs}." if count else ""
+        return f"{self._remark} {tested}".strip()
 
     def __repr__(self) -> str:
         return f"{format_table(*self._grid())}\n{self._note()}".rstrip()

@@ -15,11 +15,12 @@ from fastmetrics._inputs.positive import check_positive, is_conventional
 from fastmetrics._metrics.lookup import find_metrics
 from fastmetrics._metrics.metric import Metric, class_keys
 from fastmetrics._metrics.of_curves import SCORES
+from fastmetrics._metrics.preparing import prepare
 from fastmetrics._predictions.averaging import Average
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import ScoreType, Task
+from fastmetrics._predictions.task import ScoreType, Task, Threshold
 from fastmetrics._render.html import html_note, html_table
-from fastmetrics._render.text import format_number, format_table
+from fastmetrics._render.text import format_amount, format_number, format_table
 from fastmetrics._stats.grouping import Grouping
 
 _MOST_SHOWN = 20
@@ -106,8 +107,13 @@ class GroupMetrics:
 
     def _grid(self) -> tuple[list[str], list[list[str]]]:
         columns = self._columns()
+        amounts = 1 if self.positives is None else 2
+        shows: list[Any] = [format_amount] * amounts + [format_number] * (len(columns) - amounts)
         rows = [
-            [str(self.ids[i]), *(format_number(column[i]) for column in columns.values())]
+            [
+                str(self.ids[i]),
+                *(show(x[i]) for show, x in zip(shows, columns.values(), strict=True)),
+            ]
             for i in range(min(len(self), _MOST_SHOWN))
         ]
         measured = self._measured().values()
@@ -148,7 +154,7 @@ def by_group(
     pos_label: object = None,
     sample_weight: Data = None,
     score_type: ScoreType = "probability",
-    threshold: float | None = None,
+    threshold: Threshold = None,
     ignore_label: object = None,
     class_axis: int | None = None,
     multilabel: bool | None = None,
@@ -174,6 +180,7 @@ def by_group(
         outputs = {"accuracy": y_pred, "roc_auc": y_score}
         metrics = [name for name, output in outputs.items() if output is not None]
     wanted = find_metrics(metrics, average, beta)
+    prepare(rows, wanted, has_groups=True)
     rows.require_rows()
     for metric in wanted:
         metric._check(task, rows.form)
@@ -185,10 +192,8 @@ def by_group(
     grouping = Grouping(keys, "groups")
     sizes = grouping.sizes if rows.weights is None else grouping.sum(rows.weights).astype(float)
     with rows:
-        values, positives = _measure(wanted, rows, grouping)
+        values, positives = measure_groups(wanted, rows, grouping)
     positives = None if positives is None else positives.astype(sizes.dtype)
-    for column in values.values():
-        column[sizes == 0] = np.nan
     found = GroupMetrics(grouping.ids, sizes, positives, values)
     found._key_names = [str(name) for name in keys.column_names]
     found.labels, found.names = rows.classes.labels, rows.classes.names
@@ -196,7 +201,7 @@ def by_group(
     return found
 
 
-def _measure(
+def measure_groups(
     metrics: list[Metric], rows: Predictions, grouping: Grouping
 ) -> tuple[dict[str, Array], Array | None]:
     """Return the metrics' values and the groups' positives."""
@@ -214,6 +219,10 @@ def _measure(
                 values[metric.name][groups] = metric._evaluate(view, over._replace(numbers=numbers))
                 if source.key == SCORES and over.how == "binary":  # the sweep has counted them
                     positives = view.choose(over)[0].summary()[:, 2]
+    if rows.weights is not None:
+        is_empty = grouping.sum(rows.weights) == 0
+        for column in values.values():
+            column[is_empty] = np.nan
     return values, _count_positives(rows, grouping) if positives is None else positives
 
 

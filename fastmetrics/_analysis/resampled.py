@@ -1,18 +1,23 @@
 """The paired bootstrap of `compare`."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from fastmetrics._analysis.groups import measure_groups
 from fastmetrics._inputs.columns import Array, factorize
 from fastmetrics._metrics.exact import Model, Results
 from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.of_rows import mean_statistic
 from fastmetrics._metrics.source import Sample
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._stats import paired
+from fastmetrics._stats.grouping import Grouping
 from fastmetrics._stats.intervals import require_both_classes
 from fastmetrics._stats.resampling import (
     Plan,
+    Statistic,
     Units,
     read_interval,
     resample,
@@ -90,11 +95,38 @@ def by_bootstrap(
         widening = () if clusters is None else (independent, len(units.rows) / len(units.sizes))
         each = zip(statistics, values, draws, strict=True)
         estimates = [read_interval(*parts, plan.level, *widening) for parts in each]
+    return estimates, _paired_test(statistics, values, draws, independent, plan.level)
 
+
+def _paired_test(
+    statistics: list[Statistic], values: list[float], draws: Array, independent: float, level: float
+) -> Callable[[int, int], paired.Difference]:
     def test(a: int, b: int) -> paired.Difference:
         factor = max(statistics[a].widening, small_sample_factor(independent))
         error = factor * float((draws[a, 0] - draws[b, 0]).std(ddof=1))
         gap = values[a] - values[b]
-        return paired.normal_difference(gap, error, plan.level, independent, independent - 1)
+        return paired.normal_difference(gap, error, level, independent, independent - 1)
 
-    return estimates, test
+    return test
+
+
+def over_groups(
+    metric: Metric, models: list[Predictions], grouping: Grouping, plan: Plan
+) -> tuple[Results, str]:
+    """Compare the means over the groups where every model has a value, and say which those are."""
+    table = np.array([measure_groups([metric], rows, grouping)[0][metric.name] for rows in models])
+    table = table[:, np.isfinite(table).all(axis=0)]
+    count, left_out = table.shape[1], len(grouping.ids) - table.shape[1]
+    if count < _LEAST_CLUSTERS:
+        raise ValueError(
+            f"{metric.name} is defined in {count} of the groups, but at least {_LEAST_CLUSTERS} "
+            "are needed."
+        )
+    units, values = Units.of_sizes(np.ones(count)), table.mean(axis=1).tolist()
+    statistics = [mean_statistic(metric, own, None, units) for own in table]
+    draws = resample(statistics, units.sizes, plan)
+    each = zip(statistics, values, draws, strict=True)
+    estimates = [read_interval(*parts, plan.level, count) for parts in each]
+    more = f"; it is undefined in {left_out:,} more" if left_out else ""
+    test = _paired_test(statistics, values, draws, count, plan.level)
+    return (estimates, test), f"The metric is the mean over {count:,} groups{more}."

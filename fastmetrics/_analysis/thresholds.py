@@ -9,12 +9,14 @@ import numpy as np
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import tabulate_with_order
 from fastmetrics._formulas.counts import Counts
-from fastmetrics._inputs.batches import flatten_weights
+from fastmetrics._inputs.batches import Arguments, flatten_weights
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.options import Data
+from fastmetrics._inputs.options import Data, check_flag
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._tables.curve import OperatingPoint, ThresholdCurve
+from fastmetrics._predictions.task import Task
+from fastmetrics._tables.curve import ThresholdCurve
+from fastmetrics._tables.points import OperatingPoints
 from fastmetrics._tables.search import Search, check_cost, read_price
 
 
@@ -33,11 +35,13 @@ def best_threshold(
     pos_label: object = None,
     sample_weight: Data = None,
     ignore_label: object = None,
-) -> OperatingPoint:
+    multilabel: bool = False,
+) -> Any:
     """`ThresholdCurve(...).best_threshold(...)` in one call.
 
     Here a `cost` may also have one value per row, such as {"fp": 5, "fn": amounts}. Costs never
-    reweight the constraints or the matrix; `sample_weight` reweights everything.
+    reweight the constraints or the matrix; `sample_weight` reweights everything. With
+    `multilabel=True`, both are matrices, and the result has an `OperatingPoint` for each label.
     """
     if cost is not None:
         check_cost(cost)
@@ -46,10 +50,34 @@ def best_threshold(
     search = Search(
         metric, beta, plain_cost, min_precision, min_recall, max_fpr, max_flagged, confidence
     )
+    check_flag("multilabel", multilabel)
+    if multilabel:
+        if per_row or pos_label is not None:
+            raise ValueError("A multilabel search takes no pos_label, and no cost per row.")
+        task = Task.read(ignore_label=ignore_label, score_type="raw", multilabel=True)
+        rows = Predictions(task, Arguments(y_true, None, y_score, sample_weight))
+        return _best_per_label(rows, search)
     curve = ThresholdCurve(pos_label=pos_label, ignore_label=ignore_label)
     rows = curve._read_rows(y_true, y_score, sample_weight)
     curve._add(rows, at_once=True)
     return curve._best(search, _total_costs(rows, cost) if cost and per_row and rows.size else None)
+
+
+def _best_per_label(rows: Predictions, search: Search) -> OperatingPoints:
+    rows.require_rows()
+    points = OperatingPoints()
+    points.labels = rows.named_labels
+    with rows:
+        sides = rows.ranked()._replace(weights=None).sides()
+    for label, (is_positive, scores, counted) in zip(rows.labels.tolist(), sides, strict=True):
+        kept = slice(None) if counted is None else counted
+        weights = None if rows.weights is None else rows.weights[kept]
+        try:
+            curve = ThresholdCurve(is_positive[kept], scores[kept], sample_weight=weights)
+            points.append(curve._best(search))
+        except ValueError as error:
+            raise ValueError(f"For the label {label!r}: {error}") from None
+    return points
 
 
 def _total_costs(rows: Predictions, cost: Mapping[str, Any]) -> Array:

@@ -41,6 +41,8 @@ def _room_share(highs: Array) -> Array:
     Counting it as weight keeps bins narrow in thin tails, into which a stream may later drift.
     """
     scaled = np.multiply(highs, 0.25, dtype=np.float64)  # so that no difference overflows
+    if scaled[-1] == -np.inf:  # which takes no room
+        scaled[-1] = scaled[-2]
     if highs[-1] >= 0 and highs[0] <= 1:  # probabilities drift by their log-odds
         scaled = np.log((scaled + 1e-300) / (0.25 - scaled + 1e-17))
     gaps = np.concatenate([[0], scaled[:-1] - scaled[1:], [0]])

@@ -6,6 +6,7 @@ from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import (
     FINITE,
+    MASKED,
     check_weight_total,
     check_weights,
     refusal,
@@ -16,9 +17,9 @@ def is_within(values: Array, bounds: tuple[float, float]) -> bool:
     return dispatch.kernels.is_within(values if values.ndim == 1 else values.ravel("K"), *bounds)
 
 
-def check_scores(scores: Array, name: str = "y_score") -> None:
-    if not is_within(scores, FINITE):
-        raise refusal(scores, name, None)
+def check_scores(scores: Array, name: str = "y_score", masks: bool = False) -> None:
+    if not is_within(scores, MASKED if masks else FINITE):
+        raise refusal(scores, name, None, MASKED if masks else FINITE)
 
 
 def check_batch_weights(weights: Array | None, allow_zero: bool = True) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from _fastmetrics import constants
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.rows import FINITE, changed_input, check_range
+from fastmetrics._inputs.rows import FINITE, MASKED, changed_input, check_range
 
 
 class Measure(IntEnum):
@@ -31,10 +31,6 @@ class Ranked(NamedTuple):
     relevant: Array  # the number in the whole query
 
 
-def _check_scores(scores: Array, name: str, masks: bool) -> None:
-    check_range(np.where(np.isneginf(scores), 0, scores) if masks else scores, name, FINITE)
-
-
 def measure_queries(
     measure: Measure,
     truth: Array,
@@ -46,14 +42,14 @@ def measure_queries(
 ) -> Array:
     """Return a row per field and a column per query. `masks` allows -inf, as the lowest score."""
     if scores.itemsize > 8:  # a 64-bit key cannot hold extended precision
-        _check_scores(scores, name, masks)
+        check_range(scores, name, MASKED if masks else FINITE)
         scores = np.unique(scores, return_inverse=True)[1].reshape(scores.shape)
     cut = sys.maxsize if k is None else min(k, sys.maxsize)
     found = dispatch.kernels.measure_queries(truth, scores, starts, measure, cut, masks)
     if found is None:
         least = FINITE[0] if measure == Measure.SIGNED_GAINS else 0
         check_range(truth, "y_true", (least, FINITE[1]), "a negative value")
-        _check_scores(scores, name, masks)
+        check_range(scores, name, MASKED if masks else FINITE)
         raise changed_input()
     return found
 

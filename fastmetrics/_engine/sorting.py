@@ -10,7 +10,7 @@ from _fastmetrics import constants
 from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.rows import FINITE, check_range, refusal
+from fastmetrics._inputs.rows import FINITE, MASKED, check_range, refusal
 
 # ROC area up to max_fpr, average precision, positive weight, negative weight. Undefined is NaN.
 Summary: TypeAlias = tuple[float, float, float, float]
@@ -51,9 +51,9 @@ class ThresholdTable(NamedTuple):
         return fn[::-1], tn[::-1]
 
 
-def _rank(scores: Array, name: str) -> tuple[Array, Array]:
+def _rank(scores: Array, name: str, masks: bool) -> tuple[Array, Array]:
     """Return (distinct scores, ranks) for extended precision, which a 64-bit key cannot hold."""
-    check_range(scores, name, FINITE)
+    check_range(scores, name, MASKED if masks else FINITE)
     return np.unique(scores, return_inverse=True)
 
 
@@ -64,31 +64,45 @@ def summarize(
     max_fpr: float = 1.0,
     with_precision: bool = True,
     name: str = "y_score",
+    masks: bool = False,
 ) -> Summary:
+    """Here and below, `masks` takes -inf as the lowest score."""
     if scores.itemsize > 8:
-        scores = _rank(scores, name)[1]
-    found = dispatch.kernels.summarize_scores(is_positive, scores, weights, max_fpr, with_precision)
+        scores = _rank(scores, name, masks)[1]
+    found = dispatch.kernels.summarize_scores(
+        is_positive, scores, weights, max_fpr, with_precision, masks
+    )
     if found is None:
-        raise refusal(scores, name, weights)
+        raise refusal(scores, name, weights, MASKED if masks else FINITE)
     return found
 
 
 def summarize_segments(
-    is_positive: Array, scores: Array, weights: Array | None, starts: Array, max_fpr: float = 1.0
+    is_positive: Array,
+    scores: Array,
+    weights: Array | None,
+    starts: Array,
+    max_fpr: float = 1.0,
+    masks: bool = False,
 ) -> Array | None:
     """Return a row of `Summary` for each range starts[i]:starts[i + 1], or None for bad data."""
     if scores.itemsize > 8:
-        scores = _rank(scores, "y_score")[1]
-    return dispatch.kernels.summarize_segments(is_positive, scores, weights, starts, max_fpr)
+        scores = _rank(scores, "y_score", masks)[1]
+    return dispatch.kernels.summarize_segments(is_positive, scores, weights, starts, max_fpr, masks)
 
 
 def _tabulate(
-    is_positive: Array, scores: Array, weights: Array | None, with_order: bool, name: str
+    is_positive: Array,
+    scores: Array,
+    weights: Array | None,
+    with_order: bool,
+    name: str,
+    masks: bool,
 ) -> tuple[ThresholdTable, Array | None]:
-    distinct, keys = _rank(scores, name) if scores.itemsize > 8 else (None, scores)
-    found = dispatch.kernels.tabulate_scores(is_positive, keys, weights, with_order)
+    distinct, keys = _rank(scores, name, masks) if scores.itemsize > 8 else (None, scores)
+    found = dispatch.kernels.tabulate_scores(is_positive, keys, weights, with_order, masks)
     if found is None:
-        raise refusal(scores, name, weights)
+        raise refusal(scores, name, weights, MASKED if masks else FINITE)
     thresholds, positive, negative, order = found
     if distinct is not None:
         thresholds = distinct[thresholds]
@@ -97,17 +111,21 @@ def _tabulate(
 
 
 def tabulate(
-    is_positive: Array, scores: Array, weights: Array | None, name: str = "y_score"
+    is_positive: Array,
+    scores: Array,
+    weights: Array | None,
+    name: str = "y_score",
+    masks: bool = False,
 ) -> ThresholdTable:
     """Scores that have no weight are left out. Thresholds keep the scores' dtype."""
-    return _tabulate(is_positive, scores, weights, False, name)[0]
+    return _tabulate(is_positive, scores, weights, False, name, masks)[0]
 
 
 def tabulate_with_order(
     is_positive: Array, scores: Array, name: str = "y_score"
 ) -> tuple[ThresholdTable, Array]:
     """Also return the row numbers from the highest score down, for paired statistics."""
-    table, order = _tabulate(is_positive, scores, None, True, name)
+    table, order = _tabulate(is_positive, scores, None, True, name, True)
     assert order is not None
     return table, order
 

@@ -33,4 +33,26 @@ def calibration_gap(bins: BinSums, norm: str = "l1") -> Array:
     if norm == "max":
         worst: Array = np.fmax.reduce(ratio(gaps, bins.weight), axis=-1)
         return worst
+    if norm == "l2":
+        squares = np.nan_to_num(ratio(gaps, bins.weight)) * gaps
+        return np.asarray(np.sqrt(ratio(over_classes(squares), over_classes(bins.weight))))
     return ratio(over_classes(gaps), over_classes(bins.weight))
+
+
+def calibration_ratio(bins: BinSums) -> Array:
+    return ratio(over_classes(bins.probability), over_classes(bins.hits))
+
+
+def points_by_score(probabilities: Array, hits: Array, weight: Array) -> tuple[Array, Array]:
+    """`calibration_points` of rising probabilities, in bins that follow them.
+
+    Each bin has about as many positives, by the mean of those predicted and those observed. Bins of
+    equal width would put nearly all the rows of a rare event in one.
+    """
+    running = (ratio(weight * probabilities, weight @ probabilities), ratio(hits, hits.sum()))
+    shares = np.nansum(running, axis=0)
+    n_bins = int(np.clip(max(np.count_nonzero(hits), hits.sum()) // 20, 3, 15))
+    middles = (shares.cumsum() - shares / 2) / (shares.sum() or 1)
+    bins = np.minimum(middles * n_bins, n_bins - 1).astype(int)
+    sums = (np.bincount(bins, column) for column in (weight, weight * probabilities, hits))
+    return calibration_points(BinSums(*sums))

@@ -34,6 +34,10 @@ def commonest_class(s: Support, _is_averaged: bool) -> Array | None:
     return None if s.multilabel else s.shares.max(initial=0)
 
 
+def commonest_classes(k: int) -> Chance:
+    return lambda support, _is_averaged: float(np.sort(support.shares)[-k:].sum())
+
+
 def rarer_answer(s: Support, _is_averaged: bool) -> Array:
     if s.multilabel:
         return mean_of_defined(np.minimum(s.shares, 1 - s.shares), s.totals)

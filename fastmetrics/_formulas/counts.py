@@ -117,6 +117,14 @@ def false_negative_rate(c: Counts) -> Array:
     return ratio(c.fn, c.fn + c.tp)
 
 
+def false_discovery_rate(c: Counts) -> Array:
+    return ratio(c.fp, c.tp + c.fp)
+
+
+def selection_rate(c: Counts) -> Array:
+    return ratio(c.tp + c.fp, c.tp + c.fp + c.fn + c.tn)
+
+
 def jaccard(c: Counts) -> Array:
     return ratio(c.tp, c.tp + c.fp + c.fn)
 

@@ -75,6 +75,12 @@ def counts_at_thresholds(table: ThresholdTable, weighted: bool) -> Counts:
     return Counts(tn, fp, fn, tp)
 
 
+def counts_at_steps(table: ThresholdTable) -> Counts:
+    """The counts at the thresholds on both sides of every positive row, and at the ends."""
+    tp, fp, _ = table.accumulate_rows(Keep.RECALL_CHANGES)
+    return counts_of_rows(tp, fp)
+
+
 def counts_of_tables(tables: Array) -> Counts:
     """`counts_at_thresholds` for many tables, given as (..., [positive, negative], scores)."""
     nothing = np.zeros((*tables.shape[:-1], 1))

@@ -25,6 +25,7 @@ class Column(tuple[Array, Array | None]):
     """Labels with what else their container said. As an argument, they are read at no cost."""
 
     column_names: Sequence[Any] = ()
+    declared_order: Sequence[Any] | None = None  # of an ordered categorical
     gaps: Array | None = None  # the missing values, where those are allowed
 
     @classmethod

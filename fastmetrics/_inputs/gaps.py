@@ -1,13 +1,13 @@
-"""Read a truth whose missing values are to be ignored, not refused."""
+"""Read the truth once, with its declared order and the missing values that are to be ignored."""
 
 from typing import Any
 
 import numpy as np
 
 from fastmetrics._inputs.classes import Column
-from fastmetrics._inputs.columns import Array, is_sparse, read_labels
+from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once
 from fastmetrics._inputs.errors import Missing, RowError
-from fastmetrics._inputs.frames import column_names
+from fastmetrics._inputs.frames import column_names, declared_order
 from fastmetrics._inputs.objects import is_missing
 from fastmetrics._inputs.options import Data
 
@@ -15,7 +15,14 @@ from fastmetrics._inputs.options import Data
 _SERIES_METHODS = [("isna", "dropna"), ("is_null", "drop_nulls"), ("is_null", "drop_null")]
 
 
-def read_with_gaps(data: Data, name: str) -> Any:
+def read_truth(data: Data, takes_gaps: bool) -> Any:
+    truth = _read_with_gaps(data, "y_true") if takes_gaps else read_once(data, "y_true")
+    if truth is not data:
+        truth.declared_order = declared_order(data)
+    return truth
+
+
+def _read_with_gaps(data: Data, name: str) -> Any:
     """Return what reads as `data` does, but with NaN or a mask of `gaps` where it has no value."""
     if is_sparse(data) or isinstance(data, Column):
         return data

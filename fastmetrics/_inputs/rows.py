@@ -10,6 +10,7 @@ from fastmetrics._inputs.frames import column_names, refuse_other_order
 from fastmetrics._inputs.options import Data
 
 FINITE = (-sys.float_info.max, sys.float_info.max)
+MASKED = (-np.inf, FINITE[1])  # -inf is the lowest score, as of a candidate that was ruled out
 
 
 def as_column(values: Array, name: str) -> Array:
@@ -128,6 +129,8 @@ def refusal(
     scores: Array, name: str, weights: Array | None, bounds: tuple[float, float] = FINITE
 ) -> ValueError:
     """Raise the error behind a kernel's refusal, or return the one for finding none."""
-    check_range(scores, name, bounds, "" if bounds == FINITE else "a probability outside 0 to 1")
+    check_range(
+        scores, name, bounds, "" if bounds in (FINITE, MASKED) else "a probability outside 0 to 1"
+    )
     check_weights(weights)
     return changed_input()

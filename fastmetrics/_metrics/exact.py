@@ -13,6 +13,7 @@ from fastmetrics._formulas.counts import Counts
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.of_counts import RIGHT_ROWS
 from fastmetrics._metrics.of_curves import THRESHOLD_TABLES, Columns
+from fastmetrics._metrics.of_rows import RowValues
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._stats import paired
@@ -61,15 +62,18 @@ def _weight(mask: Array, weights: Array | None) -> float:
 
 @dataclass(frozen=True)
 class Proportion(Exact):
-    """The share that one cell of a class's counts has of itself and another."""
+    """The share that some cells of a class's counts have of themselves and some others."""
 
-    hits: str
+    hits: str  # names of cells, with spaces between them
     misses: str
     method = "wilson"
 
     def interval(self, view: Counts, over: Averaging, level: float) -> Interval:
         own = view.of_class(over.place) if over.how == "binary" else view.pooled()
-        return wilson(float(getattr(own, self.hits)), float(getattr(own, self.misses)), level)
+        hits, misses = (
+            sum(getattr(own, c) for c in side.split()) for side in (self.hits, self.misses)
+        )
+        return wilson(float(hits), float(misses), level)
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,11 @@ class ShareOfRows(Proportion):
     def suits(self, over: Averaging) -> bool:
         return not (self.by_label and over.classes.multilabel)
 
+    def _counted(self, metric: "Metric", rows: Predictions) -> Array:
+        return np.asarray(RIGHT_ROWS.decisions(rows).predicted == metric.higher_is_better)
+
     def compare(self, metric: "Metric", models: list[Model], level: float) -> Results:
-        counted = [RIGHT_ROWS.decisions(m).predicted == metric.higher_is_better for m, _ in models]
+        counted = [self._counted(metric, rows) for rows, _ in models]
         weights = models[0].rows.weights
         total = _weight(np.ones(len(counted[0]), bool), weights)
 
@@ -95,12 +102,32 @@ class ShareOfRows(Proportion):
         return [wilson(own, total - own, level) for own in hits], test
 
 
+@dataclass(frozen=True)
+class ShareOfHits(ShareOfRows):
+    """The mean of a value per row that is 0 or 1."""
+
+    hits: str = ""
+    misses: str = ""
+
+    def interval(self, view: Any, over: Averaging, level: float) -> Interval:
+        return wilson(float(view.value), float(view.weight - view.value), level)
+
+    def _counted(self, metric: "Metric", rows: Predictions) -> Array:
+        assert isinstance(metric.source, RowValues)
+        return metric.source.values(rows) > 0
+
+
+@dataclass(frozen=True)
 class DeLong(Exact):
+    """For `scale` times the ROC AUC, plus `shift`."""
+
+    scale: float = 1
+    shift: float = 0
     method = test = "delong"
 
     def interval(self, view: Columns, over: Averaging, level: float) -> Interval:
         table = view.choose(over)[0]
-        return delong(table.table, table.summary(), level)
+        return self._scaled(delong(table.table, table.summary(), level))
 
     def compare(self, metric: "Metric", models: list[Model], level: float) -> Results:
         sides, weights = (
@@ -118,9 +145,18 @@ class DeLong(Exact):
 
         def test(a: int, b: int) -> paired.Difference:
             gap, error = summaries[a][0] - summaries[b][0], paired.distance(terms[a], terms[b])
-            return paired.normal_difference(gap, error, level, min(sizes), freedom)
+            found = paired.normal_difference(gap, error, level, min(sizes), freedom)
+            value, low, high, error = (self.scale * number for number in found[:4])
+            return found._replace(value=value, low=low, high=high, standard_error=error)
 
-        return [area_interval(s, v, level) for s, v in zip(summaries, variances, strict=True)], test
+        each = zip(summaries, variances, strict=True)
+        return [self._scaled(area_interval(*model, level)) for model in each], test
+
+    def _scaled(self, found: Interval) -> Interval:
+        value, low, high = (self.scale * number + self.shift for number in found[:3])
+        return Interval(
+            value, low, high, self.scale * found.standard_error, self.method, found.level
+        )
 
 
 def choose_method(method: str | None, exact: str | None, metric: "Metric") -> str:

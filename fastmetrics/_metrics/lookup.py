@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.errors import bad_option, check_choice
+from fastmetrics._inputs.options import Data, read_classes
 from fastmetrics._metrics.built_in import ENTRIES
-from fastmetrics._metrics.metric import Metric, Origin
+from fastmetrics._metrics.metric import SAFE_NAME, Metric, Origin
 from fastmetrics._metrics.users import unmet
 from fastmetrics._predictions.averaging import AVERAGES, Average
 
@@ -23,13 +24,20 @@ def metric_names() -> list[str]:
 
 
 def metric(
-    base: str | Metric, /, *, name: str | None = None, average: Average = "auto", **parameters: Any
+    base: str | Metric,
+    /,
+    *,
+    name: str | None = None,
+    average: Average = "auto",
+    classes: Data = None,
+    **parameters: Any,
 ) -> Metric:
     """Return a built-in metric with its parameters, such as `metric("fbeta", beta=2)`.
 
     `average` is "binary" for the positive class, None for each class, "macro", "weighted" or
-    "micro"; by default it is that of the call that gets the metric. `name` labels the results, and
-    by default spells out the parameters. Given a `Metric`, this changes its average or its name.
+    "micro"; by default it is that of the call that gets the metric. `classes` limits the average to
+    those, and makes "macro" its default. `name` labels the results, and by default spells out the
+    parameters. Given a `Metric`, this changes its average, its classes or its name.
     """
     check_choice("average", average, AVERAGES)
     if isinstance(base, Metric) and parameters:
@@ -40,11 +48,22 @@ def metric(
         is_plain = isinstance(value, str) or key in found.name.split("_")
         text = value if isinstance(value, str) else f"{value:.15g}".replace("+", "")
         words.append(text if is_plain else f"{key}_{text}")
+    if classes is not None:
+        average = (
+            average if average != "auto" else "macro" if found.average == "auto" else found.average
+        )
+        if not found.per_class or average == "binary":
+            raise ValueError(f"classes needs an average over classes, which {found.name} has not.")
+        found = replace(found, classes=tuple(read_classes(classes, "classes").tolist()))
     if average not in ("auto", found.average):
         if not found.per_class:
             raise ValueError(f"average does not apply to {found.name}.")
         found = replace(found, average=average)
         words.append(average or "per_class")
+    if classes is not None and found.classes:
+        listed = "_".join(map(str, found.classes))
+        is_short = len(listed) <= 20 and SAFE_NAME.fullmatch(listed)
+        words.append(f"of_{listed}" if is_short else f"of_{len(found.classes)}_classes")
     name = "_".join(words) if name is None else name
     return found if name == found.name else replace(found, name=name, title="")
 
@@ -76,7 +95,7 @@ def _make(name: Any, given: dict[str, Any]) -> Metric:
     found = entry(**given)
     values = {key: np.asarray(given[key]).tolist() for key in taken if key in given}
     changed = tuple((key, value) for key, value in values.items() if value != taken[key].default)
-    return replace(found, origin=Origin(name, changed))
+    return replace(found, name=name, origin=Origin(name, changed))
 
 
 def find_metrics(
@@ -127,4 +146,4 @@ def restore(description: dict[str, Any], function: Callable[..., Any] | None) ->
     else:
         found = makers[maker](function=partial(unmet, description["name"]), **parameters)
         found = replace(found, origin=found.origin._replace(function=None))
-    return metric(found, name=description["name"], average=description["average"])
+    return metric(found, **{key: description[key] for key in ("name", "average", "classes")})

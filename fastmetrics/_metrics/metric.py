@@ -53,9 +53,13 @@ class Metric:
     limits: Limits = (0.0, 1.0)
     per_class: bool = False  # so it takes an average
     average: Average = "auto"
+    classes: tuple[Any, ...] | None = None  # those that the average takes, if not all
+    target: float | None = None  # the best value, where neither direction is better
     chance: Chance | None = None
     exact: Exact | None = None
     takes_multilabel: bool = True
+    takes_grades: bool = False  # as the truth of a query, in which any above 0 is relevant
+    is_distance: bool = False  # of calibration: noise can only add to it
     # Of counts: whether a further false positive never helps, so a search may skip thresholds.
     is_monotone: bool = False
     averages_classes: bool = False  # of counts: the formula itself is a mean over the true classes
@@ -107,7 +111,7 @@ class Metric:
         return cls(name, RowValues(f"mean_{name}", values, takes_raw_scores=True), mean, **options)
 
     def _identity(self) -> tuple[Any, ...]:
-        return self.name, self.average, self.origin
+        return self.name, self.average, self.classes, self.origin
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Metric) and self._identity() == other._identity()
@@ -122,7 +126,12 @@ class Metric:
         """All but a user's function, as JSON values."""
         maker, parameters, _ = self.origin
         values = {key: list(v) if isinstance(v, tuple) else v for key, v in parameters}
-        return {"name": self.name, "average": self.average, "maker": maker, "parameters": values}
+        own = {
+            "name": self.name,
+            "average": self.average,
+            "classes": self.classes and list(self.classes),
+        }
+        return {**own, "maker": maker, "parameters": values}
 
     @classmethod
     def _restore(cls, description: dict[str, Any], function: Any = None) -> "Metric":
@@ -150,7 +159,9 @@ class Metric:
             raise ValueError(f"{user} needs one number, but {self.name} has average=None.")
 
     def _averaging(self, classes: Classes) -> Averaging:
-        return classes.averaging(self.average if self.per_class else None)
+        if self.classes is None:
+            return classes.averaging(self.average if self.per_class else None)
+        return classes.only(self.classes).averaging(self.average)
 
     def _evaluate(self, view: Any, over: Averaging) -> Array:
         values = self.source.evaluate(self, view, over)
@@ -165,13 +176,22 @@ class Metric:
         level = self.chance(support, over.how == "macro")
         if isinstance(level, np.ndarray) and level.ndim:
             if over.how == "macro":
-                return float(mean_of_defined(level))
+                is_taken = [
+                    place not in over.classes.skipped for place in over.classes.places.tolist()
+                ]
+                return float(mean_of_defined(level[is_taken]))
             return (
                 math.nan
                 if over.place is None
                 else float(level[over.classes.places == over.place][0])
             )
         return None if level is None else float(level)
+
+    def _merit(self, value: float) -> float:
+        """A number that is higher for the better of two values."""
+        if self.target is not None:  # twice the target is as bad as half of it
+            return min(value / self.target, self.target / value) if value else 0.0
+        return value if self.higher_is_better else -value
 
     def _label(self, over: Averaging, title: str = "") -> str:
         """The name or a title, with any average that the user may not know of."""

@@ -135,9 +135,12 @@ class ClassCounts(Source[Cells, Counts]):
         cells = MultilabelCells.of(rows) if rows.form.multilabel else SquareCells.of_codes(rows)
         return self.view(cells, rows.task)
 
+    def _decide(self, truth: Array, predicted: Array, classes: int) -> Decisions:
+        return Decisions(truth, predicted, classes)
+
     def decisions(self, rows: Predictions) -> Decisions:
         if not rows.form.multilabel:
-            return Decisions(rows.codes, rows.decided, len(rows.labels))
+            return self._decide(rows.codes, rows.decided, len(rows.labels))
         counted = None if rows.ignored_cells is None else ~dense(rows.ignored_cells)
         return Decisions(dense(rows.codes), dense(rows.decided), 2, counted)
 
@@ -145,7 +148,9 @@ class ClassCounts(Source[Cells, Counts]):
         self, rows: Predictions, grouping: Grouping, by_class: bool
     ) -> Iterator[GroupView[Counts]]:
         found = self.decisions(rows)
-        if not by_class and found.classes > max(8, 2 * rows.size // len(grouping.ids)):
+        if not (by_class or self.needs_order) and found.classes > max(
+            8, 2 * rows.size // len(grouping.ids)
+        ):
             yield from found.add_up_own_classes(grouping, rows.weights)
             return
         for block in grouping.blocks(found.n_cells):
@@ -196,7 +201,7 @@ class ClassCounts(Source[Cells, Counts]):
     ) -> tuple[Statistic, Units]:
         if isinstance(sums, SquareCells) and self._needs_matrix(over):
             truth, predicted, sizes = sums.filled()
-            found = Decisions(truth, predicted, len(sums.classes))
+            found = self._decide(truth, predicted, len(sums.classes))
         else:
             own = view.of_class(over.place if over.how == "binary" else 0)
             sizes = np.array(own)[np.flatnonzero(own)]

@@ -35,14 +35,16 @@ SCORES = "scores"
 
 def _reverse(scores: Array) -> Array:
     """Scores in the opposite order. Unlike a subtraction from 1, this makes no new ties."""
-    return -scores if scores.dtype.kind == "f" else ~scores
+    if scores.dtype.kind != "f":
+        return ~scores
+    return np.asarray(np.minimum(-scores, np.finfo(scores.dtype).max))  # +inf is no score
 
 
 def _other_column(scores: Array, task: Task) -> Array:
     """The negative class's scores, on the scale of the positive's."""
     scores = scores if scores.dtype.kind == "f" else scores.astype(np.float64)
     if task.score_type != "probability":
-        return -scores
+        return _reverse(scores)
     if not is_within(scores, probability_range(scores)):
         raise ValueError(
             'average="micro" of scores outside 0 to 1 needs score_type="logit" or "raw".'

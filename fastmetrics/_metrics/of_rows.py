@@ -1,6 +1,7 @@
-"""Metrics of sums over rows: means of a value per row, and calibration."""
+"""Metrics of sums over rows, such as the mean of a value per row."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastmetrics._engine.binning import sum_bins
-from fastmetrics._formulas.calibration import BinSums, even_edges
-from fastmetrics._formulas.counts import ratio
+from fastmetrics._formulas.chance import chance_log_loss
+from fastmetrics._formulas.counts import over_classes, ratio
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.source import GroupView, Sample, Source, View
 from fastmetrics._predictions.averaging import Averaging
@@ -20,7 +21,7 @@ from fastmetrics._stats.intervals import no_interval
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units
 from fastmetrics._sums.base import Stored
-from fastmetrics._sums.rows import RowSums
+from fastmetrics._sums.rows import ClassSums, RowSums
 
 if TYPE_CHECKING:
     from fastmetrics._metrics.metric import Metric
@@ -34,10 +35,44 @@ class Totals(NamedTuple):
     value: Any  # the weighted sum
 
 
-class Confidences(NamedTuple):
-    probabilities: Array
-    hits: Array
-    counted: Array
+class Entries(NamedTuple):
+    """Rows, or the cells of multilabel rows, that each add several amounts to one cell."""
+
+    cells: Array
+    n_cells: int
+    amounts: tuple[Array, ...]
+
+    @property
+    def size(self) -> int:
+        return self.n_cells * len(self.amounts)
+
+    def links(self, rows: Array | slice, units: Array, weights: Array | None) -> Links:
+        cells, starts = self.cells[rows], range(0, self.size, self.n_cells)
+        parts = zip(starts, self.amounts, strict=True)
+        return Links.joined(
+            *(Links.of_rows(units, cells + at, weights, x[rows]) for at, x in parts)
+        )
+
+    def read(self, tables: Array) -> list[Array]:
+        return np.split(tables, len(self.amounts), axis=-1)
+
+    def per_group(
+        self, grouping: Grouping, weights: Array | None
+    ) -> Iterator[tuple[Array | slice, list[Array]]]:
+        for block in grouping.blocks(self.size):
+            own = None if weights is None else weights[block.rows]
+            links = self.links(block.rows, block.groups, own)
+            yield block.chosen, self.read(block.add_up(links, self.size))
+
+
+def counted_cells(rows: Predictions) -> Array:
+    return np.ones(rows.truth[0].shape, bool) if rows.ignored_cells is None else ~rows.ignored_cells
+
+
+def normalized_entropy(totals: Totals) -> Array:
+    weights = over_classes(totals.weight)
+    chance = chance_log_loss(np.nan_to_num(ratio(totals.weight, weights[..., None])))
+    return ratio(totals.value.sum(axis=(-2, -1)), over_classes(weights * chance))
 
 
 def mean(totals: Totals) -> Array:
@@ -60,14 +95,11 @@ class Histogram(Source[RowSums, View]):
             return "scores, but there is no y_score"
         return 'probabilities or logits, not score_type="raw"' if task.score_type == "raw" else None
 
-    def _bin(self, rows: Predictions, x: Array, z: Array) -> RowSums:
-        return RowSums(sum_bins(*rows.flat(x, z), self.edges))
-
     def load(self, stored: Stored, task: Task, form: Form) -> RowSums:
         return RowSums.load(stored, len(self.edges) + 1, 4)
 
     def check_interval(self, metric: "Metric", view: View, over: Averaging) -> None:
-        if over.classes.multilabel:
+        if over.classes.multilabel and not self.keeps_rows_whole:
             cause = "labels of one row vary together, and the report has lost the rows"
             raise no_interval(metric.name, cause, "Pass the rows to fastmetrics.compare.")
         if np.sum(view[0]) < 2:  # type: ignore[index]
@@ -86,25 +118,36 @@ class RowValues(Histogram[Totals]):
     def refusal(self, task: Task, form: Form) -> str | None:
         return None if form.columns and self.takes_raw_scores else super().refusal(task, form)
 
-    def fill(self, rows: Predictions, at_once: bool) -> RowSums:
+    def _weighed(self, rows: Predictions) -> tuple[Array, Array | None]:
+        """The values and their weights. An undefined value has none."""
         values = self.values(rows)
-        return self._bin(rows, values, values)
+        weights = rows.weights_of(values)
+        if not self.keeps_rows_whole:  # only a query can be undefined
+            return values, weights
+        return np.nan_to_num(values), (values == values) * (1.0 if weights is None else weights)
+
+    def fill(self, rows: Predictions, at_once: bool) -> RowSums:
+        values, weights = self._weighed(rows)
+        values, weights = values.reshape(-1), None if weights is None else weights.reshape(-1)
+        return RowSums(sum_bins(values, values, weights, self.edges))
 
     def view(self, sums: RowSums, task: Task) -> Totals:
         return Totals(sums.cells[:, 0].sum(), sums.cells[:, 1].sum())
 
     def view_rows(self, rows: Predictions) -> Totals:
-        values = self.values(rows)
-        if (weights := rows.weights_of(values)) is None:
+        values, weights = self._weighed(rows)
+        if weights is None:
             return Totals(np.float64(values.size), values.sum())
         return Totals(weights.sum(dtype=np.float64), (values * weights).sum())
 
     def _per_row(self, rows: Predictions) -> tuple[Array, Array | None]:
-        """Each row's sum, and the number of its cells if it has several."""
-        values, ignored = self.values(rows), rows.ignored_cells
+        """Each row's sum, and the number of its values unless that is 1."""
+        values = self.values(rows)
+        if self.keeps_rows_whole:
+            return np.nan_to_num(values), (values == values) * 1.0
         if values.ndim == 1:
             return values, None
-        counted = np.ones(values.shape, bool) if ignored is None else ~ignored
+        counted = counted_cells(rows)
         return values.sum(axis=1, where=counted), counted.sum(axis=1, dtype=np.float64)
 
     def view_groups(
@@ -118,125 +161,120 @@ class RowValues(Histogram[Totals]):
         yield GroupView(slice(None), Totals(sizes, grouping.sum(values, weights)))
 
     def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
-        return Sample(partial(self._statistic, metric, *self._per_row(rows)))
+        options: Any = {"formula": metric.formula, "worst": self.worst}
+        return Sample(partial(mean_statistic, metric, *self._per_row(rows), **options))
 
     def resample_sums(
         self, metric: "Metric", sums: RowSums, view: Totals, over: Averaging
     ) -> tuple[Statistic, Units]:
-        # Each bin becomes two groups of equal rows with the bin's mean and variance.
-        rows, total, _, squares = sums.cells[sums.cells[:, 0] > 0].T
-        centre = total / rows
-        spread = np.sqrt(np.maximum(squares / rows - centre * centre, 0))
-        sizes = np.array([np.ceil(rows / 2), np.floor(rows / 2)])
-        values = centre + [[-1], [1]] * spread * np.sqrt(ratio(sizes[::-1], sizes))
-        units = Units.of_sizes(sizes[sizes > 0])
-        return self._statistic(metric, values[sizes > 0], None, units), units
-
-    def _statistic(
-        self, metric: "Metric", values: Array, cells: Array | None, units: Units
-    ) -> Statistic:
-        values, cells = values[units.rows], None if cells is None else cells[units.rows]
-        links = Links.joined(
-            Links.of_rows(units.of_rows, np.zeros(len(values), int), units.amounts, cells),
-            Links.of_rows(units.of_rows, np.ones(len(values), int), units.amounts, values),
-        )
-        # The unseen rows have the least and the greatest value: the limits, or else those seen.
-        seen = values if cells is None else values / cells
-        ends = np.where(np.isfinite(metric.limits), metric.limits, [seen.min(), seen.max()])
-        if self.worst:
-            ends[1] = self.worst(max(float(units.sizes.sum()), len(values)))
-        return Statistic(
-            links.compact(2),
-            2,
-            lambda tables: metric.formula(Totals(*tables.T)),
-            Links(
-                np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), np.array([1, ends[1], 1, ends[0]])
-            ),
-            np.full(2, 0.5),
-            metric.limits,
-        )
+        _, values, units = _as_two_points(sums)
+        return mean_statistic(metric, values, None, units, metric.formula, self.worst), units
 
 
 @dataclass(frozen=True)
-class Reliability(Histogram[BinSums]):
-    """Probabilities in bins of equal width, beside whether they came true."""
+class ClassLosses(Histogram[Totals]):
+    """Log loss by the true class. The formula takes `Totals` of shape (..., tasks, classes).
 
-    n_bins: int
+    Each label of a multilabel task is a binary task of its own.
+    """
 
-    @property
-    def edges(self) -> Array:
-        return even_edges(self.n_bins)
+    def _entries(self, rows: Predictions) -> Entries:
+        counted, cells = counted_cells(rows), rows.codes.astype(np.int64)
+        cells = cells + 2 * np.arange(rows.form.columns) if rows.form.multilabel else cells
+        return Entries(cells, self._size(rows.form), (counted, rows.log_losses() * counted))
+
+    def _size(self, form: Form) -> int:
+        return 2 * form.columns if form.multilabel or form.has_one_score else form.columns
+
+    def _totals(self, sums: Sequence[Array], multilabel: bool) -> Totals:
+        shape = (-1, 2) if multilabel else (1, -1)
+        return Totals(*(part.reshape(*part.shape[:-1], *shape) for part in sums))
 
     def fill(self, rows: Predictions, at_once: bool) -> RowSums:
-        return self._bin(rows, *rows.confidences())
+        cells, size, (counted, losses) = self._entries(rows)
+        weights = rows.weights_of(losses)
+        weights = counted if weights is None else weights
+        columns = weights, weights * losses, weights * losses**2
+        sums = [np.bincount(cells.ravel(), column.ravel(), size) for column in columns]
+        return ClassSums(np.column_stack([sums[0], sums[1], sums[1], sums[2]]))
 
-    def view(self, sums: RowSums, task: Task) -> BinSums:
-        return BinSums(*sums.cells.T[:3])
+    def load(self, stored: Stored, task: Task, form: Form) -> RowSums:
+        return ClassSums.load(stored, self._size(form), 4)
 
-    def _links(
-        self, confidences: Confidences, rows: Array | slice, units: Array, weights: Array | None
-    ) -> Links:
-        probabilities, hits, counted = (column[rows] for column in confidences)
-        bins = self.edges.searchsorted(probabilities)
-        factors = counted, probabilities * counted, hits * counted
-        return Links.joined(
-            *(Links.of_rows(units, bins + i * self.n_bins, weights, factors[i]) for i in range(3))
-        )
+    def view(self, sums: RowSums, task: Task) -> Totals:
+        return Totals(*sums.cells.T[:2])
 
-    def _read(self, tables: Array) -> BinSums:
-        return BinSums(*np.split(tables, 3, axis=-1))
-
-    def _confidences(self, rows: Predictions) -> Confidences:
-        probabilities, hits = rows.confidences()
-        ignored = rows.ignored_cells
-        counted = np.ones(hits.shape, bool) if ignored is None else ~ignored
-        return Confidences(probabilities, hits, counted)
+    def evaluate(self, metric: "Metric", view: Totals, over: Averaging) -> Array:
+        return metric.formula(self._totals(view, over.classes.multilabel))
 
     def view_groups(
         self, rows: Predictions, grouping: Grouping, by_class: bool
-    ) -> Iterator[GroupView[BinSums]]:
-        confidences = self._confidences(rows)
-        for block in grouping.blocks(3 * self.n_bins):
-            weights = None if rows.weights is None else rows.weights[block.rows]
-            links = self._links(confidences, block.rows, block.groups, weights)
-            yield GroupView(block.chosen, self._read(block.add_up(links, 3 * self.n_bins)))
+    ) -> Iterator[GroupView[Totals]]:
+        for groups, sums in self._entries(rows).per_group(grouping, rows.weights):
+            yield GroupView(groups, Totals(*sums))
 
     def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
-        return Sample(partial(self._statistic, metric, self._confidences(rows)))
+        is_positive = rows.codes if rows.form.has_one_score else None
+        return Sample(partial(self._statistic, metric, self._entries(rows), over), is_positive)
 
     def resample_sums(
-        self, metric: "Metric", sums: RowSums, view: BinSums, over: Averaging
+        self, metric: "Metric", sums: RowSums, view: Totals, over: Averaging
     ) -> tuple[Statistic, Units]:
-        # Each bin becomes its hits and its misses, all with the bin's mean probability.
-        sizes = np.array([view.weight - view.hits, view.hits])
-        hits, bins = sizes.nonzero()
-        edges = np.concatenate([[-1], self.edges, [1]])
-        inside = np.nextafter(edges[bins], 1), edges[bins + 1]  # rounding must not change the bin
-        probabilities = np.clip(ratio(view.probability, view.weight)[bins], *inside)
-        units = Units.of_sizes(sizes[hits, bins])
-        return self._statistic(metric, Confidences(probabilities, hits, hits >= 0), units), units
+        cells, values, units = _as_two_points(sums)
+        entries = Entries(cells, len(sums.cells), (np.ones(len(cells)), values))
+        return self._statistic(metric, entries, over, units), units
 
-    def _statistic(self, metric: "Metric", confidences: Confidences, units: Units) -> Statistic:
-        cells = 3 * self.n_bins
-        links = self._links(confidences, units.rows, units.of_rows, units.amounts).compact(cells)
-        sample = self._read(links.add(units.sizes[None], np.zeros((1, cells))))
-        gaps = np.nan_to_num(ratio(sample.hits - sample.probability, sample.weight))
-
-        def noise(tables: Array) -> Array:
-            drawn = self._read(tables)
-            return metric.formula(drawn._replace(hits=drawn.hits - gaps * drawn.weight))
-
-        certain = Confidences(np.ones(2), np.array([0, 1]), np.ones(2))  # wrongly, and rightly
+    def _statistic(
+        self, metric: "Metric", entries: Entries, over: Averaging, units: Units
+    ) -> Statistic:
+        # The unseen rows are a confident mistake and a confident hit, of the commonest class.
+        cell = np.bincount(entries.cells[units.rows].ravel()).argmax()
+        losses = np.array([math.log1p(max(units.sizes.sum(), len(units.rows))), 0])
+        unseen = entries._replace(cells=np.full(2, cell), amounts=(np.ones(2), losses))
         return Statistic(
-            links,
-            cells,
-            lambda tables: metric.formula(self._read(tables)),
-            self._links(certain, slice(None), np.arange(2), None),
+            entries.links(units.rows, units.of_rows, units.amounts).compact(entries.size),
+            entries.size,
+            lambda tables: self.evaluate(metric, Totals(*entries.read(tables)), over),
+            unseen.links(slice(None), np.arange(2), None),
             np.full(2, 0.5),
             metric.limits,
-            noise=noise,
         )
 
 
-def reliability(n_bins: int = 15) -> Reliability:
-    return Reliability(f"calibration_{n_bins}", n_bins)
+def _as_two_points(sums: RowSums) -> tuple[Array, Array, Units]:
+    """Each cell as two groups of equal rows with its mean and variance: (cells, values, units)."""
+    used = np.flatnonzero(sums.cells[:, 0])
+    rows, total, _, squares = sums.cells[used].T
+    centre = total / rows
+    spread = np.sqrt(np.maximum(squares / rows - centre * centre, 0))
+    sizes = np.array([np.ceil(rows / 2), np.floor(rows / 2)])
+    values = centre + [[-1], [1]] * spread * np.sqrt(ratio(sizes[::-1], sizes))
+    return np.array([used, used])[sizes > 0], values[sizes > 0], Units.of_sizes(sizes[sizes > 0])
+
+
+def mean_statistic(
+    metric: "Metric",
+    values: Array,
+    cells: Array | None,
+    units: Units,
+    formula: Callable[[Totals], Array] = mean,
+    worst: Callable[[float], float] | None = None,
+) -> Statistic:
+    """`values` has each row's sum, and `cells` the number of its values unless that is 1."""
+    values, cells = values[units.rows], None if cells is None else cells[units.rows]
+    links = Links.joined(
+        Links.of_rows(units.of_rows, np.zeros(len(values), int), units.amounts, cells),
+        Links.of_rows(units.of_rows, np.ones(len(values), int), units.amounts, values),
+    )
+    # The unseen rows have the least and the greatest value: the limits, or else those seen.
+    seen = values if cells is None else values[cells > 0] / cells[cells > 0]
+    low, high = np.where(np.isfinite(metric.limits), metric.limits, [seen.min(), seen.max()])
+    high = worst(max(float(units.sizes.sum()), len(values))) if worst else high
+    return Statistic(
+        links.compact(2),
+        2,
+        lambda tables: formula(Totals(*tables.T)),
+        Links(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), np.array([1, high, 1, low])),
+        np.full(2, 0.5),
+        metric.limits,
+    )

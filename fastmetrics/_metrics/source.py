@@ -39,6 +39,8 @@ class Source(ABC, Generic[Kept, View]):
 
     key: str  # the sums' name in a table and in its bytes; sources with one key share them
     tables: str  # which tables have them, in words
+    needs_order = False  # of the classes
+    keeps_rows_whole = False  # a multilabel row has one value, and not one per cell
 
     @abstractmethod
     def refusal(self, task: Task, form: Form) -> str | None:

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from fastmetrics._engine import dispatch
+from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import (
     Summary,
     places_of_rows,
@@ -15,9 +16,9 @@ from fastmetrics._engine.sorting import (
     tabulate_with_order,
 )
 from fastmetrics._formulas.counts import Counts
-from fastmetrics._formulas.curves import counts_at_thresholds, counts_of_tables
+from fastmetrics._formulas.curves import counts_at_steps, counts_of_tables
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.rows import refusal
+from fastmetrics._inputs.rows import MASKED, refusal
 from fastmetrics._predictions.sides import Side
 from fastmetrics._stats.grouping import Grouping, by_length
 
@@ -25,7 +26,7 @@ from fastmetrics._stats.grouping import Grouping, by_length
 class Curves(Protocol):
     """A stored `ScoreTable` is one too."""
 
-    def summary(self, with_precision: bool = True) -> Summary | Array:
+    def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Summary | Array:
         """From the fused kernel: a `Summary` on the last axis."""
 
     def sweep(self, formula: Callable[[Counts], Array]) -> Array:
@@ -40,12 +41,11 @@ class RowCurve:
     def __init__(self, side: Side, name: str) -> None:
         self._side, self._name = side.flat(), name
 
-    def summary(self, with_precision: bool = True) -> Summary:
-        return summarize(*self._side, 1.0, with_precision, self._name)
+    def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Summary:
+        return summarize(*self._side, max_fpr, with_precision, self._name, masks=True)
 
     def sweep(self, formula: Callable[[Counts], Array]) -> Array:
-        table = tabulate(*self._side, self._name)
-        return formula(counts_at_thresholds(table, self._side.weights is not None))
+        return formula(counts_at_steps(tabulate(*self._side, self._name, masks=True)))
 
 
 class DrawnCurves:
@@ -54,7 +54,11 @@ class DrawnCurves:
     def __init__(self, tables: Array) -> None:
         self._tables = np.ascontiguousarray(tables)
 
-    def summary(self, with_precision: bool = True) -> Array:
+    def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Array:
+        if max_fpr < 1:
+            return np.array(
+                [dispatch.kernels.summarize_table(a, b, max_fpr) for a, b in self._tables]
+            )
         return dispatch.kernels.summarize_tables(self._tables, with_precision)
 
     def sweep(self, formula: Callable[[Counts], Array]) -> Array:
@@ -68,17 +72,20 @@ class GroupCurves:
         self._side = Side(grouping.order(side.is_positive), grouping.order(side.scores), weights)
         self._side = self._side.flat()
         self._starts = grouping.starts * side.scores[0].size
-        self._summaries: Array | None = None
+        self._summaries: dict[float, Array] = {}
+        self._tables: tuple[Array, Array] | None = None
 
-    def summary(self, with_precision: bool = True) -> Array:
-        if self._summaries is None:
-            self._summaries = summarize_segments(*self._side, self._starts)
-        if self._summaries is None:
-            raise refusal(self._given, self._name, None)
-        return self._summaries
+    def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Array:
+        if max_fpr not in self._summaries:
+            found = summarize_segments(*self._side, self._starts, max_fpr, masks=True)
+            if found is None:
+                raise refusal(self._given, self._name, None, MASKED)
+            self._summaries[max_fpr] = found
+        return self._summaries[max_fpr]
 
-    def sweep(self, formula: Callable[[Counts], Array]) -> Array:
-        self.summary()  # refuses a bad score by the row that the user knows
+    def _tabulate(self) -> tuple[Array, Array]:
+        """Every group's table end to end and then a row of zeros, and their lengths."""
+        check_scores(self._given, self._name, masks=True)  # by the row that the user knows
         is_positive, scores, weights = self._side
         table, order = tabulate_with_order(is_positive, scores)
         # Scores that fall from each group to the next give all their tables in one sort.
@@ -86,8 +93,11 @@ class GroupCurves:
         keys = (span * np.arange(groups)).repeat(np.diff(self._starts))
         table = tabulate(is_positive, -(keys + places_of_rows(table, order)), weights)
         lengths = np.bincount(-table.thresholds // span, minlength=groups)
-        sides = np.column_stack([np.array(table[1:]), np.zeros(2)])
-        values = np.empty(groups)
+        return np.column_stack([np.array(table[1:]), np.zeros(2)]), lengths
+
+    def sweep(self, formula: Callable[[Counts], Array]) -> Array:
+        sides, lengths = self._tables = self._tables or self._tabulate()
+        values = np.empty(len(lengths))
         for chosen, places in by_length(lengths):
             values[chosen] = DrawnCurves(sides[:, places].swapaxes(0, 1)).sweep(formula)
         return values

@@ -41,7 +41,7 @@ def apply_to_counts(name: str, function: Callable[..., Any], counts: Counts) -> 
 def apply_to_rows(name: str, function: Callable[..., Any], rows: Predictions) -> Array:
     truth = rows.codes.astype(np.int64)
     if rows.task.score_type == "raw":
-        check_scores(rows.scores, rows.score_name)
+        check_scores(rows.scores, rows.score_name, masks=True)
     scores = rows.scores if rows.task.score_type == "raw" else rows.probabilities
     result = f"The result of the metric {name}"
     values = read_numbers(function(truth, _read_only(scores)), result).astype(np.float64)

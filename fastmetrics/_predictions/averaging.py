@@ -1,13 +1,13 @@
 """Which classes there are, which is positive, and how a metric is averaged over them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.options import read_classes
+from fastmetrics._inputs.options import read_classes, show_classes
 from fastmetrics._inputs.positive import (
     ask_for_average,
     check_positive,
@@ -32,20 +32,29 @@ class Classes:
     # Where each label lies on the class axis of the sums, if not in the same place. With one score
     # per row that axis is (negative, positive), as the negative label may not have been seen yet.
     order: Array | None = None
-    skipped: tuple[int, ...] = ()  # places on that axis of ignored labels, which are no classes
+    skipped: tuple[int, ...] = ()  # places on that axis that no average takes, as of ignored labels
     is_against_rest: bool = False  # several classes are negative
+    are_fixed: bool = False  # by the options or by the columns, so no other can arrive
 
     @classmethod
     def of(cls, axis: Array, task: Task, multilabel: bool, shown: Array | None = None) -> Self:
         """An ignored label is on the axis where it was predicted. It is listed only if `shown`."""
         if multilabel or task.ignore_label is None:
-            return cls(axis, task.names, task.pos_label, multilabel)
+            return cls(
+                axis,
+                task.names,
+                task.pos_label,
+                multilabel,
+                are_fixed=multilabel or shown is not None,
+            )
         listed = [] if shown is None else shown.tolist()
         skipped = tuple(place for place, x in enumerate(axis.tolist()) if x in task.ignored)
         hidden = [place for place in skipped if axis.tolist()[place] not in listed]
         order = np.delete(np.arange(len(axis)), hidden) if hidden else None
         labels = axis if order is None else axis[order] if task.labels is None else task.labels
-        return cls(labels, task.names, task.pos_label, False, order, skipped)
+        return cls(
+            labels, task.names, task.pos_label, False, order, skipped, False, shown is not None
+        )
 
     @classmethod
     def of_one_score(cls, seen: Sequence[Any], task: Task, negative_first: bool = False) -> Self:
@@ -91,6 +100,17 @@ class Classes:
         """Where the positive class lies in the sums, or None if all rows are of another."""
         place = find_positive(self.labels.tolist(), self.pos_label)
         return place if place is None or self.order is None else int(self.order[place])
+
+    def only(self, wanted: Sequence[Any]) -> Self:
+        """The same classes, of which all but the wanted are skipped."""
+        labels = self.labels.tolist()
+        absent = [label for label in wanted if label not in labels]
+        if absent and (self.are_fixed or len(absent) == len(wanted)):
+            raise ValueError(
+                f"classes lists {absent[0]!r}, which is not in {show_classes(labels)}."
+            )
+        others = self.places[[label not in wanted for label in labels]].tolist()
+        return replace(self, skipped=(*self.skipped, *others))
 
     def averaging(self, average: Average) -> "Averaging":
         is_pair = len(self.labels) <= 2 and not self.multilabel

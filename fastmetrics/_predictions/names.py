@@ -49,8 +49,9 @@ def labels_named(headers: list[list[Any]], task: Task) -> Array | None:
     if task.labels is not None or task.names or not names or len(set(map(str, names))) < len(names):
         return None
     are_numbers = all(isinstance(name, int) for name in names)
-    if are_numbers and not headers[0] and are_default(sorted(names)):
-        return None  # beside an array, they are its columns' numbers
+    are_places = set(map(value_of, names)) == set(range(len(names)))
+    if are_places and (not headers[0] or all(headers)):
+        return None  # they number the columns, unless an array has to follow a shuffled truth
     return read_classes(names if are_numbers else [str(name) for name in names])
 
 

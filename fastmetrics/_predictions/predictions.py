@@ -1,55 +1,34 @@
 """One model's rows under a task, and every view of them that a metric can need."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from fastmetrics._engine.checks import check_batch_weights, check_scores, is_within
-from fastmetrics._engine.losses import Loss, pick_columns, sum_loss, top_classes
+from fastmetrics._engine.checks import check_scores, is_within
+from fastmetrics._engine.losses import Loss, comparable, pick_columns, sum_loss, top_classes
+from fastmetrics._engine.sorting import columns_of
 from fastmetrics._engine.truth import encode, find_classes, split_sides
 from fastmetrics._formulas.logits import class_log_odds, in_blocks, sigmoid, softplus
-from fastmetrics._inputs.batches import (
-    Arguments,
-    count_one_hot,
-    looks_multilabel,
-    read_batch,
-    read_multilabel_batch,
-    refuse_one_hot,
-)
 from fastmetrics._inputs.columns import (
     Array,
-    Column,
-    is_sparse,
     kind_of,
-    read_once,
     union_classes,
 )
 from fastmetrics._inputs.errors import RowError, warn_not_normalized
-from fastmetrics._inputs.frames import column_names, is_shuffled
-from fastmetrics._inputs.gaps import read_with_gaps
-from fastmetrics._inputs.ignoring import find_ignored, mask_indicators, per_row
-from fastmetrics._inputs.keys import read_keys
-from fastmetrics._inputs.options import Data, read_threshold
+from fastmetrics._inputs.ignoring import find_ignored, mask_indicators
+from fastmetrics._inputs.options import read_threshold
 from fastmetrics._inputs.positive import check_two_classes
 from fastmetrics._inputs.rows import (
-    check_columns,
+    MASKED,
     check_range,
-    check_rows,
-    check_weight_total,
     probability_range,
 )
 from fastmetrics._predictions.averaging import Classes
-from fastmetrics._predictions.names import (
-    classes_named,
-    labels_named,
-    order_by_labels,
-    order_multilabel,
-)
+from fastmetrics._predictions.reading import Rows
 from fastmetrics._predictions.sides import IGNORED, ScoredRows
-from fastmetrics._predictions.task import Form, Task
+from fastmetrics._predictions.task import Form
 
 if TYPE_CHECKING:
     view = cached_property
@@ -62,145 +41,10 @@ else:
             return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
-def _in_order(matrix: Any, order: list[int] | None) -> Any:
-    return matrix[:, order] if matrix is not None and is_shuffled(order) else matrix
-
-
-class Predictions:
-    """The rows that count. Each view checks the values that it rests on, when first used.
-
-    Use views inside `with predictions:`, so that an error names the row as the user passed it.
-    """
+class Predictions(Rows):
+    """Each view checks the values that it rests on, when it is first used."""
 
     outside = 'a value that needs score_type="logit" or "raw", as it is outside 0 to 1'
-
-    def __init__(self, task: Task, given: Arguments) -> None:
-        if given.y_pred is None and given.y_score is None:
-            raise ValueError("Pass y_pred, y_score or both.")
-        self.task, self.pred_name, self.score_name = task, given.pred_name, given.score_name
-        given = self._read(given)
-        multilabel = looks_multilabel(given) if task.multilabel is None else task.multilabel
-        batch = (read_multilabel_batch if multilabel else read_batch)(given)
-        self.shape, self.class_axis, self._given_scores = (
-            batch.shape,
-            batch.class_axis,
-            batch.scores,
-        )
-        columns = 0 if batch.scores is None else (*batch.scores.shape, 1)[1]
-        self.form = Form(multilabel, batch.predicted is not None, columns)
-
-        self.kept: Array | None = None  # the numbers of the rows that count, unless all do
-        self.ignored_cells: Any = None  # of a multilabel task
-        self.truth, self.predicted, self.weights = batch.truth, batch.predicted, batch.weights
-        if task.ignore_label is not None:
-            self._drop_ignored(getattr(given.y_true, "gaps", None), given.class_axis)
-        self.size = self.truth[0].shape[0]
-        self.named_labels: Array | None = None  # where a frame's columns stand in for `labels`
-        self.one_hot_rows: int | None = None  # counted while nothing says that it is multilabel
-        if not self.size:
-            return
-        self._check()
-        if multilabel and task.multilabel is None:
-            self.one_hot_rows = count_one_hot(self.truth[0])
-        if multilabel and given.class_axis in (None, 1, -1):
-            self._match_multilabel(given)
-        elif columns > 1 and batch.class_axis == 1 and (names := column_names(given.y_score)):
-            self._match_scores(names)
-
-    def _read(self, given: Arguments) -> Arguments:
-        """Read each container once, as a stream allows no more, and keep its columns' names."""
-        y_true, y_pred, y_score = given[:3]
-        y_true = (read_with_gaps if None in self.task.ignored else read_once)(y_true, "y_true")
-        y_pred = read_once(y_pred, self.pred_name)
-        return Arguments(y_true, y_pred, read_once(y_score, self.score_name, False), *given[3:])
-
-    def _drop_ignored(self, gaps: Array | None, class_axis: int | None) -> None:
-        values, multilabel = self.truth[0], self.form.multilabel
-        if gaps is not None:
-            axis = (1 if class_axis is None else class_axis) if multilabel else -1
-            gaps = np.moveaxis(gaps, axis, -1).reshape(values.shape)
-        if is_sparse(values) and 0 in self.task.ignored:
-            raise ValueError("ignore_label cannot be 0 beside a sparse matrix, most of which is 0.")
-        ignored = find_ignored(self.truth, self.task.ignored, gaps)
-        if ignored is None:
-            return
-        self.kept = np.flatnonzero(per_row(ignored) < values.shape[1] if multilabel else ~ignored)
-        self.ignored_cells = ignored[self.kept] if multilabel else None
-        self.truth = self.keep(values), self.truth[1]
-        self.predicted = self.predicted and (self.keep(self.predicted[0]), self.predicted[1])
-        self.weights = None if self.weights is None else self.keep(self.weights)
-
-    def _name_labels(self, labels: Array | None) -> None:
-        if labels is not None:
-            self.named_labels, self.task = labels, replace(self.task, labels=labels)
-
-    def _match_scores(self, names: list[Any]) -> None:
-        if self.task.labels is None:
-            with self:
-                self._name_labels(classes_named(names, self.truth))
-        self._given_scores = _in_order(
-            self._given_scores, order_by_labels(names, self.task, self.score_name)
-        )
-
-    def _match_multilabel(self, given: Arguments) -> None:
-        truth, outputs = column_names(given.y_true), {}
-        if self.predicted:
-            outputs[self.pred_name] = column_names(given.y_pred)
-        if self.form.columns:
-            outputs[self.score_name] = column_names(given.y_score)
-        if not (truth or any(outputs.values())):
-            return
-        self._name_labels(labels_named([truth, *outputs.values()], self.task))
-        own, *orders = order_multilabel(truth, outputs, self.task)
-        self.truth = _in_order(self.truth[0], own), None
-        self.ignored_cells = _in_order(self.ignored_cells, own)
-        self.predicted = self.predicted and (_in_order(self.predicted[0], orders[0]), None)
-        self._given_scores = _in_order(self._given_scores, orders[-1])
-
-    def _check(self) -> None:
-        if self.task.threshold is not None and not self.form.is_cut:
-            raise ValueError(
-                "threshold needs one score per row or multilabel scores, and no y_pred. Of two "
-                "columns, pass the positive class's."
-            )
-        if self.form.multilabel:
-            check_columns(self.truth[0].shape[1], self.task.labels, "y_true")
-        elif self.form.columns > 1:
-            check_columns(self.form.columns, self.task.labels, self.score_name)
-        if self.weights is not None:
-            with self:
-                check_batch_weights(self.weights)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        if isinstance(error, RowError) and self.kept is not None:
-            name, row, cause = error.args
-            error.args = name, int(self.kept[row]), cause
-
-    def keep(self, column: Array) -> Array:
-        """Drop the ignored rows from anything that has a value for every row."""
-        return column if self.kept is None else column[self.kept]
-
-    def require_rows(self) -> None:
-        """For a call that cannot wait for more."""
-        if not self.size:
-            raise ValueError("y_true is empty, or all ignored; at least one row is needed.")
-        refuse_one_hot(self.one_hot_rows)
-        if self.weights is not None:
-            check_weight_total(float(not is_within(self.weights, (0, 0))))
-
-    def read_keys(self, data: Data, name: str) -> Column:
-        """A key for each row, from one per row or one per image or sequence."""
-        has_cells = math.prod(self.shape[1:]) > 1
-        if has_cells and getattr(data, "shape", None) == self.shape and not column_names(data):
-            data = data.reshape(-1)
-        found = keys, classes = read_keys(data, name, self.shape[0])
-        if has_cells and len(keys) == self.shape[0]:
-            keys = keys.repeat(math.prod(self.shape[1:]))
-        check_rows(math.prod(self.shape), len(keys), ("y_true", name))
-        return Column.of((self.keep(keys), classes), found.column_names)
 
     # The classes.
 
@@ -285,13 +129,15 @@ class Predictions:
             0
         ]
 
+    @property
+    def gains(self) -> Array:
+        """The grades if they were read, else the codes."""
+        return self.codes if self._grades is None else self._grades
+
     @view
     def decided(self) -> Array:
         if self.form.is_cut:
-            cut = read_threshold(self.cut, self.scores.dtype)
-            if self.scores.dtype.kind in "iu" and math.isfinite(cut):
-                cut = math.ceil(cut)  # beside a float, NumPy would round large integers
-            flagged: Array = self.scores >= cut
+            flagged = self._flag()
             return flagged if self.ignored_cells is None else flagged & ~self.ignored_cells
         if not self.predicted:
             return self.top
@@ -304,13 +150,22 @@ class Predictions:
             return flags if missed is None else np.where(missed, np.int8(2), flags)
         return encode(self.predicted, self.labels, self.pred_name)[0]
 
+    def _flag(self) -> Array:
+        scores, cut = self.scores, self.cut
+        cuts = [read_threshold(x, scores.dtype) for x in (cut if isinstance(cut, tuple) else [cut])]
+        if scores.dtype.kind in "iu":  # beside a float, NumPy would round large integers
+            cuts = [math.ceil(x) if math.isfinite(x) else x for x in cuts]
+        if len(cuts) == 1:
+            return np.asarray(scores >= cuts[0])
+        return np.array([column >= x for column, x in zip(columns_of(scores), cuts, strict=True)]).T
+
     @view
-    def cut(self) -> float | None:
+    def cut(self) -> Any:
         """The threshold, once the scores are known to suit it."""
         if self.task.threshold is None and self.task.score_type == "probability":
             _ = self.probabilities  # the default is right for nothing else
         else:
-            check_scores(self.scores, self.score_name)
+            check_scores(self.scores, self.score_name, masks=True)
         return self.task.cut
 
     @view
@@ -346,7 +201,7 @@ class Predictions:
         """From logits, each class against the rest. Unlike probabilities, they never saturate."""
         if self._classes_compete:
             return in_blocks(class_log_odds, self.scores.shape, self.scores, self.top)
-        check_scores(self.scores, self.score_name)
+        check_scores(self.scores, self.score_name, masks=True)
         return self.scores
 
     @view
@@ -373,7 +228,7 @@ class Predictions:
         elif self.task.score_type == "probability" and self._classes_compete:
             _ = self.probabilities  # columns of logits would rank otherwise
         else:
-            check_scores(scores, self.score_name)
+            check_scores(scores, self.score_name, masks=True)
         return ScoredRows(truth, scores, self.weights)
 
     # A value per row, or in a multilabel task per cell. These are not kept, so that a later sort
@@ -397,6 +252,23 @@ class Predictions:
         if self.form.columns == 2 or not self._classes_compete:
             losses *= 0.5  # as in brier_score_loss
         return losses
+
+    def top_hits(self, k: int) -> Array:
+        """1 where the true class is among the `k` best. As in argmax, the first of a tie wins."""
+        if self.form.has_one_score:  # which stands for two columns
+            if self.task.cut is None and k == 1:
+                raise ValueError("Raw scores have no default cut; pass threshold.")
+            check_scores(self.scores, self.score_name, masks=True)
+            return np.ones(self.codes.shape) if k > 1 else (self.codes == self._flag()) * 1.0
+        _, last, hits = (
+            self.top,
+            self.form.columns - 1,
+            np.empty(self.size),
+        )  # `top` checks the rows
+        # In the kernel the last of a tie wins, as in scikit-learn, so the columns are reversed.
+        codes, scores = last - self.codes.astype(np.int64), comparable(self.scores)[:, ::-1]
+        sum_loss(Loss.TOP_K, codes, scores, None, self.score_name, k=k, per_row=hits, bounds=MASKED)
+        return hits
 
     def _losses(self, loss: Loss) -> Array:
         codes, losses = self.codes, np.empty(self.codes.shape)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option, check_choice
+from fastmetrics._inputs.frames import are_default, find_columns
 from fastmetrics._inputs.options import (
     Data,
     check_flag,
@@ -21,6 +22,7 @@ from fastmetrics._inputs.options import (
 )
 
 ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
+Threshold: TypeAlias = Any  # a number or an OperatingPoint, or a sequence or mapping of them
 _DEFAULT_CUTS = {"probability": 0.5, "logit": 0.0, "raw": None}
 
 
@@ -33,7 +35,7 @@ class Task:
     pos_label: Any = None
     ignore_label: Any = None
     score_type: ScoreType = "probability"
-    threshold: float | None = None
+    threshold: float | tuple[float, ...] | None = None  # several are one per label
     multilabel: bool | None = None  # None leaves it to the shapes
     max_bins: int | None = None
 
@@ -46,7 +48,7 @@ class Task:
         pos_label: object = None,
         ignore_label: object = None,
         score_type: ScoreType = "probability",
-        threshold: float | None = None,
+        threshold: Threshold = None,
         multilabel: bool | None = None,
         max_bins: int | None = None,
     ) -> Self:
@@ -54,6 +56,8 @@ class Task:
         if multilabel is not None:
             check_flag("multilabel", multilabel)
         classes, names = _read_names(names, optional_classes(labels))
+        if threshold is not None:
+            classes, threshold = _read_thresholds(threshold, classes)
         pos_label = read_label("pos_label", pos_label)
         if classes is not None and pos_label is not None and pos_label not in classes.tolist():
             raise ValueError(f"pos_label={pos_label!r} is not in labels {show_classes(classes)}.")
@@ -63,13 +67,13 @@ class Task:
             pos_label,
             None if ignore_label is None else read_ignored(ignore_label),
             score_type,
-            None if threshold is None else read_threshold(threshold, np.dtype(np.int64)),
+            threshold,
             None if multilabel is None else bool(multilabel),
             None if max_bins is None else check_integer("max_bins", max_bins, 2),
         )
 
     @property
-    def cut(self) -> float | None:
+    def cut(self) -> Any:
         """The least score that is flagged. Raw scores have no default."""
         return _DEFAULT_CUTS[self.score_type] if self.threshold is None else self.threshold
 
@@ -88,6 +92,28 @@ class Task:
 
     def column_labels(self, columns: int) -> Array:
         return np.arange(columns) if self.labels is None else self.labels
+
+
+def _read_thresholds(given: Threshold, classes: Array | None) -> tuple[Array | None, Any]:
+    """Return the classes and the threshold. Thresholds that are named fix the classes."""
+
+    def read_one(one: Any) -> Any:
+        return read_threshold(getattr(one, "threshold", one), np.dtype(np.int64))
+
+    is_point = isinstance(given, tuple) and hasattr(given, "threshold")
+    if is_point or isinstance(given, str) or not np.iterable(given):
+        return classes, read_one(given)
+    pairs = list(given.items()) if hasattr(given, "items") else list(enumerate(given))
+    labels = getattr(given, "labels", None)  # of the points that `best_threshold` found
+    keys = [key for key, _ in pairs] if labels is None else labels.tolist()
+    cuts = [read_one(cut) for _, cut in pairs]
+    if are_default(keys) and not isinstance(given, Mapping):
+        return classes, tuple(cuts)
+    classes = read_classes(keys, "threshold") if classes is None else classes
+    order = find_columns(keys, classes.tolist(), "threshold")
+    if order is None:
+        raise ValueError(f"threshold is for {show_classes(keys)}, not for {show_classes(classes)}.")
+    return classes, tuple(cuts[place] for place in order)
 
 
 def _read_names(names: Any, classes: Array | None) -> tuple[Array | None, dict[Any, str] | None]:

@@ -8,6 +8,7 @@ from fastmetrics._inputs.columns import Array
 from fastmetrics._render.html import html_matrix, html_note, html_table
 from fastmetrics._render.text import (
     MAX_CLASSES,
+    format_amount,
     format_matrix,
     format_number,
     format_range,
@@ -29,6 +30,7 @@ class Result(NamedTuple):
     short_title: str
     value: Any  # a float, or without an average an array
     higher_is_better: bool
+    limits: tuple[float, float]
     chance: float | None
     per_class: Array | None
     averages: dict[str, float]
@@ -44,7 +46,7 @@ class Findings(NamedTuple):
     positive: int | None  # its place in the labels
     average: str
     score_type: str | None
-    threshold: float | None
+    threshold: float | tuple[float, ...] | None
     matrix: Array | None
     support: Array | None
     results: list[Result]
@@ -54,7 +56,7 @@ class Findings(NamedTuple):
 
 def headline(found: Findings) -> str:
     total = found.total
-    size = f"{total:,} rows" if isinstance(total, int) else f"total weight {format_number(total)}"
+    size = f"{total:,} rows" if isinstance(total, int) else f"total weight {format_amount(total)}"
     parts = [f"{found.task.capitalize()} task", size]
     if found.positive is None:
         parts.append(
@@ -62,7 +64,9 @@ def headline(found: Findings) -> str:
         )
     else:
         parts.append(f'positive class "{found.names[found.positive]}"')
-    if found.threshold is not None:
+    if isinstance(found.threshold, tuple):
+        parts.append("a threshold per label")
+    elif found.threshold is not None:
         scale = "logit " if found.score_type == "logit" else ""
         parts.append(f"{scale}threshold {found.threshold:g}")
     return ", ".join(parts)
@@ -76,7 +80,9 @@ def _value(result: Result, value: float | None) -> str:
     """A value that is only known to a range is shown as that."""
     if value is None or not any(result.slack):
         return _number(value)
-    return format_range(max(value - result.slack[0], 0), min(value + result.slack[1], 1))
+    return format_range(
+        *np.clip([value - result.slack[0], value + result.slack[1]], *result.limits)
+    )
 
 
 def summary_grid(found: Findings) -> Grid:
@@ -116,7 +122,7 @@ def class_grid(found: Findings) -> tuple[Grid, str] | None:
     if found.support is not None:
         header.append("Support")
         for row, index in zip(rows, shown, strict=True):
-            row.append(format_number(found.support[index]))
+            row.append(format_amount(found.support[index]))
     for average in ("macro", "weighted", "micro"):
         means = [_value(result, result.averages.get(average)) for result in results]
         if any(means):

@@ -78,16 +78,23 @@ def format_markdown(header: Sequence[str], rows: Sequence[Sequence[str]], left: 
 def format_number(value: float | np.number[Any], digits: int = 4) -> str:
     """An integer in full, a float to `digits` decimals, NaN as "undefined".
 
-    A float that is huge, or that would pass for zero, is written with an exponent.
+    A small float keeps three significant digits. One that is huge or tiny has an exponent.
     """
     if isinstance(value, Integral):
         return str(int(value))
     number = float(value)
     if math.isnan(number):
         return "undefined"
-    if abs(number) >= 1e15 or 0 < abs(number) < 0.5 * 10.0**-digits:
-        return f"{number:.1e}"
+    if abs(number) >= 1e15 or 0 < abs(number) < 1e-5:
+        return f"{number:.2e}"
+    if 0 < abs(number) < 10.0 ** (2 - digits) and digits > 2:
+        return f"{number:#.3g}" if abs(number) >= 1e-4 else f"{number:.7f}"
     return f"{number:z.{digits}f}"
+
+
+def format_amount(value: Any, digits: int = 4) -> str:
+    """A number of rows or a weight, which has decimals only where it needs them."""
+    return format_number(int(value) if value % 1 == 0 and value < 1e15 else value, digits)
 
 
 def format_range(low: float, high: float, digits: int = 4) -> str:
@@ -103,7 +110,13 @@ def format_counts(counts: NDArray[Any]) -> list[list[str]]:
         small = counts[np.abs(counts) < 1e15]
         fits = (d for d in range(4) if np.allclose(small.round(d), small, rtol=1e-12, atol=0))
         digits = next(fits, 4)
-    return [[format_number(value, digits) for value in row] for row in counts.tolist()]
+    return [[_format_count(value, digits) for value in row] for row in counts.tolist()]
+
+
+def _format_count(value: float, digits: int) -> str:
+    """Counts line up, so only one that would pass for zero gets more digits."""
+    is_plain = isinstance(value, float) and 0.5 * 10.0**-digits <= value < 1
+    return f"{value:.{digits}f}" if is_plain else format_number(value, digits)
 
 
 def with_totals(counts: NDArray[Any]) -> NDArray[Any]:

@@ -29,8 +29,8 @@ class RowSums(Sums):
         return cls(cells)
 
 
-class ClassWeights(RowSums):
-    """Per class, its weight and that of all the rows that count for it."""
+class ClassSums(RowSums):
+    """Sums whose cells follow the classes or labels, with equally many for each."""
 
     def reordered(self, order: list[int]) -> Self:
-        return type(self)(self.cells[order])
+        return type(self)(self.cells.reshape(len(order), -1)[order].reshape(self.cells.shape))

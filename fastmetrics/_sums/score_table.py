@@ -8,11 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from fastmetrics._engine.binning import Bins, merge_bins
+from fastmetrics._engine.checks import is_within
 from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
 from fastmetrics._formulas.counts import Counts
-from fastmetrics._formulas.curves import counts_at_thresholds
+from fastmetrics._formulas.curves import counts_at_steps
+from fastmetrics._formulas.logits import sigmoid
 from fastmetrics._inputs.columns import BFLOAT16, Array
 from fastmetrics._inputs.options import read_threshold
+from fastmetrics._inputs.rows import probability_range
 
 
 @dataclass(eq=False, slots=True)
@@ -24,19 +27,34 @@ class ScoreTable:
     is_weighted: bool
     is_bfloat16: bool
     _summary: Summary | None = field(default=None, init=False)
+    _steps: Counts | None = field(default=None, init=False)
 
     @property
     def table(self) -> ThresholdTable:
         table = self.bins.table
         return table if len(table.thresholds) else table._replace(thresholds=np.empty(0))
 
-    def summary(self, with_precision: bool = True) -> Summary:
+    def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Summary:
+        if max_fpr < 1:
+            return self.table.summarize(max_fpr)
         if self._summary is None:
             self._summary = self.table.summarize()
         return self._summary
 
     def sweep(self, formula: Callable[[Counts], Array]) -> Array:
-        return formula(counts_at_thresholds(self.table, self.is_weighted))
+        if self._steps is None:
+            self._steps = counts_at_steps(self.table)
+        return formula(self._steps)
+
+    def probabilities(self, score_type: str) -> Array:
+        """That of each bin's middle, or NaN where the scores stand for none."""
+        middles = np.add(self.table.thresholds / 2, self.bins.highs / 2, dtype=np.float64)
+        if score_type == "logit":
+            return sigmoid(middles)
+        is_scaled = score_type == "probability" and is_within(
+            middles, probability_range(self.bins.highs)
+        )
+        return middles.clip(0, 1) if is_scaled else np.full(len(middles), np.nan)
 
     def round(self, threshold: Any) -> Any:
         """A threshold in the scores' own dtype."""
@@ -79,7 +97,7 @@ def merge(parts: list[Bins], max_bins: int | None) -> Bins:
         return parts[0]
     pieces = [rows for part in parts for rows in _as_rows(part.table)]
     is_positive, scores, weights = map(np.concatenate, zip(*pieces, strict=True))
-    return as_bins(tabulate(is_positive, scores, weights))
+    return as_bins(tabulate(is_positive, scores, weights, masks=True))
 
 
 def _as_rows(table: ThresholdTable) -> list[tuple[Array, Array, Array]]:

@@ -20,7 +20,7 @@ _PART_COST = 32  # a waiting part takes at least the memory of this many rows
 
 
 def _sort(rows: ScoredRows, name: str = "y_score") -> list[Bins]:
-    return [as_bins(tabulate(*side, name)) for side in rows.sides()]
+    return [as_bins(tabulate(*side, name, masks=True)) for side in rows.sides()]
 
 
 def _length(part: list[Bins]) -> int:
@@ -50,7 +50,7 @@ class ScoreSums(Sums):
             sums.waiting = _length(sums.parts[0])
         else:
             if rows.form.has_one_score:
-                check_scores(ranked.scores, rows.score_name)
+                check_scores(ranked.scores, rows.score_name, masks=True)
             sums.buffer = RowBuffer(ranked, rows.size)
         return sums
 
@@ -67,9 +67,7 @@ class ScoreSums(Sums):
         elif self.buffer.size + rows.size > room:
             self.tables()
             room = self._room()
-        least = (
-            room if self.max_bins and self.sorted_rows else 0
-        )  # a long stream will fill it again
+        least = room if self.max_bins and self.sorted_rows else 0  # a long stream fills it again
         sums = type(self)(
             self.max_bins,
             self.is_weighted or other.is_weighted,
@@ -87,10 +85,10 @@ class ScoreSums(Sums):
         return type(self)(self.max_bins).plus(self)
 
     def reordered(self, order: list[int]) -> Self:
-        truth, scores, weights = rows = self.buffer.rows()
-        rows = ScoredRows(truth[:, order], scores[:, order], weights) if len(scores) else rows
-        parts = tuple([part[place] for place in order] for part in self.parts)
-        return replace(self, parts=parts, buffer=RowBuffer(rows, len(scores)))
+        tables = self.tables()
+        if len(tables) == 1:  # the labels are pooled
+            return self
+        return replace(self, parts=([tables[place].bins for place in order],))
 
     def add_step(self, labels: Array, scores: Array) -> bool:
         """Add a small batch of 0/1 labels in place, in one call; False leaves it to `plus`."""
@@ -114,7 +112,8 @@ class ScoreSums(Sums):
     def area(self) -> float:
         """The ROC AUC of one column. After an epoch it is often all that is read."""
         if self.buffer.size and not (self.parts or self.is_weighted):
-            return summarize(*self.buffer.rows(), 1.0, False)[0]  # no table, and the same bits
+            # No table is needed, and the bits are the same.
+            return summarize(*self.buffer.rows(), 1.0, False, masks=True)[0]
         return self.tables()[0].summary()[0]
 
     def total(self) -> float:
@@ -148,7 +147,7 @@ def _load_bins(stored: Stored, max_bins: int | None, is_weighted: bool) -> Bins:
     highs = lows if max_bins is None else stored["highs"]
     require(lows.dtype.kind in "biuf" and lows.ndim == 1)
     require(highs.dtype == lows.dtype and highs.shape == lows.shape)
-    require(np.isfinite(highs[:1]).all() and np.isfinite(lows[-1:]).all())
+    require((highs[:1] < np.inf).all() and (lows[-1:] == lows[-1:]).all())
     require((highs[1:] < lows[:-1]).all() and (highs is lows or (lows <= highs).all()))
     sides = [
         require_amounts(stored[name], len(lows)).astype(float, copy=False)

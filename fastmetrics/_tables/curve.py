@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -11,39 +11,33 @@ from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.columns import Array, Column, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice, warn
-from fastmetrics._inputs.options import Data, check_number
+from fastmetrics._inputs.options import Data, check_integer, check_number
 from fastmetrics._inputs.positive import check_positive
+from fastmetrics._metrics import lookup
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_curves import SCORES, bounds_of
 from fastmetrics._predictions.averaging import Classes
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import Form, Task
+from fastmetrics._predictions.task import Form, ScoreType, Task
 from fastmetrics._render import plots
-from fastmetrics._render.text import format_number, format_range, format_table
+from fastmetrics._render.text import format_amount, format_number, format_range, format_table
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.score_table import ScoreTable
 from fastmetrics._sums.scores import ScoreSums
 from fastmetrics._tables.base import State, Table
+from fastmetrics._tables.gains import Gains, find_gains
 from fastmetrics._tables.matrix import ConfusionMatrix
+from fastmetrics._tables.points import OperatingPoint
 from fastmetrics._tables.search import Search
+
+__all__ = ["OperatingPoint", "ThresholdCurve"]  # pickles look for both here
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind = Literal["roc", "precision_recall", "det", "gain", "lift"]
 _ZERO_AND_ONE = ((0, 1), (1, 0))
-
-
-class OperatingPoint(NamedTuple):
-    """A chosen threshold, the metric's value or the cost there, and the matrix there."""
-
-    threshold: float
-    value: float
-    matrix: ConfusionMatrix
-
-    def __repr__(self) -> str:
-        return f"Threshold {self.threshold!r}, value {format_number(self.value)}\n{self.matrix}"
 
 
 class ThresholdCurve(Table):
@@ -138,17 +132,11 @@ class ThresholdCurve(Table):
 
         With `max_bins` this is the middle of `roc_auc_bounds`, and warns if they are far apart.
         """
+        if max_fpr is not None or self._task.max_bins is not None:
+            return float(self._measure(lookup.metric("roc_auc", max_fpr=max_fpr)))
         with self._lock:
             check_positive(list(self._state.seen), self._task.pos_label)
-            sums = self._state.sums[SCORES]
-            is_exact = max_fpr is None and self._task.max_bins is None
-            area = sums.area() if is_exact else self.metric("roc_auc")
-        if max_fpr is None:
-            return float(area)
-        limit = check_number("max_fpr", max_fpr, 0, 1, open_low=True)
-        return float(
-            curves.standardize_partial_area(self._scores().table.summarize(limit)[0], limit)
-        )
+            return float(self._state.sums[SCORES].area())
 
     def roc_auc_bounds(self) -> tuple[float, float]:
         """The least and greatest that the exact AUC can be; equal without `max_bins`."""
@@ -190,12 +178,18 @@ class ThresholdCurve(Table):
         flagged, found, thresholds = (column[1:] for column in self.gain())
         return flagged, ratio(found, flagged), thresholds
 
-    def at(self, threshold: float | np.number[Any]) -> ConfusionMatrix:
+    def gains(self, bins: int = 10, *, score_type: ScoreType = "probability") -> Gains:
+        """The table of deciles, or of other equal parts. `score_type` is as in `Report`."""
+        check_number("bins", check_integer("bins", bins, 1), 1, 1e6)
+        return find_gains(self._scores(), bins, Task.read(score_type=score_type).score_type)
+
+    def at(self, threshold: float | np.number[Any] | OperatingPoint) -> ConfusionMatrix:
         """The matrix of `score >= threshold`, with the threshold rounded to the scores' dtype.
 
         The negative class comes first. With `max_bins`, a threshold inside a bin warns and is
         raised to the next edge.
         """
+        threshold = threshold.threshold if isinstance(threshold, OperatingPoint) else threshold
         with self._lock:
             scores = self._scores()
             (lows, _, _), highs = scores.bins
@@ -244,7 +238,11 @@ class ThresholdCurve(Table):
             # Weights are summed again as `at` sums them, so that the two agree to the last bit.
             counts = scores.counts(flagged) if weighted else cells.astype(np.int64)
             threshold = table.thresholds[flagged - 1].item() if flagged else math.inf
-            return OperatingPoint(threshold, value, self._matrix_of(counts))
+            point = OperatingPoint(threshold, value, self._matrix_of(counts))
+        point.metric = (
+            search.metric.name if search.metric else "cost" if search.is_cost else "value"
+        )
+        return point
 
     def plot(
         self,
@@ -276,8 +274,6 @@ class ThresholdCurve(Table):
 
     def __repr__(self) -> str:
         _, _, positives, negatives = self._scores().summary()
-        if not self._scores().is_weighted:
-            positives, negatives = int(positives), int(negatives)
         rows = [
             ["ROC AUC", self._format("roc_auc"), format_number(0.5)],
             [
@@ -286,5 +282,5 @@ class ThresholdCurve(Table):
                 format_number(self.prevalence),
             ],
         ]
-        sizes = f"{format_number(positives)} positive, {format_number(negatives)} negative"
+        sizes = f"{format_amount(positives)} positive, {format_amount(negatives)} negative"
         return f"ThresholdCurve: {sizes}\n{format_table(['', 'Value', 'Chance'], rows)}"

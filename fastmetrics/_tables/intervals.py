@@ -23,6 +23,8 @@ def interval_of(table: Table, metric: Metric, method: str | None, plan: Plan) ->
         method = _choose(metric, over._replace(how="binary"), method)
         numbers = np.full((len(over.classes.labels), 4), np.nan)  # where a class has no interval
         for row, place in zip(numbers, over.classes.places.tolist(), strict=True):
+            if place in over.classes.skipped:
+                continue
             with suppress(NoIntervalError):
                 own = Averaging(over.classes, "binary", place)
                 row[:] = _interval(metric, sums, view, own, method, plan)[:4]

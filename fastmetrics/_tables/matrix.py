@@ -250,7 +250,10 @@ class ConfusionMatrix(Table, CountMethods):
             labels = task.column_labels(len(axis)) if state.labels is None else state.labels
             return Classes.of(labels, task, True)
         return Classes.of(
-            axis, task, False, axis if state.lists_ignored and task.labels is None else task.labels
+            axis,
+            task,
+            False,
+            axis if state.lists_ignored and task.ignored and task.labels is None else task.labels,
         )
 
     def _meaning(self) -> Stored:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -15,10 +16,11 @@ from fastmetrics._metrics.lookup import find_metric, find_metrics, restore
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_counts import CLASS_COUNTS, COUNTS
 from fastmetrics._metrics.of_curves import SCORES, THRESHOLD_TABLES
+from fastmetrics._metrics.preparing import prepare
 from fastmetrics._metrics.source import Source
 from fastmetrics._predictions.averaging import Average, Classes
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import Form, ScoreType, Task
+from fastmetrics._predictions.task import Form, ScoreType, Task, Threshold
 from fastmetrics._render import html
 from fastmetrics._render import report as layout
 from fastmetrics._render.text import MAX_CLASSES
@@ -43,7 +45,7 @@ class Report(Table):
     Give `y_pred`, `y_score` or both. `y_score` has one value per row for the positive class, cut at
     `threshold`, or a column for each of `labels`, by default 0..k-1. `score_type` says what it
     holds: "probability", "logit", or "raw", which has no losses. `threshold` is on the scores' own
-    scale; its default is probability 0.5, so logit 0.
+    scale; its default is probability 0.5, so logit 0. A multilabel task may have one per label.
 
     `metrics` lists names or `Metric` objects to report in place of the usual ones, and only the
     sums that they need are kept. `report[metric]` is the value of any metric that they give.
@@ -63,7 +65,7 @@ class Report(Table):
         *,
         metrics: str | Metric | Iterable[str | Metric] | None = None,
         score_type: ScoreType = "probability",
-        threshold: float | None = None,
+        threshold: Threshold = None,
         labels: Data = None,
         names: Mapping[Any, str] | Sequence[str] | None = None,
         pos_label: object = None,
@@ -100,7 +102,10 @@ class Report(Table):
     ) -> None:
         """Add a batch with the same arguments as the others, or raise and change nothing."""
         given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis, self._class_axis)
-        self._add(Predictions(self._task, given))
+        task, labels = self._task, self._state.labels
+        if labels is not None and isinstance(task.threshold, tuple):  # which are in their order
+            task = replace(task, labels=labels)
+        self._add(Predictions(task, given))
 
     # Which metrics are shown, and which sums are kept.
 
@@ -128,6 +133,7 @@ class Report(Table):
 
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         self._check_form(self._state.form, rows.form, "this batch")
+        prepare(rows, self._metrics or [])
         if self._state.form is None:  # later, the rows may yet turn out to be multilabel
             refuse_one_hot(rows.one_hot_rows)
         return self._contents(rows.form).fill(rows, at_once)
@@ -139,7 +145,12 @@ class Report(Table):
     def _join(self, state: State, more: State) -> State:
         self._check_form(state.form, more.form, "the other")
         form = state.form or more.form
-        if state.form and more.form and not more.form.multilabel:
+        has_cuts = (
+            isinstance(self._task.threshold, tuple)
+            and more.labels is not None
+            and state.labels is not None
+        )
+        if state.form and more.form and (has_cuts or not more.form.multilabel):
             pair = [None if x.labels is None else x.labels.tolist() for x in (state, more)]
             if pair[0] != pair[1]:
                 a, b = ("0..k-1" if labels is None else show_classes(labels) for labels in pair)
@@ -200,7 +211,7 @@ class Report(Table):
                 axis,
                 task,
                 form.multilabel,
-                axis if labels is None and state.lists_ignored else labels,
+                axis if labels is None and state.lists_ignored and task.ignored else labels,
             )
         assert labels is not None
         return Classes.of(labels, task, form.multilabel, labels)
@@ -218,7 +229,8 @@ class Report(Table):
 
     def _find(self, metric: str | Metric, average: Average = "auto", beta: Any = None) -> Metric:
         """A name is first that of one of the report's own metrics."""
-        own = (m for m in self._metrics or () if m.name == metric)
+        shown = self._contents().metrics if self._state.form else ()
+        own = (m for m in shown if metric in (m.name, m))
         return find_metric(next(own, metric), average, beta)
 
     def __getitem__(self, metric: str | Metric) -> Any:

@@ -1,22 +1,25 @@
 """Which metrics a Report shows, and which sums it keeps for them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastmetrics._metrics.lookup import find_metrics
+from fastmetrics._metrics.lookup import find_metric, find_metrics
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._metrics.of_curves import SCORES
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._sums.base import Stored, require
-from fastmetrics._sums.rows import ClassWeights
+from fastmetrics._sums.rows import ClassSums
 
 CLASS_WEIGHTS = "class_weights"  # the sums that give the chance levels where no others do
 _FOR_ANY_TASK = ["precision", "recall", "f1", "roc_auc", "average_precision"]
 _FOR_ANY_TASK += ["log_loss", "brier_score", "calibration_error"]
 _USUAL = find_metrics(["accuracy", "balanced_accuracy", "mcc", "cohen_kappa", *_FOR_ANY_TASK])
+# Of one score per row, the usual sums give the ratio too.
+_RATIO = replace(find_metric("calibration_ratio"), source=find_metric("calibration_error").source)
 _USUAL_MULTILABEL = find_metrics(["accuracy", "hamming_loss", *_FOR_ANY_TASK])
 
 
@@ -27,6 +30,7 @@ class Contents:
         for metric in metrics or ():
             metric._check(task, form)
         usual = _USUAL_MULTILABEL if form.multilabel else _USUAL
+        usual = [*usual, _RATIO] if form.has_one_score else usual
         self.form = form
         self.metrics = metrics or [m for m in usual if not m.source.refusal(task, form)]
         # The sort comes last, so that it reuses the memory of the losses.
@@ -55,11 +59,11 @@ class Contents:
         sums = {source.key: source.load(stored[source.key], task, form) for source in self._kept}
         if self._weighs_classes:
             classes = 2 if form.has_one_score else form.columns
-            sums[CLASS_WEIGHTS] = ClassWeights.load(stored[CLASS_WEIGHTS], classes, 2)
+            sums[CLASS_WEIGHTS] = ClassSums.load(stored[CLASS_WEIGHTS], classes, 2)
         return sums
 
 
-def _weigh_classes(rows: Predictions) -> ClassWeights:
+def _weigh_classes(rows: Predictions) -> ClassSums:
     codes, weights = rows.codes, rows.weights_of(rows.codes)
     if rows.form.multilabel:
         counted = np.ones(codes.shape, bool) if weights is None else weights.astype(np.float64)
@@ -67,4 +71,4 @@ def _weigh_classes(rows: Predictions) -> ClassWeights:
     else:
         own = np.bincount(codes.astype(np.intp), weights, len(rows.classes.labels))
         sums = np.column_stack([own, np.full_like(own, own.sum())])
-    return ClassWeights(sums.astype(np.int64 if rows.weights is None else np.float64))
+    return ClassSums(sums.astype(np.int64 if rows.weights is None else np.float64))

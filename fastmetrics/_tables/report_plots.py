@@ -4,10 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmetrics._formulas.calibration import calibration_gap, calibration_points
+from fastmetrics._formulas.calibration import (
+    calibration_gap,
+    calibration_points,
+    calibration_ratio,
+    points_by_score,
+)
+from fastmetrics._metrics.of_calibration import Reliability
 from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._metrics.of_curves import SCORES
-from fastmetrics._metrics.of_rows import Reliability
 from fastmetrics._render import plots
 from fastmetrics._render.text import format_number
 from fastmetrics._tables.report_contents import Contents
@@ -57,6 +62,15 @@ def _draw_calibration(report: "Report", ax: "Axes | None") -> "Axes":
         subject = "All labels"
     label = f"{subject} (error {format_number(float(calibration_gap(bins)), 3)})"
     hits, probabilities = calibration_points(bins)
+    if form.has_one_score:
+        label = (
+            f"{subject} (predicted / observed = {format_number(float(calibration_ratio(bins)), 2)})"
+        )
+    if form.has_one_score and SCORES in report._state.sums:
+        scores = report._state.sums[SCORES].tables()[0]
+        _, positive, negative = scores.table
+        columns = scores.probabilities(report._task.score_type), positive, positive + negative
+        hits, probabilities = points_by_score(*(column[::-1] for column in columns))
     return plots.draw_curve("calibration", probabilities, hits, label=label, ax=ax).ax
 
 

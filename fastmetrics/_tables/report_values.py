@@ -87,6 +87,7 @@ class _Reading:
             metric.title or metric.name,
             value if value.ndim else float(value),
             metric.higher_is_better,
+            metric.limits,
             metric._chance_level(self.support, over),
             per_class,
             {str(how): float(mean) for how, mean in averages.items()},
@@ -178,7 +179,7 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, (np.ndarray, np.generic)):
         is_plain = value.dtype.kind in "iubf" and np.isfinite(value).all()
         return value.tolist() if is_plain else _to_json(value.tolist())
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return list(map(_to_json, value))
     return value if value is None or isinstance(value, (int, str)) else str(value)
 

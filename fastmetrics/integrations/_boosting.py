@@ -3,6 +3,10 @@
 import math
 from typing import Any, Literal
 
+import numpy as np
+
+from fastmetrics._analysis.groups import by_group
+from fastmetrics._formulas.counts import mean_of_defined
 from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import Data, check_number
@@ -34,6 +38,10 @@ class BoostingMetric:
         self.pos_label, self.score_type = int(pos_label), score_type
         metric, _ = self._read_options()
         metric._check_single("A booster")
+        if metric.target is not None:
+            raise ValueError(
+                f"{metric.name} is best at {metric.target:g}, so it has no direction to stop by."
+            )
         if average is not None and not metric.per_class:
             raise ValueError(f"average does not apply to {metric.name}.")
         if threshold is not None and metric.source.key != COUNTS:
@@ -84,6 +92,21 @@ class BoostingMetric:
         metric, rows = self._read_options()[0], self._read(y_true, y_score, sample_weight)
         rows.require_rows()
         return self._finish(metric, metric.source.view_rows(rows), metric._averaging(rows.classes))
+
+    def _measure_queries(self, y_true: Data, y_score: Data, weights: Data, sizes: Data) -> float:
+        """The mean over the queries of a ranking data set, which have these sizes."""
+        metric = self._read_options()[0]
+        if sizes is None or not len(sizes) or not metric.takes_grades:
+            return self._measure(y_true, y_score, weights)
+        queries = np.arange(len(sizes)).repeat(np.asarray(sizes, np.intp))
+        is_per_query = weights is not None and len(weights) == len(sizes)  # as in XGBoost
+        options: dict[str, Any] = {"sample_weight": None if is_per_query else weights}
+        values = by_group(y_true, y_score=y_score, groups=queries, metrics=metric, **options)[
+            metric
+        ]
+        if np.isnan(values).all():
+            raise ValueError(f"{metric.name} is undefined, as no query has a relevant row.")
+        return float(mean_of_defined(values, np.asarray(weights) if is_per_query else None))
 
     def _finish(self, metric: Metric, view: Any, over: Averaging) -> float:
         if self.pos_label == 0:  # the scores are still those of class 1

@@ -16,9 +16,17 @@ class metric(BoostingMetric):
     With a custom objective, pass `score_type="logit"`.
     """
 
-    # LightGBM's estimators count the parameters, and pass weights only if there is a third.
-    def __call__(self, first: Data, second: Data, weight: Data = None) -> tuple[str, float, bool]:
-        """Take (scores, Dataset) or (labels, scores, weights)."""
+    # LightGBM's estimators count the parameters, and pass weights and queries only to these.
+    def __call__(
+        self, first: Data, second: Data, weight: Data = None, group: Data = None
+    ) -> tuple[str, float, bool]:
+        """Take (scores, Dataset) or (labels, scores, weights, the sizes of the queries)."""
         if hasattr(second, "get_label"):
-            first, second, weight = second.get_label(), first, second.get_weight()
-        return self._log_name(), self._measure(first, second, weight), self.higher_is_better
+            first, second, weight, group = (
+                second.get_label(),
+                first,
+                second.get_weight(),
+                second.get_group(),
+            )
+        value = self._measure_queries(first, second, weight, group)
+        return self._log_name(), value, self.higher_is_better

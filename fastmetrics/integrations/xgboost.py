@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+import numpy as np
+
 from fastmetrics._engine.checks import has_fractions
 from fastmetrics._inputs.options import Data
 from fastmetrics._metrics.of_counts import COUNTS
@@ -14,6 +16,12 @@ from fastmetrics.integrations._workers import merge_over_workers
 __all__ = ["metric"]
 
 _MAXIMISED = ("auc", "map", "ndcg", "pre")
+
+
+def _collective() -> Any:
+    """XGBoost's channel between its workers, if there are several."""
+    collective = sys.modules.get("xgboost.collective")
+    return collective if collective and collective.get_world_size() > 1 else None
 
 
 class metric(BoostingMetric):
@@ -41,7 +49,11 @@ class metric(BoostingMetric):
         if not hasattr(second, "get_label"):
             return self._measure(first, second, sample_weight)
         weights = second.get_weight()
-        value = self._measure(second.get_label(), first, weights if weights.size else None)
+        sizes = np.diff(second.get_uint_info("group_ptr"))
+        if len(sizes) and _collective() and self._read_options()[0].takes_grades:
+            raise ValueError("A metric over queries cannot be merged across XGBoost's workers.")
+        weights = weights if weights.size else None
+        value = self._measure_queries(second.get_label(), first, weights, sizes)
         return self.__name__, value
 
     def _read(self, y_true: Data, y_score: Data, sample_weight: Data) -> Predictions:
@@ -56,8 +68,7 @@ class metric(BoostingMetric):
         return rows
 
     def _measure(self, y_true: Data, y_score: Data, sample_weight: Data) -> float:
-        collective = sys.modules.get("xgboost.collective")
-        if collective is None or collective.get_world_size() == 1:
+        if (collective := _collective()) is None:
             return super()._measure(y_true, y_score, sample_weight)
         # XGBoost averages its workers' values, so each must give the value over all the rows.
         found, task = self._read_options()

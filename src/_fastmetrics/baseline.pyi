@@ -27,7 +27,12 @@ def accumulate_table(
     positive: _Floats, negative: _Floats, keep: int
 ) -> tuple[_Floats, _Floats, NDArray[np.int64] | None]: ...
 def summarize_scores(
-    is_positive: _Mask, scores: _Array, weights: _Array | None, max_fpr: float, with_precision: bool
+    is_positive: _Mask,
+    scores: _Array,
+    weights: _Array | None,
+    max_fpr: float,
+    with_precision: bool,
+    masks: bool = ...,
 ) -> _Summary | None: ...
 def summarize_segments(
     is_positive: _Mask,
@@ -35,9 +40,10 @@ def summarize_segments(
     weights: _Array | None,
     starts: NDArray[np.int64],
     max_fpr: float,
+    masks: bool = ...,
 ) -> _Floats | None: ...
 def tabulate_scores(
-    is_positive: _Mask, scores: _Array, weights: _Array | None, with_order: bool
+    is_positive: _Mask, scores: _Array, weights: _Array | None, with_order: bool, masks: bool = ...
 ) -> tuple[_Array, _Floats, _Floats, NDArray[np.int64] | None] | None: ...
 def select_ranks(values: _Array, ranks: _Array) -> _Floats | None: ...
 def measure_queries(

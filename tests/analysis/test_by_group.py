@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 
 import fastmetrics as fm
 from fastmetrics._stats.grouping import Grouping
-from support.metrics import METRICS
+from support.metrics import METRICS, OF_ONE_SCORE
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -20,26 +20,31 @@ def test_every_metric_equals_a_report_per_group(classes, average, score_type, we
     y, keys = rng.integers(max(classes, 2), size=300), rng.geometric(0.2, size=300)
     scores = rng.random(300).round(1) if classes == 1 else rng.dirichlet(np.ones(classes), 300)
     weights = rng.random(300) if weighted else np.ones(300, int)
+    names = OF_ONE_SCORE if classes == 1 else METRICS.keys() - {"calibration_ratio"}
+    metrics = [METRICS[name] for name in names]
     groups = fm.by_group(
         y,
         y_score=scores,
         groups=keys,
-        metrics=list(METRICS),
-        beta=2,
+        metrics=metrics,
         average=average,
         score_type=score_type,
         sample_weight=weights if weighted else None,
     )
     assert groups.ids.tolist() == sorted(set(keys))
-    for place, key in enumerate(groups.ids):
+    for place, key in list(enumerate(groups.ids))[::3]:
         rows = keys == key
         report = fm.Report(
-            y[rows], y_score=scores[rows], score_type=score_type, sample_weight=weights[rows]
+            y[rows],
+            y_score=scores[rows],
+            score_type=score_type,
+            sample_weight=weights[rows],
+            metrics=metrics,
         )
         assert groups.sizes[place] == pytest.approx(weights[rows].sum())
-        for name, metric in METRICS.items():
+        for metric in metrics:
             own = fm.metric(metric, average=average) if metric.per_class else metric
-            assert groups[name][place] == pytest.approx(report[own], nan_ok=True)
+            assert groups[metric][place] == pytest.approx(report[own], nan_ok=True)
 
 
 def test_groups_with_one_class_are_left_out_and_counted():

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 import fastmetrics as fm
 from fastmetrics._stats.distributions import holm, sign_test_mid_p
 from fastmetrics._stats.paired import mcnemar
-from support.metrics import METRICS, OF_COUNTS
+from support.metrics import METRICS, OF_COUNTS, OF_ONE_SCORE
 
 
 def models(rows=600, seed=0, shifts=(1.5, 1.0, 1.4)):
@@ -21,15 +21,11 @@ def models(rows=600, seed=0, shifts=(1.5, 1.0, 1.4)):
 
 
 def options_for(name):
-    cut = {"threshold": 0.5} if name in OF_COUNTS else {}
-    return cut | ({"beta": 2} if name == "fbeta" else {})
+    return {"threshold": 0.5} if name in OF_COUNTS else {}
 
 
 def measure(name, y, score):
-    report = fm.Report(y, y_score=score)
-    if name in OF_COUNTS:
-        return report.matrix.metric(name, beta=options_for(name).get("beta"))
-    return report[name]
+    return fm.Report(y, y_score=score, metrics=METRICS[name])[name]
 
 
 @pytest.mark.parametrize("digits", [1, 12])
@@ -81,7 +77,7 @@ def test_holm():
     assert pairs.p_adjusted.tolist() == holm(pairs.p_value.tolist())
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", OF_ONE_SCORE)
 def test_every_metric_agrees_with_drawing_rows(name):
     y, scores = models()
     a, b = scores["a"], scores["b"]
@@ -91,7 +87,7 @@ def test_every_metric_agrees_with_drawing_rows(name):
         result = fm.compare(
             y,
             {"a": a, "b": b, "copy": a.copy()},
-            name,
+            METRICS[name],
             n_resamples=500,
             **options_for(name),
             **more,
@@ -103,7 +99,8 @@ def test_every_metric_agrees_with_drawing_rows(name):
         assert (same.value, same.p_value, same.p_adjusted) == (0, 1, 1)
         assert same.low < 0 < same.high
         values = [found.value for found in result.estimates.values()]
-        assert values == sorted(values, reverse=METRICS[name].higher_is_better)
+        if METRICS[name].target is None:
+            assert values == sorted(values, reverse=METRICS[name].higher_is_better)
 
 
 def test_multiclass_scores_with_labels_in_any_order():
@@ -206,8 +203,8 @@ BAD = np.where(np.arange(40) == 7, np.nan, 0.5)
         (BAD, "roc_auc", {}, "predictions must be"),
         ({"a": BAD[1:]}, "roc_auc", {}, r"\(40,\) but predictions\['a'\] has shape \(39,\)"),
         *(
-            ({"a": BAD}, name, options_for(name), r"\['a'\] has a missing.* row 7")
-            for name in METRICS
+            ({"a": BAD}, METRICS[name], options_for(name), r"\['a'\] has a missing.* row 7")
+            for name in OF_ONE_SCORE
         ),
         (SCORES, "f1", {"score_type": "raw"}, "pass threshold"),
         (SCORES, "f1", {"average": None}, "needs one number"),

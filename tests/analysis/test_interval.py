@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 import fastmetrics as fm
 from fastmetrics._formulas.bounds import precision_bounds
 from fastmetrics._stats.distributions import critical_value, two_sided_p
-from support.metrics import METRICS, OF_COUNTS
+from support.metrics import METRICS, OF_COUNTS, OF_ONE_SCORE
 
 
 def binary(rows=2000, prevalence=0.3, shift=1.2, seed=0):
@@ -30,10 +30,8 @@ def beta_for(name):
     return {"beta": 2} if name == "fbeta" else {}
 
 
-def value_of(report, name, average="binary"):
-    if name in OF_COUNTS:
-        return report.matrix.metric(name, average=average, **beta_for(name))
-    return report[name]
+def report_of(y, score):
+    return fm.Report(y, y_score=score, metrics=[METRICS[name] for name in OF_ONE_SCORE])
 
 
 def test_hanley_and_mcneil_ratings():
@@ -83,17 +81,17 @@ def test_students_t_is_close(freedom):
 def redrawn_reports():
     y, score = binary()
     draws = np.random.default_rng(1).integers(len(y), size=(400, len(y)))
-    return [fm.Report(y[rows], y_score=score[rows]) for rows in draws]
+    return [report_of(y[rows], score[rows]) for rows in draws]
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", OF_ONE_SCORE)
 def test_every_metric_agrees_with_drawing_rows(name, redrawn_reports):
     y, score = binary()
-    report = fm.Report(y, y_score=score)
-    error = np.std([value_of(redrawn, name) for redrawn in redrawn_reports])
+    report = report_of(y, score)
+    error = np.std([redrawn[name] for redrawn in redrawn_reports])
     for method in (None, "bootstrap"):
-        found = fm.interval(report, name, method=method, **beta_for(name))
-        assert found.low < found.value == value_of(report, name) < found.high
+        found = fm.interval(report, name, method=method)
+        assert found.low < found.value == report[name] < found.high
         assert found.standard_error == pytest.approx(error, rel=0.12)
         if name == "calibration_error":  # its lower end allows for the noise of every bin
             assert 3.92 * error < found.high - found.low < 8 * error
@@ -112,8 +110,9 @@ def test_multiclass_agrees_with_drawing_cells(name, average):
     ]
     matrix = fm.ConfusionMatrix.from_counts(counts)
     found = fm.interval(matrix, name, **options)
-    assert found.low < found.value == matrix.metric(name, **options) < found.high
-    assert found.standard_error == pytest.approx(np.std(values), rel=0.2)
+    assert found.value == matrix.metric(name, **options)
+    assert found.low < found.value < found.high or np.ptp(values) < 1e-12  # a third are selected
+    assert found.standard_error == pytest.approx(np.std(values), rel=0.2, abs=1e-12)
 
 
 def test_one_interval_per_class():
@@ -135,13 +134,17 @@ def test_a_class_without_rows_changes_no_average():
     assert a[:4] == pytest.approx(b[:4])
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", OF_ONE_SCORE)
 @pytest.mark.parametrize("is_perfect", [False, True])
 def test_three_positives_give_an_honest_interval(name, is_perfect):
     y = np.arange(100) < 3
     score = y * 1.0 if is_perfect else np.linspace(0.9, 0, 100)[np.roll(np.arange(100), -1)]
+    if is_perfect and name == "positive_likelihood_ratio":  # it divides by the false positives
+        with pytest.raises(ValueError, match="undefined"):
+            fm.interval(report_of(y, score), name)
+        return
     for method in (None, "bootstrap"):
-        found = fm.interval(fm.Report(y, y_score=score), name, method=method, **beta_for(name))
+        found = fm.interval(report_of(y, score), name, method=method)
         assert found.low <= found.value <= found.high
         assert found.high - found.low > 0.01
         assert found.standard_error > 0

@@ -14,9 +14,10 @@ from sklearn.datasets import make_classification
 import fastmetrics as fm
 from fastmetrics.integrations.lightgbm import metric as lightgbm_metric
 from fastmetrics.integrations.xgboost import metric as xgboost_metric
-from support.metrics import METRICS, OF_COUNTS
+from support.metrics import METRICS, OF_COUNTS, OF_ONE_SCORE
 
 ROUNDS, PATIENCE = 60, 5
+WITH_DIRECTION = [name for name in OF_ONE_SCORE if METRICS[name].target is None]
 
 
 def make_data(classes):
@@ -62,16 +63,15 @@ def make_scores(classes):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", WITH_DIRECTION)
 def test_every_metric_on_probabilities_and_margins(name, classes):
     y, logits, proba, w = make_scores(classes)
-    beta = 2 if name == "fbeta" else None
     for average in [None, "macro", "weighted", "micro"] if METRICS[name].per_class else [None]:
         for scores, kind, weights in [(proba, "probability", w), (logits, "logit", None)]:
-            measure = lightgbm_metric(name, beta=beta, average=average, score_type=kind)
+            measure = lightgbm_metric(METRICS[name], average=average, score_type=kind)
             _, value, higher = measure(y.astype(np.float32), scores, weights)
             assert value == pytest.approx(expected(name, y, proba, weights, average))
-            assert higher == (not re.search("error|loss|fpr$|fnr|brier", name))
+            assert higher == (not re.search("error|loss|^f[pnd]r|brier|eer|entropy|^neg", name))
 
 
 def test_threshold_and_positive_class():
@@ -250,11 +250,10 @@ def test_early_stopping_keeps_the_best_round(fit, name, custom, weighted, classe
     check_training(name, valid, *fit(name, options, classes, train, valid, custom))
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", WITH_DIRECTION)
 def test_xgboost_goes_the_right_way_for_every_name(name):
     train, valid = make_data(2)
-    options = {"beta": 2} if name == "fbeta" else {}
-    check_training(name, valid, *xgboost_native(name, options, 2, train, valid, False))
+    check_training(name, valid, *xgboost_native(METRICS[name], {}, 2, train, valid, False))
 
 
 def test_xgboost_with_a_direction_given_too():
@@ -340,3 +339,25 @@ def test_xgboost_on_two_workers_measures_all_the_rows():
         scores = model.get_booster().inplace_predict(X)
     logged = model.evals_result()["validation_0"][metric.__name__][-1]
     assert logged == pytest.approx(sk.roc_auc_score(y, scores), abs=1e-5)
+
+
+def test_rankers_stop_on_the_mean_over_their_queries():
+    lgb, xgb = pytest.importorskip("lightgbm"), pytest.importorskip("xgboost")
+    X, y, _ = make_data(3)[0]
+    sizes, metric, logs = [10] * 60, fm.metric("ndcg", k=3), ({}, {})
+
+    def by_query(scores):
+        return fm.by_group(y, y_score=scores, groups=np.arange(600) // 10, metrics=metric).mean(
+            metric
+        )
+
+    data, params = lgb.Dataset(X, y, group=sizes), {"objective": "lambdarank", "verbose": -1}
+    record = [lgb.record_evaluation(logs[0])]
+    model = lgb.train(params, data, 3, [data], feval=lightgbm_metric(metric), callbacks=record)
+    assert logs[0]["training"][metric.name][-1] == pytest.approx(by_query(model.predict(X)))
+    data, own = xgb.DMatrix(X, y, group=sizes), xgboost_metric(metric)
+    options = {"evals": [(data, "train")], "evals_result": logs[1], "verbose_eval": False}
+    model = xgb.train({"objective": "rank:ndcg"}, data, 3, custom_metric=own, **options)
+    assert logs[1]["train"][own.__name__][-1] == pytest.approx(
+        by_query(model.predict(data)), abs=1e-5
+    )

@@ -19,7 +19,9 @@ def test_an_object_reads_as_it_did(name):
     item = pickle.loads(data)
     for found in (describe(item), describe(pickle.loads(pickle.dumps(item)))):
         if isinstance(found, dict):
-            found.pop("bounds", None)  # a binned report has gained these
+            found = {
+                key: found[key] for key in found.keys() - {"bounds", "calibration_ratio"}
+            }  # new
         assert_same(found, expected)
 
 

@@ -118,8 +118,8 @@ def test_markdown_cells_stay_text():
         (-0.0, "0.0000"),
         (np.nan, "undefined"),
         (np.inf, "inf"),
-        (3e-9, "3.0e-09"),
-        (1e300, "1.0e+300"),
+        (3e-9, "3.00e-09"),
+        (1e300, "1.00e+300"),
     ],
 )
 def test_format_number(value, text):
@@ -144,8 +144,8 @@ def test_matrix_text():
         (1.0, "2 0 2"),
         (0.25, "0.50 0.00 0.50"),
         (1 / 3, "0.6667 0.0000 0.6667"),
-        (1e-90, "2.0e-90 0.0000 2.0e-90"),
-        (1e307, "2.0e+307 0 2.0e+307"),
+        (1e-90, "2.00e-90 0.0000 2.00e-90"),
+        (1e307, "2.00e+307 0 2.00e+307"),
     ],
 )
 def test_weighted_counts_get_the_decimals_they_need(scale, row):

@@ -85,6 +85,8 @@ def draw_curve(
     (line,) = ax.plot(xs, ys, **line_style(defaults, style, line_kwargs))
     baseline = _draw_chance(ax, kind, prevalence, chance_style) if chance else None
     _frame_curve(ax, kind)
+    if kind == "calibration":
+        _spread_small_rates(ax, xs, ys)
     if point is not None:
         _draw_point(ax, kind, point, line)
     draw_legend(ax, _KINDS[kind].legend)
@@ -111,6 +113,15 @@ def _frame_curve(ax: "Axes", kind: str) -> None:
     ax.set_xlim(limits)
     if kind != "lift":
         ax.set(ylim=limits, aspect="equal")
+
+
+def _spread_small_rates(ax: "Axes", predicted: NDArray[Any], observed: NDArray[Any]) -> None:
+    """Where most points would crowd into a corner, make both axes logarithmic."""
+    rates = np.concatenate([predicted, observed])
+    rates = rates[rates > 0]
+    if len(rates) and np.median(predicted) < 0.1:
+        limits = rates.min() / 2, min(2 * rates.max(), 1.05)
+        ax.set(xscale="log", yscale="log", xlim=limits, ylim=limits)
 
 
 def _draw_chance(

@@ -9,7 +9,7 @@ from _fastmetrics.common.columns cimport BLOCK, Column, load_doubles
 from _fastmetrics.common.pieces cimport MAX_PIECES
 from _fastmetrics.queries.order cimport Query, Sorter, open_sorter, sort_best, sort_query
 from _fastmetrics.rows.losses cimport log_of
-from _fastmetrics.sort.keys cimport KeyRange, key_range, load_keys
+from _fastmetrics.sort.keys cimport load_masked_keys
 
 cdef enum:  # what to measure
     GAINS = 0  # the fields below
@@ -44,12 +44,6 @@ cdef inline void fill_discounts(double* discounts, Py_ssize_t size) noexcept nog
         discounts[i] = M_LN2 / log_of(i + 2.0)
 
 
-cdef inline bint are_masked_scores(const int64_t* keys, Py_ssize_t size) noexcept nogil:
-    """Whether the keys of floats are those of finite scores and -inf."""
-    cdef KeyRange found = key_range(keys, size)
-    return found.low > -bits_of(INFINITY) and found.high <= bits_of(INFINITY)
-
-
 cdef inline Py_ssize_t read_query(
     const QueryJob* job, Py_ssize_t index, Query* rows
 ) noexcept nogil:
@@ -66,8 +60,7 @@ cdef inline Py_ssize_t read_query(
     rows.size = job.starts[index + 1] - first if job.starts else scores.size
     while done < rows.size:
         size, copies = min(BLOCK, rows.size - done), rows.gains + done
-        if not load_keys(&scores, first + done, size, NULL, rows.keys + done):
-            bad |= not (job.masks and are_masked_scores(rows.keys + done, size))
+        bad |= not load_masked_keys(&scores, first + done, size, rows.keys + done, job.masks)
         gains = load_doubles(&truth, first + done, size, spare)
         for i in range(size):
             gain = gains[i]

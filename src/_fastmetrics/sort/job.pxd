@@ -15,6 +15,7 @@ cdef struct SortJob:
     Column weights  # optional
     double max_fpr  # where a summary's ROC area ends
     bint with_precision  # whether a summary needs average precision
+    bint masks  # whether -inf is a valid score
     bint bad  # a score or a weight was invalid
     int64_t* thresholds  # the table's scores as bits, or NULL to sweep it into a summary instead
     double* positive  # the table's positive weight per score

@@ -1,5 +1,6 @@
 # Turn scores into keys and back. A key is an int64 that grows as the score falls.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 
 from _fastmetrics.common.bits cimport bits_of
@@ -69,6 +70,17 @@ cdef inline KeyRange key_range(const int64_t* keys, Py_ssize_t size) noexcept no
         magnitude = -<uint64_t>keys[i] if keys[i] < 0 else <uint64_t>keys[i]
         gap = min(gap, <int64_t>((magnitude - 1) & INT64_MAX))
     return KeyRange(low, high, gap)
+
+
+cdef inline bint load_masked_keys(
+    const Column* scores, Py_ssize_t start, Py_ssize_t size, int64_t* keys, bint masks
+) noexcept nogil:
+    """`load_keys`, which with `masks` takes -inf as the lowest score."""
+    cdef KeyRange found
+    if load_keys(scores, start, size, NULL, keys):
+        return True
+    found = key_range(keys, size)
+    return masks and found.low > -bits_of(INFINITY) and found.high <= bits_of(INFINITY)
 
 
 cdef inline uint64_t close_gap(int64_t key, int64_t gap) noexcept nogil:

@@ -16,7 +16,7 @@ from _fastmetrics.common.pieces cimport count_pieces, piece_start
 from _fastmetrics.common.sums cimport sum_of
 from _fastmetrics.sort.emit cimport Workspace, emit, emit_tie, open_workspace, workspace_bytes
 from _fastmetrics.sort.job cimport Output, Rows, SortJob, load_payload, rows_at
-from _fastmetrics.sort.keys cimport load_keys
+from _fastmetrics.sort.keys cimport load_keys, load_masked_keys
 from _fastmetrics.sort.splitters cimport (
     MAX_BUCKETS, Splitters, choose_splitters, find_buckets, holds_one_key,
 )
@@ -88,7 +88,7 @@ cdef inline bint classify_rows(
     cdef Py_ssize_t i, j, size
     while start < stop:
         size, mask = min(BLOCK, stop - start), partition.job.is_positive + start
-        if not load_keys(&partition.job.scores, start, size, NULL, keys):
+        if not load_masked_keys(&partition.job.scores, start, size, keys, partition.job.masks):
             return False
         find_buckets(&partition.splitters, keys, size, buckets)
         for i in range(size):

@@ -7,7 +7,7 @@ from _fastmetrics.sort.emit cimport Workspace, emit, open_workspace, workspace_b
 from _fastmetrics.sort.job cimport (
     Output, Rows, SortJob, load_payload, negative_weight, positive_weight,
 )
-from _fastmetrics.sort.keys cimport load_keys
+from _fastmetrics.sort.keys cimport load_masked_keys
 from _fastmetrics.sort.partition cimport sort_in_buckets
 from _fastmetrics.sort.sweep cimport Summary, finish_sweep, start_sweep
 from _fastmetrics.tasks cimport run_tasks
@@ -39,7 +39,7 @@ cdef inline void sort_directly(
     rows.size = stop - start
     while start < stop:
         size, mask = min(BLOCK, stop - start), job.is_positive + start
-        if not load_keys(&job.scores, start, size, NULL, keys):
+        if not load_masked_keys(&job.scores, start, size, keys, job.masks):
             job.bad = True
         if rows.payload:
             payload = load_payload(job, start, size, spare)

@@ -16,20 +16,23 @@ from _fastmetrics.tasks cimport run_tasks
 
 def summarize_scores(
     cnp.ndarray is_positive not None, cnp.ndarray scores not None, cnp.ndarray weights,
-    double max_fpr, bint with_precision,
+    double max_fpr, bint with_precision, bint masks=False,
 ):
-    """Return what `summarize_table` would, without making the table. None means bad data."""
+    """Return what `summarize_table` would, without making the table. None means bad data.
+
+    Here and below, `masks` takes -inf as the lowest score.
+    """
     cdef SortJob job
     cdef Output out
     open_sort(&job, is_positive, scores, weights)
-    job.max_fpr, job.with_precision = max_fpr, with_precision
+    job.max_fpr, job.with_precision, job.masks = max_fpr, with_precision, masks
     sort_rows(&job, &out)
     return None if job.bad else summary_tuple(finish_sweep(&out.sweep))
 
 
 def summarize_segments(
     cnp.ndarray is_positive not None, cnp.ndarray scores not None, cnp.ndarray weights,
-    cnp.ndarray starts not None, double max_fpr,
+    cnp.ndarray starts not None, double max_fpr, bint masks=False,
 ):
     """Return one row of `summarize_scores` for each range of rows starts[i]:starts[i + 1]."""
     cdef SortJob job
@@ -37,7 +40,7 @@ def summarize_segments(
     cdef const int64_t* bounds = <int64_t*>buffer_of(starts, cnp.NPY_INT64, count + 1)
     cdef cnp.ndarray summaries = zeros(count, 4, cnp.NPY_DOUBLE)
     open_sort(&job, is_positive, scores, weights)
-    job.max_fpr, job.with_precision = max_fpr, True
+    job.max_fpr, job.with_precision, job.masks = max_fpr, True, masks
     for i in range(count):
         if not 0 <= bounds[i] <= bounds[i + 1] <= job.scores.size:
             raise TypeError("A kernel got segments outside its rows.")
@@ -47,7 +50,7 @@ def summarize_segments(
         rows = slice(bounds[i], bounds[i + 1])
         summary = summarize_scores(
             is_positive[rows], scores[rows], None if weights is None else weights[rows],
-            max_fpr, True,
+            max_fpr, True, masks,
         )
         if summary is None:
             return None
@@ -61,7 +64,7 @@ def summarize_segments(
 
 def tabulate_scores(
     cnp.ndarray is_positive not None, cnp.ndarray scores not None, cnp.ndarray weights,
-    bint with_order,
+    bint with_order, bint masks=False,
 ):
     """Return (distinct scores from high to low, positive weight, negative weight, row order).
 
@@ -71,6 +74,7 @@ def tabulate_scores(
     cdef SortJob job
     cdef Output out
     open_sort(&job, is_positive, scores, None if with_order else weights)
+    job.masks = masks
     cdef Py_ssize_t rows = job.scores.size
     # As one block the table stays in malloc's hands between calls; three would be returned to the
     # system and faulted in again, which takes as long as the sort.

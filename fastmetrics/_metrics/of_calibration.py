@@ -1,0 +1,161 @@
+"""Metrics of probabilities in bins, beside whether they came true. Formulas take `BinSums`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastmetrics._engine.binning import edges_of_table, equal_mass_edges, sum_bins
+from fastmetrics._engine.sorting import tabulate
+from fastmetrics._formulas.calibration import BinSums, even_edges
+from fastmetrics._formulas.counts import ratio
+from fastmetrics._inputs.columns import Array
+from fastmetrics._metrics.of_rows import Entries, Histogram, counted_cells
+from fastmetrics._metrics.source import GroupView, Sample
+from fastmetrics._predictions.averaging import Averaging
+from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.task import Form, Task
+from fastmetrics._stats.grouping import Grouping
+from fastmetrics._stats.resampling import Statistic, Units
+from fastmetrics._sums.base import Stored
+from fastmetrics._sums.rows import RowSums
+from fastmetrics._sums.score_table import as_bins
+from fastmetrics._sums.scores import ScoreSums
+
+if TYPE_CHECKING:
+    from fastmetrics._metrics.metric import Metric
+
+
+@dataclass(frozen=True)
+class Reliability(Histogram[BinSums]):
+    """Bins of equal width."""
+
+    n_bins: int
+
+    @property
+    def edges(self) -> Array:
+        return even_edges(self.n_bins)
+
+    def confidences(self, rows: Predictions) -> tuple[Array, Array]:
+        return rows.confidences()
+
+    def fill(self, rows: Predictions, at_once: bool) -> Any:
+        return RowSums(sum_bins(*rows.flat(*self.confidences(rows)), self.edges))
+
+    def view(self, sums: Any, task: Task) -> BinSums:
+        return BinSums(*sums.cells.T[:3])
+
+    def _find_bins(
+        self, probabilities: Array, rows: Predictions, grouping: Grouping | None
+    ) -> Array:
+        return self.edges.searchsorted(probabilities)
+
+    def _entries(self, rows: Predictions, grouping: Grouping | None = None) -> Entries:
+        (probabilities, hits), counted = self.confidences(rows), counted_cells(rows)
+        bins = self._find_bins(probabilities, rows, grouping)
+        return Entries(bins, self.n_bins, (counted, probabilities * counted, hits * counted))
+
+    def view_groups(
+        self, rows: Predictions, grouping: Grouping, by_class: bool
+    ) -> Iterator[GroupView[BinSums]]:
+        for groups, sums in self._entries(rows, grouping).per_group(grouping, rows.weights):
+            yield GroupView(groups, BinSums(*sums))
+
+    def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
+        return Sample(partial(self._statistic, metric, self._entries(rows)))
+
+    def resample_sums(
+        self, metric: "Metric", sums: Any, view: BinSums, over: Averaging
+    ) -> tuple[Statistic, Units]:
+        # Each bin becomes its hits and its misses, all with the bin's mean probability.
+        sizes = np.array([view.weight - view.hits, view.hits])
+        hits, bins = sizes.nonzero()
+        amounts = np.ones(len(bins)), ratio(view.probability, view.weight)[bins], hits
+        units = Units.of_sizes(sizes[hits, bins])
+        return self._statistic(metric, Entries(bins, self.n_bins, amounts), units), units
+
+    def _statistic(self, metric: "Metric", entries: Entries, units: Units) -> Statistic:
+        links = entries.links(units.rows, units.of_rows, units.amounts).compact(entries.size)
+        sample = BinSums(*entries.read(links.add(units.sizes[None], np.zeros((1, entries.size)))))
+        gaps = np.nan_to_num(ratio(sample.hits - sample.probability, sample.weight))
+
+        def noise(tables: Array) -> Array:
+            weight, probability, hits = entries.read(tables)
+            return metric.formula(BinSums(weight, probability, hits - gaps * weight))
+
+        # The unseen rows are certain, once wrongly and once rightly.
+        certain = np.ones(2), np.ones(2), np.array([0, 1])
+        unseen = entries._replace(cells=np.full(2, self.n_bins - 1), amounts=certain)
+        return Statistic(
+            links,
+            entries.size,
+            lambda tables: metric.formula(BinSums(*entries.read(tables))),
+            unseen.links(slice(None), np.arange(2), None),
+            np.full(2, 0.5),
+            metric.limits,
+            noise=noise if metric.is_distance else None,
+        )
+
+
+@dataclass(frozen=True)
+class PositiveReliability(Reliability):
+    """Of two columns, the positive class's probability and not the best one."""
+
+    def confidences(self, rows: Predictions) -> tuple[Array, Array]:
+        if rows.form.multilabel or rows.form.has_one_score:
+            return rows.confidences()
+        place = rows.classes.averaging("binary").place
+        return rows.probabilities[:, place], rows.codes == place
+
+    def refusal(self, task: Task, form: Form) -> str | None:
+        if form.columns > 2 and not form.multilabel:
+            return "two classes; pass one class's scores, and whether each row is of it"
+        return super().refusal(task, form)
+
+
+@dataclass(frozen=True)
+class EqualMass(Reliability):
+    """Bins of equal mass. Their edges move with every row, so a table keeps each probability."""
+
+    def refusal(self, task: Task, form: Form) -> str | None:
+        return "every probability, so no max_bins" if task.max_bins else super().refusal(task, form)
+
+    def fill(self, rows: Predictions, at_once: bool) -> Any:
+        probabilities, hits, weights = rows.flat(*self.confidences(rows))
+        table = as_bins(tabulate(np.ascontiguousarray(hits), probabilities, weights))
+        return ScoreSums(
+            None, rows.weights is not None, False, ([table],), waiting=len(table.highs)
+        )
+
+    def load(self, stored: Stored, task: Task, form: Form) -> Any:
+        return ScoreSums.load(stored, 1, None)
+
+    def view(self, sums: Any, task: Task) -> BinSums:
+        scores, hits, misses = table = sums.tables()[0].table
+        if not len(scores):
+            return BinSums(*np.zeros((3, self.n_bins)))
+        bins = edges_of_table(table, self.n_bins, sums.is_weighted).searchsorted(scores)
+        columns = hits + misses, (hits + misses) * scores, hits
+        return BinSums(*(np.bincount(bins, column, self.n_bins) for column in columns))
+
+    def _find_bins(
+        self, probabilities: Array, rows: Predictions, grouping: Grouping | None
+    ) -> Array:
+        weights, bins = rows.weights_of(probabilities), np.zeros(probabilities.shape, np.int64)
+        parts = [np.arange(rows.size)]
+        if grouping is not None:
+            parts = np.split(grouping.order(parts[0]), grouping.starts[1:-1])
+        for part in parts:
+            own = None if weights is None else weights[part].ravel()
+            if own is None or own.any():
+                edges = equal_mass_edges(probabilities[part].ravel(), own, self.n_bins)
+                bins[part] = edges.searchsorted(probabilities[part])
+        return bins
+
+
+def reliability(n_bins: int = 15, strategy: str = "uniform") -> Reliability:
+    if strategy == "uniform":
+        return Reliability(f"calibration_{n_bins}", n_bins)
+    return EqualMass("confidences", n_bins)
