@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 import rapidstats
+import torch
 from MLstatkit import Delong_test
 from sklearn.metrics import f1_score
+from torchmetrics.retrieval import RetrievalNormalizedDCG
 
 import fastmetrics as fm
 from benchmarks.case import MILLION, OURS, SKLEARN, add
@@ -51,6 +53,25 @@ def grouped_auc(rows):
     }
 
 
+def query_ndcg(rows):
+    d = Binary(rows)
+    query, grade = d.random.integers(rows // 100, size=rows), d.y * d.random.integers(1, 4, rows)
+    frame = pl.DataFrame({"grade": grade, "score": d.score, "query": query})
+    ndcg = fm.metric("ndcg", k=10)
+
+    def dcg(top):
+        return (top / (pl.int_range(top.len()) + 2).log(2)).sum()
+
+    best = pl.col("grade").top_k(10).sort(descending=True)
+    found = dcg(pl.col("grade").sort_by("score", descending=True).head(10)) / dcg(best)
+    tensors = [torch.tensor(column) for column in (d.score, grade, query)]
+    return {
+        OURS: lambda: fm.by_group(grade, y_score=d.score, groups=query, metrics=ndcg).mean(ndcg),
+        "polars": lambda: frame.group_by("query").agg(ndcg=found)["ndcg"].fill_nan(None).mean(),
+        "torchmetrics": lambda: RetrievalNormalizedDCG("skip", top_k=10)(*tensors),
+    }
+
+
 def f1_interval(rows):
     d = Binary(rows)
 
@@ -67,6 +88,9 @@ def f1_interval(rows):
 add("analysis", "1,000 bootstrap AUCs", 100_000, bootstrap_auc, {"rapidstats": 30}, tolerance=2e-3)
 add("analysis", "paired DeLong test", MILLION, paired_delong, {"MLstatkit": 50})
 add("analysis", "AUC of 10,000 groups", MILLION, grouped_auc, {"polars": 4})
+add(
+    "analysis", "NDCG@10 of 10,000 queries", MILLION, query_ndcg, {"polars": 4, "torchmetrics": 100}
+)
 add(
     "analysis",
     "F1 interval",

@@ -21,6 +21,21 @@ def best_f1(rows):
     return {OURS: lambda: fm.best_threshold(d.y, d.score, "f1").threshold, SKLEARN: by_hand}
 
 
+def operating_point(name, by_hand, **parameters):
+    """`by_hand` gets the curve as counts of false and true positives, and is not timed."""
+
+    def build(rows):
+        d, metric = Binary(rows), fm.metric(name, **parameters)
+        fpr, tpr, _ = sk.roc_curve(d.y, d.score, drop_intermediate=False)
+        answer = by_hand(fpr * (d.y == 0).sum(), tpr * d.y.sum())
+        return {
+            OURS: lambda: fm.Report(d.y, y_score=d.score, metrics=metric)[metric],
+            SKLEARN: lambda: sk.roc_curve(d.y, d.score) and answer,
+        }
+
+    return build
+
+
 def report(task):
     def build(rows):
         d = task(rows)
@@ -114,6 +129,20 @@ for rows in (10_000, MILLION):
         ("Report, 10 classes", report(Multiclass), 50),
     ]:
         add("tables", title, rows, build, {SKLEARN: floor} if rows == MILLION else {})
+
+for name, parameters, by_hand in [
+    ("recall_at_fpr", {"fpr": 0.001}, lambda fp, tp: tp[fp <= 0.001 * fp[-1]][-1] / tp[-1]),
+    (
+        "precision_at_recall",
+        {"recall": 0.8},
+        lambda fp, tp: (tp[1:] / (tp + fp)[1:])[tp[1:] >= 0.8 * tp[-1] - 1e-6].max(),
+    ),
+    ("precision_at_k", {"k": 1000}, lambda fp, tp: tp[1000] / 1000),
+    ("eer", {}, lambda fp, tp: np.interp(1, fp / fp[-1] + tp / tp[-1], fp / fp[-1])),
+]:
+    build = operating_point(name, by_hand, **parameters)
+    add("tables", f"Report of {name}", 10_000, build)
+    add("tables", f"Report of {name}", MILLION, build, {SKLEARN: 40})
 
 IMAGES = (4, 21, 256, 256)
 for title, rows, build, floors in [

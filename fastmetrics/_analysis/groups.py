@@ -214,7 +214,8 @@ def measure_groups(
     for source in dict.fromkeys(metric.source for metric in metrics):
         own = {metric: over for metric, over in overs.items() if metric.source == source}
         by_class = any(m.per_class and over.how in (None, "binary") for m, over in own.items())
-        for groups, view, numbers in source.view_groups(rows, grouping, by_class):
+        for groups, view, numbers, counted in source.view_groups(rows, grouping, by_class):
+            positives = positives if counted is None else counted
             for metric, over in own.items():
                 values[metric.name][groups] = metric._evaluate(view, over._replace(numbers=numbers))
                 if source.key == SCORES and over.how == "binary":  # the sweep has counted them

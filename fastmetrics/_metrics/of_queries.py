@@ -54,11 +54,13 @@ class QueryValues(RowValues):
             raise ValueError("sample_weight does not apply to the candidates within a query.")
         try:
             ordered = grouping.order(rows.gains), grouping.order(rows.scores)
-            values = _values(self.measure, rank_segments(*ordered, grouping.starts, self.k))
+            ranked = rank_segments(*ordered, grouping.starts, self.k)
         except RowError:
             check_scores(rows.scores, rows.score_name, masks=True)  # by the row that the user knows
             raise
-        yield GroupView(slice(None), Totals(np.ones(len(values)), values))
+        values = _values(self.measure, ranked)
+        totals = Totals(np.ones(len(values)), values)
+        yield GroupView(slice(None), totals, positives=ranked.relevant)
 
 
 def query_values(name: str, measure: Callable[[Ranked], Array], k: int | None) -> QueryValues:

@@ -32,6 +32,7 @@ class GroupView(NamedTuple, Generic[View]):
     groups: Array | slice
     view: View
     numbers: Array | None = None  # as in Averaging
+    positives: Array | None = None  # of every group, where the view has counted them anyway
 
 
 class Source(ABC, Generic[Kept, View]):

@@ -194,6 +194,8 @@ class Rows:
         if classes is not None or self.predicted or is_named or not has_scores:
             return
         values = values if self.ignored_cells is None else np.where(self.ignored_cells, 0, values)
+        if values.dtype.kind in "iu" and is_within(values, (0, 255)):
+            values = values.astype(np.uint8)  # an eighth as much to put in the order of the groups
         # Without a 0, such as in 1 and 2, they may well be two classes.
         if is_within(values, (0, FINITE[1])) and not (needs_zero and values.all()):
             self._grades, self.truth = values, (values > 0, None)
