@@ -14,6 +14,7 @@ from fastmetrics._inputs.batches import Arguments, count_one_hot, refuse_one_hot
 from fastmetrics._inputs.columns import Array, Column, Labels, label_values, read_labels, read_named
 from fastmetrics._inputs.cross_table import read_cross_table
 from fastmetrics._inputs.errors import check_choice
+from fastmetrics._inputs.ignoring import find_ignored
 from fastmetrics._inputs.options import Data, check_integer, optional_classes
 from fastmetrics._inputs.positive import is_conventional, unknown_pos_label
 from fastmetrics._inputs.rows import check_range
@@ -24,7 +25,7 @@ from fastmetrics._predictions.task import Form, Task
 from fastmetrics._render import html, plots, text
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.multilabel import MultilabelCells
-from fastmetrics._sums.square import SquareCells
+from fastmetrics._sums.square import FEW_ROWS, SquareCells
 from fastmetrics._tables.base import State, Table
 from fastmetrics._tables.count_methods import CountMethods
 from fastmetrics._tables.device_queue import DeviceQueue
@@ -192,6 +193,8 @@ class ConfusionMatrix(Table, CountMethods):
         sums, knows_fractions = self._state.sums, self._state.has_fractions
         if truth[1] is not None or type(output) is Column:  # whose names may order its columns
             return False
+        if self._task.ignore_label is not None:
+            return is_scores and weights is None and self._add_step_ignoring(truth[0], output[0])
         if is_scores:
             return weights is None and sums[COUNTS].add_scores(truth[0], output[0])
         if weights is not None:
@@ -200,6 +203,17 @@ class ConfusionMatrix(Table, CountMethods):
                 return False
         is_fixed = self._task.labels is not None
         return output[1] is None and sums[COUNTS].add_rows(truth[0], output[0], weights, is_fixed)
+
+    def _add_step_ignoring(self, truth: Array, scores: Array) -> bool:
+        state, labels = self._state, self._task.ignored
+        if scores.ndim != 2 or not truth.shape == scores.shape[:1] <= (FEW_ROWS,):
+            return False
+        if not state.lists_ignored and any(label in range(scores.shape[1]) for label in labels):
+            return False  # the full path has to note that it has a column
+        if (ignored := find_ignored((truth, None), labels)) is not None:
+            kept = np.flatnonzero(~ignored)
+            truth, scores = truth.take(kept), scores.take(kept, axis=0)
+        return bool(len(truth) and state.sums[COUNTS].add_scores(truth, scores))
 
     def _add_state(self, more: State) -> None:
         # The cells know their own classes, and the option alone decides what is multilabel.
@@ -220,7 +234,7 @@ class ConfusionMatrix(Table, CountMethods):
         task = self._task
         self._row_task = task if task.multilabel is not None else replace(task, multilabel=False)
         self._queue, self._took_masks = DeviceQueue(self._row_task), False
-        self._takes_steps = task.ignore_label is None and not task.multilabel
+        self._takes_steps = None not in task.ignored and not task.multilabel
         classes = np.empty(0, np.int64) if task.labels is None else task.labels
         cells = (
             MultilabelCells.empty(len(classes)) if task.multilabel else SquareCells(classes).kept()

@@ -254,3 +254,18 @@ def test_tables_that_do_not_match_refuse_to_merge(a, b, message):
     with pytest.raises(ValueError if type(a) is type(b) else TypeError, match=message):
         a += b
     assert a.to_bytes() == before
+
+
+@pytest.mark.parametrize("ignored", [-100, 2, [-100, 0]])
+def test_small_steps_skip_ignored_rows(ignored):
+    rng = np.random.default_rng(0)
+    y, scores = rng.integers(4, size=400), rng.normal(size=(400, 4))
+    y[rng.random(400) < 0.3] = y[40:60] = np.ravel(ignored)[0]
+    scores[np.isin(y, ignored)] = np.nan
+    steps = fm.ConfusionMatrix(ignore_label=ignored)
+    for rows in np.split(np.arange(400), 20):
+        steps.update(y[rows], y_score=scores[rows])
+    with pytest.raises(ValueError, match="row 1"):
+        steps.update(np.array([np.ravel(ignored)[0], 1]), y_score=np.full((2, 4), np.nan))
+    whole = fm.ConfusionMatrix(y, y_score=scores, ignore_label=ignored)
+    assert steps.to_bytes() == whole.to_bytes()
