@@ -366,3 +366,30 @@ def test_minus_infinity_is_the_lowest_score(kernels, rows, dtype):
     for call in (lambda: fm.roc_auc_score(y, masked), lambda: fm.ThresholdCurve(y, -masked)):
         with pytest.raises(ValueError, match="an infinite value"):
             call()
+
+
+def test_a_perfect_model_has_the_best_likelihood_ratio():
+    name, y = "positive_likelihood_ratio", [0, 0, 1, 1, 2, 2]
+    report = fm.Report(y, y, metrics=name)
+    assert report[name] == np.inf and report.to_dict()[name] is None and "inf" in str(report)
+    assert fm.best_threshold([0, 0, 1, 1], [0.1, 0.2, 0.8, 0.9], name).threshold > 0.2
+    assert fm.Report([0, 1], [0, 0])["negative_likelihood_ratio"] == 1
+    assert fm.Report([0, 1], [1, 0])["negative_likelihood_ratio"] == np.inf
+
+
+@pytest.mark.parametrize("logits", [[-np.inf, 0], [[0, -np.inf], [0, 0]]])
+def test_an_impossible_true_class_costs_what_a_probability_of_zero_does(logits):
+    found = fm.Report([1, 0], y_score=logits, score_type="logit")["log_loss"]
+    assert found == approx(fm.log_loss([1, 0], [0, 0.5]))
+
+
+def test_an_ignored_candidate_takes_no_rank():
+    options = {"ignore_label": -1, "score_type": "raw", "metrics": "mrr"}
+    assert fm.Report([[-1, 1, 0]], y_score=[[5, -np.inf, 1]], **options)["mrr"] == 0.5
+
+
+def test_the_top_of_a_matrix_needs_an_average():
+    report = fm.Report([0, 1, 2], y_score=np.eye(3))
+    with pytest.raises(ValueError, match='average="macro"'):
+        report[fm.metric("precision_at_k", k=1)]
+    assert report[fm.metric("precision_at_k", k=1, average="macro")] == 1

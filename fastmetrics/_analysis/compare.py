@@ -15,7 +15,7 @@ from fastmetrics._inputs.batches import Arguments, shape_of
 from fastmetrics._inputs.classes import coded
 from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once
 from fastmetrics._inputs.errors import bad_option
-from fastmetrics._inputs.frames import column_names
+from fastmetrics._inputs.frames import column_names, refuse_reordering
 from fastmetrics._inputs.gaps import read_truth
 from fastmetrics._inputs.options import Data
 from fastmetrics._metrics.exact import Model, Results, choose_method
@@ -85,6 +85,8 @@ def compare(
     first = models[0]
     for model in models:
         prepare(model, [found], has_groups=groups is not None)
+    for a, b in combinations(models, 2):
+        refuse_reordering(a.header, b.header)
     first.require_rows()
     if groups is not None:
         if clusters is not None:

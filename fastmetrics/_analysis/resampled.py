@@ -85,7 +85,8 @@ def by_bootstrap(
     for view, (rows, over) in zip(views, models, strict=True):
         values.append(float(metric._evaluate(view, over)))
         if not math.isfinite(values[-1]):
-            raise ValueError(f"{metric.name} is undefined for {rows.score_name} on these rows.")
+            state = "undefined" if math.isnan(values[-1]) else "infinite"
+            raise ValueError(f"{metric.name} is {state} for {rows.score_name} on these rows.")
     statistics = [sample.statistic(units) for sample in samples]
     draws = resample(statistics, units.sizes, plan)
     exact, overs = metric.exact, [over for _, over in models]

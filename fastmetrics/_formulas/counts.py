@@ -142,12 +142,17 @@ def youden_j(c: Counts) -> Array:
     return recall(c) - false_positive_rate(c)
 
 
+def _rate_ratio(rate: Array, other: Array) -> Array:
+    """Infinite where only the second is 0, so that the extreme case keeps its rank."""
+    return np.where((other == 0) & (rate > 0), np.inf, ratio(rate, other))
+
+
 def positive_likelihood_ratio(c: Counts) -> Array:
-    return ratio(recall(c), false_positive_rate(c))
+    return _rate_ratio(recall(c), false_positive_rate(c))
 
 
 def negative_likelihood_ratio(c: Counts) -> Array:
-    return ratio(false_negative_rate(c), specificity(c))
+    return _rate_ratio(false_negative_rate(c), specificity(c))
 
 
 # Over all classes. None of these subtracts two large sums.

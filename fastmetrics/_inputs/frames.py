@@ -61,7 +61,9 @@ def find_columns(names: Sequence[Any], classes: Sequence[Any], argument: str) ->
         return list(range(len(names)))
     values, wanted = [*map(value_of, names)], [*map(value_of, classes)]
     bare, bare_wanted = ([*map(value_of, without_affixes(side))] for side in (names, classes))
-    for have, want in [(names, classes), (values, wanted), (bare, wanted), (bare, bare_wanted)]:
+    glued = [value_of(re.sub(r"^[pP](?=\d+$)", "", str(name))) for name in names]  # as in "p0"
+    spellings = [(values, wanted), (bare, wanted), (bare, bare_wanted), (glued, wanted)]
+    for have, want in [(names, classes), *spellings]:
         places = {name: place for place, name in enumerate(have)}
         order = [places.get(label, -1) for label in want]
         if sorted(order) == list(range(len(names))):
@@ -73,6 +75,34 @@ def find_columns(names: Sequence[Any], classes: Sequence[Any], argument: str) ->
             "them by position."
         )
     return None
+
+
+def find_named(
+    names: Sequence[Any], classes: Sequence[Any], shown: dict[Any, str] | None, argument: str
+) -> list[int] | None:
+    """`find_columns`, which first tries the names under which the classes are shown."""
+    if shown and not are_default(names):
+        titles = [shown.get(label, shown.get(str(label))) for label in classes]
+        if None not in titles and (order := find_columns(names, titles, argument)) is not None:
+            return order
+    return find_columns(names, classes, argument)
+
+
+def number_order(names: Sequence[Any]) -> list[int] | None:
+    """Where 0, 1 and so on stand, if the names are those numbers in any order."""
+    places = {value_of(name): place for place, name in enumerate(names)}
+    order = [places.get(number, -1) for number in range(len(names))]
+    return None if -1 in order else order
+
+
+def refuse_reordering(first: Sequence[str] | None, second: Sequence[str] | None) -> None:
+    """For two headers of columns that were taken by position."""
+    if first and second and first != second and sorted(first) == sorted(second):
+        raise ValueError(
+            f"Some columns are in the order {show_classes(list(first))} and others in the order "
+            f"{show_classes(list(second))}, and y_true does not say which is its own. Put them in "
+            "one order."
+        )
 
 
 def is_shuffled(order: list[int] | None) -> bool:

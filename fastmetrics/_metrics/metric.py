@@ -159,9 +159,16 @@ class Metric:
             raise ValueError(f"{user} needs one number, but {self.name} has average=None.")
 
     def _averaging(self, classes: Classes) -> Averaging:
-        if self.classes is None:
-            return classes.averaging(self.average if self.per_class else None)
-        return classes.only(self.classes).averaging(self.average)
+        if self.classes is not None:
+            return classes.only(self.classes).averaging(self.average)
+        over = classes.averaging(self.average if self.per_class else None)
+        if self.takes_grades and self.average == "auto" and over.how == "macro":
+            raise ValueError(
+                f'{self.name} could rank the rows of each class, with average="macro", or the '
+                "columns of each row. For that, flatten the matrices and give by_group the rows' "
+                "numbers as groups."
+            )
+        return over
 
     def _evaluate(self, view: Any, over: Averaging) -> Array:
         values = self.source.evaluate(self, view, over)

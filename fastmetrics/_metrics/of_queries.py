@@ -29,10 +29,9 @@ def _of_matrix(measure: Callable[[Ranked], Array], k: int | None, rows: Predicti
         )
     gains, scores = rows.gains, rows.scores
     if rows.ignored_cells is not None:
-        gains, scores = (
-            np.where(rows.ignored_cells, 0, gains),
-            np.where(rows.ignored_cells, -np.inf, scores),
-        )
+        gains = np.where(rows.ignored_cells, 0, gains)
+        # Ignored candidates go last, behind even those whose score is -inf.
+        scores = np.where(rows.ignored_cells, -np.inf, np.maximum(scores, np.finfo(float).min))
     if gains.ndim == 1:
         gains = gains[:, None] == np.arange(rows.form.columns)
     return _values(measure, rank_rows(gains, scores, k, rows.score_name))

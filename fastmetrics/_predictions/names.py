@@ -7,7 +7,9 @@ from fastmetrics._inputs.columns import Array, Labels, kind_of
 from fastmetrics._inputs.frames import (
     are_default,
     find_columns,
+    find_named,
     is_shuffled,
+    number_order,
     value_of,
     without_affixes,
 )
@@ -24,6 +26,8 @@ def classes_named(names: list[Any], truth: Labels) -> Array | None:
         spellings: list[list[Any]] = [[str(name) for name in names], without_affixes(names)]
     else:
         numbers = [value_of(name) for name in names]
+        if any(isinstance(number, str) for number in numbers):
+            numbers = [value_of(name) for name in without_affixes(names)]
         are_whole = all(not isinstance(x, str) and x % 1 == 0 for x in numbers)
         is_other = are_whole and not are_default(sorted(numbers))
         spellings = [[int(number) for number in numbers]] if is_other else []
@@ -35,12 +39,7 @@ def classes_named(names: list[Any], truth: Labels) -> Array | None:
 
 def order_by_labels(names: list[Any], task: Task, argument: str) -> Order:
     """Match columns with the task's labels, or else with the names that it gives them."""
-    labels = task.column_labels(len(names)).tolist()
-    if task.names and not are_default(names):
-        shown = [task.names.get(label, task.names.get(str(label))) for label in labels]
-        if None not in shown and (order := find_columns(names, shown, argument)) is not None:
-            return order
-    return find_columns(names, labels, argument)
+    return find_named(names, task.column_labels(len(names)).tolist(), task.names, argument)
 
 
 def labels_named(headers: list[list[Any]], task: Task) -> Array | None:
@@ -49,8 +48,7 @@ def labels_named(headers: list[list[Any]], task: Task) -> Array | None:
     if task.labels is not None or task.names or not names or len(set(map(str, names))) < len(names):
         return None
     are_numbers = all(isinstance(name, int) for name in names)
-    are_places = set(map(value_of, names)) == set(range(len(names)))
-    if are_places and (not headers[0] or all(headers)):
+    if number_order(names) is not None and (not headers[0] or all(headers)):
         return None  # they number the columns, unless an array has to follow a shuffled truth
     return read_classes(names if are_numbers else [str(name) for name in names])
 

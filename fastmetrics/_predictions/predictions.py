@@ -243,7 +243,10 @@ class Predictions(Rows):
                 own = pick_columns(log_odds, codes)
             else:
                 own = log_odds.astype(np.float64) * (2.0 * codes - 1)
-            return np.minimum(softplus(-own), 1e100)  # its square must be finite
+            losses = np.minimum(softplus(-own), 1e100)  # its square must be finite
+            # -inf, which is about -1e300 in a matrix, is clipped as a probability of 0 is.
+            losses[own < -1e299] = -np.log(np.finfo(float).eps)
+            return losses
 
         return in_blocks(of_block, self.codes.shape, self._log_odds, self.codes)
 

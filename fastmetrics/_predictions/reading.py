@@ -22,7 +22,7 @@ from fastmetrics._inputs.columns import (
     read_once,
 )
 from fastmetrics._inputs.errors import RowError
-from fastmetrics._inputs.frames import column_names, is_shuffled
+from fastmetrics._inputs.frames import are_default, column_names, is_shuffled
 from fastmetrics._inputs.gaps import read_truth
 from fastmetrics._inputs.ignoring import find_ignored, per_row
 from fastmetrics._inputs.keys import read_keys
@@ -74,6 +74,7 @@ class Rows:
             self._drop_ignored(getattr(given.y_true, "gaps", None), given.class_axis)
         self.size = self.truth[0].shape[0]
         self.named_labels: Array | None = None  # where a frame's columns stand in for `labels`
+        self.header: tuple[str, ...] | None = None  # of columns that go with y_true by position
         self._declared_order = getattr(given.y_true, "declared_order", None)
         self._grades: Array | None = None
         self.one_hot_rows: int | None = None  # counted while nothing says that it is multilabel
@@ -118,9 +119,9 @@ class Rows:
         if self.task.labels is None:
             with self:
                 self._name_labels(classes_named(names, self.truth))
-        self._given_scores = _in_order(
-            self._given_scores, order_by_labels(names, self.task, self.score_name)
-        )
+        order = order_by_labels(names, self.task, self.score_name)
+        self._given_scores = _in_order(self._given_scores, order)
+        self.header = tuple(map(str, names)) if order is None else None
 
     def _match_multilabel(self, given: Arguments) -> None:
         truth, outputs = column_names(given.y_true), {}
@@ -132,6 +133,10 @@ class Rows:
             return
         self._name_labels(labels_named([truth, *outputs.values()], self.task))
         own, *orders = order_multilabel(truth, outputs, self.task)
+        if self.named_labels is None and not any([own, *orders]):  # no name is a label's
+            self.header = tuple(map(str, next(filter(None, [truth, *outputs.values()]))))
+        elif self.named_labels is not None and are_default(truth):
+            self.header = tuple(map(str, self.named_labels.tolist()))
         self.truth = _in_order(self.truth[0], own), None
         self.ignored_cells = _in_order(self.ignored_cells, own)
         self.predicted = self.predicted and (_in_order(self.predicted[0], orders[0]), None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option, check_choice
-from fastmetrics._inputs.frames import are_default, find_columns
+from fastmetrics._inputs.frames import are_default, find_named, number_order
 from fastmetrics._inputs.options import (
     Data,
     check_flag,
@@ -57,7 +57,7 @@ class Task:
             check_flag("multilabel", multilabel)
         classes, names = _read_names(names, optional_classes(labels))
         if threshold is not None:
-            classes, threshold = _read_thresholds(threshold, classes)
+            classes, threshold = _read_thresholds(threshold, classes, names)
         pos_label = read_label("pos_label", pos_label)
         if classes is not None and pos_label is not None and pos_label not in classes.tolist():
             raise ValueError(f"pos_label={pos_label!r} is not in labels {show_classes(classes)}.")
@@ -94,7 +94,9 @@ class Task:
         return np.arange(columns) if self.labels is None else self.labels
 
 
-def _read_thresholds(given: Threshold, classes: Array | None) -> tuple[Array | None, Any]:
+def _read_thresholds(
+    given: Threshold, classes: Array | None, names: dict[Any, str] | None
+) -> tuple[Array | None, Any]:
     """Return the classes and the threshold. Thresholds that are named fix the classes."""
 
     def read_one(one: Any) -> Any:
@@ -109,8 +111,10 @@ def _read_thresholds(given: Threshold, classes: Array | None) -> tuple[Array | N
     cuts = [read_one(cut) for _, cut in pairs]
     if are_default(keys) and not isinstance(given, Mapping):
         return classes, tuple(cuts)
+    if classes is None and (order := number_order(keys)) is not None:
+        return None, tuple(cuts[place] for place in order)
     classes = read_classes(keys, "threshold") if classes is None else classes
-    order = find_columns(keys, classes.tolist(), "threshold")
+    order = find_named(keys, classes.tolist(), names, "threshold")
     if order is None:
         raise ValueError(f"threshold is for {show_classes(keys)}, not for {show_classes(classes)}.")
     return classes, tuple(cuts[place] for place in order)

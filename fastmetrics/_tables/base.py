@@ -11,7 +11,7 @@ import numpy as np
 from fastmetrics._engine.checks import has_fractions
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.frames import find_columns, is_shuffled
+from fastmetrics._inputs.frames import find_columns, is_shuffled, refuse_reordering
 from fastmetrics._inputs.options import optional_classes, read_label, show_classes
 from fastmetrics._inputs.positive import join_classes
 from fastmetrics._metrics.lookup import find_metric
@@ -36,6 +36,7 @@ class State(NamedTuple):
     labels: Array | None = None  # where the columns of frames stood in for the option
     one_hot_rows: int | None = 0  # while every row of a multilabel truth has had a single 1
     lists_ignored: bool = False  # an ignored label had a column of scores, so keeps its place
+    header: tuple[str, ...] | None = None  # of the first columns that were taken by position
 
     def reordered(self, labels: Array | None) -> "State":
         """The state of a multilabel task, with the columns that it names in the order of these."""
@@ -96,7 +97,7 @@ class Table(ABC):
         if rows.size:
             with rows:
                 sums, seen = self._fill(rows, at_once), tuple(rows.seen)
-            known = rows.named_labels, rows.one_hot_rows, rows.lists_ignored
+            known = rows.named_labels, rows.one_hot_rows, rows.lists_ignored, rows.header
             self._add_state(State(sums, rows.form, seen, has_fractions(rows.weights), *known))
             self._class_axis = (
                 rows.class_axis if len(rows.shape) > 1 and rows.class_axis else self._class_axis
@@ -107,6 +108,7 @@ class Table(ABC):
             self._state = self._join(self._state, more)
 
     def _join(self, state: State, more: State) -> State:
+        refuse_reordering(state.header, more.header)
         seen, more = state.seen, more.reordered(state.labels)
         if more.seen != seen:
             seen = tuple(join_classes([*seen], [*more.seen], self._task.pos_label))
@@ -123,6 +125,7 @@ class Table(ABC):
             more.labels if state.labels is None else state.labels,
             None if one_hot[0] is None or one_hot[1] is None else one_hot[0] + one_hot[1],
             state.lists_ignored or more.lists_ignored,
+            state.header or more.header,
         )
 
     def reset(self) -> None:
@@ -242,7 +245,7 @@ class Table(ABC):
         if settings.get("names") is not None:  # JSON keys can only be strings
             settings["names"] = list(settings["names"].items())
         with self._lock:
-            sums, form, seen, fractions, labels, one_hot_rows, lists_ignored = self._read()
+            sums, form, seen, fractions, labels, one_hot_rows, lists_ignored, header = self._read()
             stored = {
                 "kind": type(self).__name__,
                 "settings": settings,
@@ -252,6 +255,7 @@ class Table(ABC):
                 "labels": labels,
                 "one_hot_rows": one_hot_rows,
                 "lists_ignored": lists_ignored,
+                "header": header,
                 "sums": {key: sums[key].dump() for key in sorted(sums)},
             }
         return byte_format.pack(stored)
@@ -263,6 +267,7 @@ class Table(ABC):
         require(type(fractions) is type(lists_ignored) is bool)
         require(stored["one_hot_rows"] is None or type(stored["one_hot_rows"]) is int)
         seen = tuple(read_label("A class", label) for label in stored["classes"])
+        header = stored["header"] and tuple(map(str, stored["header"]))
         labels = optional_classes(stored["labels"])
         task = self._task if labels is None else replace(self._task, labels=labels)
         sums = self._load_sums(stored["sums"], form, task)
@@ -270,7 +275,7 @@ class Table(ABC):
         # Joining checks the classes as it does those of any batch.
         _, form, seen, *_ = self._join(State({}), State({}, form, seen))
         self._state = State(
-            sums, form, seen, fractions, labels, stored["one_hot_rows"], lists_ignored
+            sums, form, seen, fractions, labels, stored["one_hot_rows"], lists_ignored, header
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -44,7 +44,10 @@ def _interval(
     source.check_interval(metric, view, over)
     value = float(metric._evaluate(view, over))
     if not math.isfinite(value):
-        raise no_interval(metric.name, "it is undefined on this table's rows")
+        raise no_interval(
+            metric.name,
+            f"it is {'undefined' if math.isnan(value) else 'infinite'} on this table's rows",
+        )
     if metric.exact and method == metric.exact.method:
         found = metric.exact.interval(view, over, plan.level)
     else:

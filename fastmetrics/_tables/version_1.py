@@ -20,7 +20,7 @@ def upgrade(old: Stored) -> Stored:
             new["form"], new["classes"] = state["form"], state["classes"]
             new["sums"] = _report_sums(state, settings)
     # Its labels were never taken from frames, and it listed every class that was predicted.
-    known = {"labels": None, "one_hot_rows": None, "lists_ignored": True}
+    known = {"labels": None, "one_hot_rows": None, "lists_ignored": True, "header": None}
     return {**new, **known, "fractional_weights": "fractional_weights" in old}
 
 

@@ -47,6 +47,11 @@ class metric(BoostingMetric):
     def __call__(self, first: Data, second: Data, sample_weight: Data = None) -> Any:
         """Take (scores, DMatrix) and return (name, value), or (labels, scores) and the value."""
         if not hasattr(second, "get_label"):
+            if np.ndim(second) == 1 and self._read_options()[0].source.keeps_rows_whole:
+                raise ValueError(
+                    f"{self._log_name()} needs all the queries at once, which XGBRanker does not "
+                    "pass. Use it as the custom_metric of xgboost.train."
+                )
             return self._measure(first, second, sample_weight)
         weights = second.get_weight()
         sizes = np.diff(second.get_uint_info("group_ptr"))

@@ -140,7 +140,7 @@ def test_three_positives_give_an_honest_interval(name, is_perfect):
     y = np.arange(100) < 3
     score = y * 1.0 if is_perfect else np.linspace(0.9, 0, 100)[np.roll(np.arange(100), -1)]
     if is_perfect and name == "positive_likelihood_ratio":  # it divides by the false positives
-        with pytest.raises(ValueError, match="undefined"):
+        with pytest.raises(ValueError, match="infinite"):
             fm.interval(report_of(y, score), name)
         return
     for method in (None, "bootstrap"):

@@ -339,3 +339,34 @@ def test_an_array_on_a_device_is_refused_in_our_words():
 def test_a_threshold_needs_a_positive_row():
     with pytest.raises(ValueError, match="no positive row"):
         fm.best_threshold([0, 0, 0], [2, 5, 7])
+
+
+def test_thresholds_go_by_their_keys():
+    y, scores = [[1, 0], [0, 1]], [[0.3, 0.6], [0.1, 0.9]]
+    for options in (
+        {"threshold": {1: 0.8, 0: 0.2}},
+        {"threshold": pd.Series({1: 0.8, 0: 0.2})},
+        {"threshold": {"b": 0.8, "a": 0.2}, "names": ["a", "b"]},
+    ):
+        assert fm.Report(y, y_score=scores, **options)["accuracy"] == 1
+
+
+@pytest.mark.parametrize("y", [[0, 1] * 5, [[1, 0], [1, 1]] * 5])
+def test_columns_taken_by_position_cannot_change_their_order(y):
+    a = pd.DataFrame({"cat": [0.9, 0.1] * 5, "dog": [0.1, 0.9] * 5})
+    b, report = a[["dog", "cat"]], fm.Report(y, y_score=a)
+    for call in (
+        lambda: report.update(y, y_score=b),
+        lambda: fm.from_bytes(report.to_bytes()) + fm.Report(y, y_score=b),
+        lambda: fm.compare(y, {"a": a, "b": b}, "accuracy"),
+    ):
+        with pytest.raises(ValueError, match="one order"):
+            call()
+    assert (report + report)["accuracy"] == report["accuracy"]
+
+
+@pytest.mark.parametrize(("y", "names"), [([2, 2], ["p_2", "p_1"]), ([1, 1], ["p1", "p0"])])
+def test_numbered_classes_behind_a_prefix(y, names):
+    for step in (1, -1):
+        scores = pd.DataFrame([[0.9, 0.1]] * 2, columns=names).iloc[:, ::step]
+        assert fm.Report(y, y_score=scores)["accuracy"] == 1

@@ -67,11 +67,18 @@ def make_scores(classes):
 def test_every_metric_on_probabilities_and_margins(name, classes):
     y, logits, proba, w = make_scores(classes)
     for average in [None, "macro", "weighted", "micro"] if METRICS[name].per_class else [None]:
+        if average is None and classes > 2 and name.endswith("_at_k"):
+            continue  # the top of a matrix needs an average
         for scores, kind, weights in [(proba, "probability", w), (logits, "logit", None)]:
             measure = lightgbm_metric(METRICS[name], average=average, score_type=kind)
             _, value, higher = measure(y.astype(np.float32), scores, weights)
             assert value == pytest.approx(expected(name, y, proba, weights, average))
             assert higher == (not re.search("error|loss|^f[pnd]r|brier|eer|entropy|^neg", name))
+
+
+def test_a_query_at_a_time_is_refused():
+    with pytest.raises(ValueError, match=r"xgboost\.train"):
+        xgboost_metric("ndcg")([0, 2, 1], [0.1, 0.5, 0.3])
 
 
 def test_threshold_and_positive_class():

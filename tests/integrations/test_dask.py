@@ -121,7 +121,7 @@ def test_series_match_by_position_not_index(partitions):
 def test_frame_of_scores():
     frame = dd.from_pandas(pd.DataFrame(PROBA, columns=list("abc")).assign(y=Y), npartitions=3)
     result = accumulate(fm.ConfusionMatrix(), frame.y, y_score=frame[list("abc")])
-    assert_same(result, fm.ConfusionMatrix(Y, y_score=PROBA))
+    assert_same(result, fm.ConfusionMatrix(Y, y_score=pd.DataFrame(PROBA, columns=list("abc"))))
 
 
 def test_refusals():
