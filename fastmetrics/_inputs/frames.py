@@ -61,8 +61,11 @@ def find_columns(names: Sequence[Any], classes: Sequence[Any], argument: str) ->
         return list(range(len(names)))
     values, wanted = [*map(value_of, names)], [*map(value_of, classes)]
     bare, bare_wanted = ([*map(value_of, without_affixes(side))] for side in (names, classes))
-    glued = [value_of(re.sub(r"^[pP](?=\d+$)", "", str(name))) for name in names]  # as in "p0"
-    spellings = [(values, wanted), (bare, wanted), (bare, bare_wanted), (glued, wanted)]
+    spellings = [(values, wanted), (bare, wanted), (bare, bare_wanted)]
+    if not are_default(names):  # a prefix may have no separator, as in "p0" and "probcat"
+        for start in range(1, len(os.path.commonprefix([*map(str, names)])) + 1):  # noqa: RUF071
+            rests = [value_of(str(name)[start:]) for name in names]
+            spellings += [(rests, wanted), (rests, bare_wanted)]
     for have, want in [(names, classes), *spellings]:
         places = {name: place for place, name in enumerate(have)}
         order = [places.get(label, -1) for label in want]

@@ -341,6 +341,11 @@ def test_a_threshold_needs_a_positive_row():
         fm.best_threshold([0, 0, 0], [2, 5, 7])
 
 
+def test_a_prefix_needs_no_separator():
+    scores = pd.DataFrame({"probcow": [0.1, 0.9], "probcat": [0.9, 0.1]})
+    assert fm.Report(["cat", "cow"], y_score=scores, labels=["cat", "cow"])["accuracy"] == 1
+
+
 def test_thresholds_go_by_their_keys():
     y, scores = [[1, 0], [0, 1]], [[0.3, 0.6], [0.1, 0.9]]
     for options in (
