@@ -298,3 +298,20 @@ def test_true_negatives_survive_beside_a_huge_weight(heavy):
 def test_a_built_in_metric_pickles_by_its_name(name):
     data = pickle.dumps(METRICS[name])
     assert pickle.loads(data) == METRICS[name] and b"_metrics" not in data
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.longdouble])
+@pytest.mark.parametrize("metric", EVERY_METRIC, ids=lambda metric: metric.name)
+def test_any_float_dtype_gives_the_same_number(metric, dtype):
+    rng = np.random.default_rng(0)
+    for shape in [(ROWS,), (ROWS, 3)]:
+        y, scores = rng.integers(2, size=shape), rng.integers(1, 16, shape) / 16
+        task = "one score" if len(shape) == 1 else "multilabel"
+        plain = Case(task, metric, {"y_true": y, "y_score": scores}, {})
+        try:
+            expected = one_shot(plain)
+        except ValueError:
+            continue
+        case = replace(plain, columns={"y_true": y, "y_score": scores.astype(dtype)})
+        for route in (one_shot, streamed_and_stored, by_group, by_compare):
+            assert route(case) == pytest.approx(expected, rel=1e-6), route.__name__

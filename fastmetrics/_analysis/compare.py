@@ -143,7 +143,10 @@ def _names_of(predictions: Any) -> list[Any]:
 
 def _read(task: Task, shared: Arguments, metric: Metric, data: Data, name: str) -> Predictions:
     given = shared._replace(y_score=data, pred_name=name, score_name=name)
-    if metric.source.key == COUNTS and task.threshold is None:
+    # The reader of labels refuses fractions in extended precision.
+    is_extended = isinstance(data, np.ndarray) and data.dtype == np.longdouble
+    are_scores = is_extended and has_fractions(data[data == data])
+    if metric.source.key == COUNTS and task.threshold is None and not are_scores:
         output = read_once(data, name)
         is_labels = _holds_labels(task, shared.y_true, output, name)
         given = (

@@ -137,7 +137,7 @@ class EqualMass(Reliability):
         if not len(scores):
             return BinSums(*np.zeros((3, self.n_bins)))
         bins = edges_of_table(table, self.n_bins, sums.is_weighted).searchsorted(scores)
-        columns = hits + misses, (hits + misses) * scores, hits
+        columns = hits + misses, (hits + misses) * scores.astype(np.float64), hits
         return BinSums(*(np.bincount(bins, column, self.n_bins) for column in columns))
 
     def _find_bins(

@@ -18,7 +18,7 @@ from fastmetrics._stats.grouping import Block, Grouping, by_length
 from fastmetrics._stats.intervals import NoIntervalError, no_interval
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
-from fastmetrics._sums.base import Stored
+from fastmetrics._sums.base import Stored, require
 from fastmetrics._sums.multilabel import MultilabelCells
 from fastmetrics._sums.square import SquareCells
 
@@ -121,6 +121,8 @@ class ClassCounts(Source[Cells, Counts]):
         return (MultilabelCells if rows.form.multilabel else SquareCells).of(rows)
 
     def load(self, stored: Stored, task: Task, form: Form) -> Cells:
+        # Checked first, as a damaged number of columns could fill the memory.
+        require(form.columns <= len(stored["counts" if form.multilabel else "classes"]))
         labels = task.column_labels(form.columns) if form.columns else task.labels
         if form.multilabel:
             return MultilabelCells.load(stored, labels)

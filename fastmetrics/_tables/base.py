@@ -270,6 +270,8 @@ class Table(ABC):
         header = stored["header"] and tuple(map(str, stored["header"]))
         labels = optional_classes(stored["labels"])
         task = self._task if labels is None else replace(self._task, labels=labels)
+        if form and form.has_one_score and task.labels is not None:  # three classes stand for more
+            require(set(seen) <= {*task.labels.tolist()} and len(seen) == min(len(task.labels), 3))
         sums = self._load_sums(stored["sums"], form, task)
         require(sums.keys() == stored["sums"].keys())
         # Joining checks the classes as it does those of any batch.

@@ -45,7 +45,20 @@ def pick(rng, options):
 def samples():
     stored = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/*.fm"))]
     empty = [fm.from_bytes(data).empty_copy().to_bytes() for data in stored]
-    return 2 * stored + [fm.from_bytes(data).to_bytes() for data in stored] + empty
+    return 2 * stored + [fm.from_bytes(data).to_bytes() for data in stored] + empty + newer()
+
+
+def newer():
+    """Tables with the sums and options that version 1 lacks."""
+    y, scores = np.array([0, 1, 2, 1]), np.eye(3)[[0, 1, 1, 2]] * 0.7 + 0.1
+    chosen = ["normalized_entropy", "ndcg", fm.metric("calibration_error", strategy="quantile")]
+    tables = [
+        fm.Report(y, y_score=scores, metrics=chosen),
+        fm.Report(y, y_score=scores, metrics=fm.metric("f1", classes=[1, 2]), ignore_label=[0, 9]),
+        fm.Report(scores < 0.5, y_score=scores, threshold=[0.2, 0.5, 0.9]),
+        fm.ConfusionMatrix(np.arange(100), np.arange(100)),
+    ]
+    return [table.to_bytes() for table in tables]
 
 
 def take_apart(data):
