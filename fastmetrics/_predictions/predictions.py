@@ -263,11 +263,8 @@ class Predictions(Rows):
                 raise ValueError("Raw scores have no default cut; pass threshold.")
             check_scores(self.scores, self.score_name, masks=True)
             return np.ones(self.codes.shape) if k > 1 else (self.codes == self._flag()) * 1.0
-        _, last, hits = (
-            self.top,
-            self.form.columns - 1,
-            np.empty(self.size),
-        )  # `top` checks the rows
+        _ = self.top  # it checks the rows
+        last, hits = self.form.columns - 1, np.empty(self.size)
         # In the kernel the last of a tie wins, as in scikit-learn, so the columns are reversed.
         codes, scores = last - self.codes.astype(np.int64), comparable(self.scores)[:, ::-1]
         sum_loss(Loss.TOP_K, codes, scores, None, self.score_name, k=k, per_row=hits, bounds=MASKED)
