@@ -144,7 +144,8 @@ def youden_j(c: Counts) -> Array:
 
 def _rate_ratio(rate: Array, other: Array) -> Array:
     """Infinite where only the second is 0, so that the extreme case keeps its rank."""
-    return np.where((other == 0) & (rate > 0), np.inf, ratio(rate, other))
+    with np.errstate(all="ignore"):
+        return np.asarray(rate / other)
 
 
 def positive_likelihood_ratio(c: Counts) -> Array:
