@@ -8,6 +8,7 @@ import numpy as np
 
 from _fastmetrics import constants
 from fastmetrics._engine import dispatch
+from fastmetrics._engine.sorting import to_ranks
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import FINITE, MASKED, changed_input, check_range
 
@@ -41,9 +42,8 @@ def measure_queries(
     masks: bool = False,
 ) -> Array:
     """Return a row per field and a column per query. `masks` allows -inf, as the lowest score."""
-    if scores.itemsize > 8:  # a 64-bit key cannot hold extended precision
-        check_range(scores, name, MASKED if masks else FINITE)
-        scores = np.unique(scores, return_inverse=True)[1].reshape(scores.shape)
+    if scores.itemsize > 8:
+        scores = to_ranks(scores, name, masks)[1].reshape(scores.shape)
     cut = sys.maxsize if k is None else min(k, sys.maxsize)
     found = dispatch.kernels.measure_queries(truth, scores, starts, measure, cut, masks)
     if found is None:

@@ -51,7 +51,7 @@ class ThresholdTable(NamedTuple):
         return fn[::-1], tn[::-1]
 
 
-def _rank(scores: Array, name: str, masks: bool) -> tuple[Array, Array]:
+def to_ranks(scores: Array, name: str, masks: bool) -> tuple[Array, Array]:
     """Return (distinct scores, ranks) for extended precision, which a 64-bit key cannot hold."""
     check_range(scores, name, MASKED if masks else FINITE)
     return np.unique(scores, return_inverse=True)
@@ -68,7 +68,7 @@ def summarize(
 ) -> Summary:
     """Here and below, `masks` takes -inf as the lowest score."""
     if scores.itemsize > 8:
-        scores = _rank(scores, name, masks)[1]
+        scores = to_ranks(scores, name, masks)[1]
     found = dispatch.kernels.summarize_scores(
         is_positive, scores, weights, max_fpr, with_precision, masks
     )
@@ -87,7 +87,7 @@ def summarize_segments(
 ) -> Array | None:
     """Return a row of `Summary` for each range starts[i]:starts[i + 1], or None for bad data."""
     if scores.itemsize > 8:
-        scores = _rank(scores, "y_score", masks)[1]
+        scores = to_ranks(scores, "y_score", masks)[1]
     return dispatch.kernels.summarize_segments(is_positive, scores, weights, starts, max_fpr, masks)
 
 
@@ -99,7 +99,7 @@ def _tabulate(
     name: str,
     masks: bool,
 ) -> tuple[ThresholdTable, Array | None]:
-    distinct, keys = _rank(scores, name, masks) if scores.itemsize > 8 else (None, scores)
+    distinct, keys = to_ranks(scores, name, masks) if scores.itemsize > 8 else (None, scores)
     found = dispatch.kernels.tabulate_scores(is_positive, keys, weights, with_order, masks)
     if found is None:
         raise refusal(scores, name, weights, MASKED if masks else FINITE)

@@ -47,8 +47,8 @@ def check_integer(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def check_bins(n_bins: Any) -> int:
-    check_number("n_bins", check_integer("n_bins", n_bins, 1), 1, 1e6)
+def check_bins(n_bins: Any, name: str = "n_bins") -> int:
+    check_number(name, check_integer(name, n_bins, 1), 1, 1e6)
     return int(n_bins)
 
 

@@ -35,11 +35,6 @@ def check_rows(truth_rows: int, rows: int, names: tuple[str, str]) -> None:
         raise ValueError(f"{names[0]} and {names[1]} are empty; at least one row is needed.")
 
 
-def read_label_column(data: Data, name: str = "y_true") -> Labels:
-    values, classes = read_labels(data, name)
-    return as_column(values, name), classes
-
-
 def read_weights(sample_weight: Data, rows: int) -> Array | None:
     if sample_weight is None:
         return None

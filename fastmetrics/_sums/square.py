@@ -1,5 +1,6 @@
 """Confusion counts with one class per row."""
 
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -58,7 +59,6 @@ class SquareCells(Sums):
     def __init__(self, classes: Array, *parts: Counted | Pairs, waiting: int = 0) -> None:
         self.classes, self._parts, self._waiting = classes, parts, waiting
         self._matrix: Array | None = None  # once it is the only part
-        self._are_places: bool | None = None
         self._order: Array | None = None  # that sorts the classes
 
     @classmethod
@@ -160,13 +160,15 @@ class SquareCells(Sums):
     # Shortcuts for a small batch whose labels are places. They add it in place, in one call, or
     # return False to leave it to `plus`.
 
+    @cached_property
+    def _are_places(self) -> bool:
+        return are_places(self.classes)
+
     def _is_worth_a_matrix(self) -> bool:
         """A second batch shows a stream, whose steps will repay a matrix of a modest size."""
         return len(self.classes) <= (_MOST_STEP_CLASSES if self._parts else 256)
 
     def add_scores(self, truth: Array, scores: Array) -> bool:
-        if self._are_places is None:
-            self._are_places = are_places(self.classes)
         fits = self._matrix is not None or (
             self._is_worth_a_matrix()
             and scores.shape == (min(len(truth), FEW_ROWS), len(self.classes))
@@ -179,8 +181,6 @@ class SquareCells(Sums):
     def add_rows(
         self, truth: Array, predicted: Array, weights: Array | None, is_fixed: bool
     ) -> bool:
-        if self._are_places is None:
-            self._are_places = are_places(self.classes)
         shape = (min(len(truth), FEW_ROWS),)
         if not (self._are_places and truth.shape == predicted.shape == shape):
             return False

@@ -11,7 +11,7 @@ from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.columns import Array, Column, read_labels, read_numbers
 from fastmetrics._inputs.errors import check_choice, warn
-from fastmetrics._inputs.options import Data, check_integer, check_number
+from fastmetrics._inputs.options import Data, check_bins
 from fastmetrics._inputs.positive import check_positive
 from fastmetrics._metrics import lookup
 from fastmetrics._metrics.lookup import find_metric
@@ -180,7 +180,7 @@ class ThresholdCurve(Table):
 
     def gains(self, bins: int = 10, *, score_type: ScoreType = "probability") -> Gains:
         """The table of deciles, or of other equal parts. `score_type` is as in `Report`."""
-        check_number("bins", check_integer("bins", bins, 1), 1, 1e6)
+        check_bins(bins, "bins")
         return find_gains(self._scores(), bins, Task.read(score_type=score_type).score_type)
 
     def at(self, threshold: float | np.number[Any] | OperatingPoint) -> ConfusionMatrix:

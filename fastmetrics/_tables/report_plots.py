@@ -57,20 +57,19 @@ def _draw_calibration(report: "Report", ax: "Axes | None") -> "Axes":
     source, form = _reliability(report._contents()), report._contents().form
     assert source
     bins = source.view(report._state.sums[source.key], report._task)
-    subject = "Positive class" if form.has_one_score else "Top class"
-    if form.multilabel:
-        subject = "All labels"
-    label = f"{subject} (error {format_number(float(calibration_gap(bins)), 3)})"
-    hits, probabilities = calibration_points(bins)
     if form.has_one_score:
-        label = (
-            f"{subject} (predicted / observed = {format_number(float(calibration_ratio(bins)), 2)})"
-        )
+        ratio = format_number(float(calibration_ratio(bins)), 2)
+        label = f"Positive class (predicted / observed = {ratio})"
+    else:
+        subject = "All labels" if form.multilabel else "Top class"
+        label = f"{subject} (error {format_number(float(calibration_gap(bins)), 3)})"
     if form.has_one_score and SCORES in report._state.sums:
         scores = report._state.sums[SCORES].tables()[0]
         _, positive, negative = scores.table
         columns = scores.probabilities(report._task.score_type), positive, positive + negative
         hits, probabilities = points_by_score(*(column[::-1] for column in columns))
+    else:
+        hits, probabilities = calibration_points(bins)
     return plots.draw_curve("calibration", probabilities, hits, label=label, ax=ax).ax
 
 
