@@ -138,6 +138,23 @@ def places_of_rows(table: ThresholdTable, order: Array) -> Array:
     return places
 
 
+def number_runs(positive: Array) -> Array:
+    """Each table row's run: a score that has a positive row, or all those between two such."""
+    has_positive = positive > 0
+    return np.cumsum(np.append(False, has_positive[1:] | has_positive[:-1]))
+
+
+def place_in_runs(is_positive: Array, scores: Array, name: str = "y_score") -> tuple[Array, Array]:
+    """Return the counts as ([positive, negative], runs), highest score first, and each row's run.
+
+    A run may be empty. The rows' runs are int32 or int64.
+    """
+    table, order = tabulate_with_order(is_positive, scores, name)
+    runs = number_runs(table.positive)
+    counts = np.array([np.bincount(runs, side) for side in table[1:]])
+    return counts, runs[places_of_rows(table, order)]
+
+
 def columns_of(matrix: Array) -> Iterator[Array]:
     """Yield contiguous columns, transposing a few at a time to bound the copy."""
     rows, columns = matrix.shape
