@@ -14,7 +14,8 @@ from fastmetrics._formulas.calibration import calibration_gap, calibration_ratio
 from fastmetrics._formulas.curves import standardize_partial_area
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import check_bins, check_integer, check_number
-from fastmetrics._metrics.exact import DeLong, Proportion, ShareOfHits, ShareOfRows
+from fastmetrics._metrics.exact import DeLong, Jackknife, Overlap, Proportion, ShareOfHits, ShareOfRows
+from fastmetrics._metrics.sample_of_curves import Slopes
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_calibration import PositiveReliability, reliability
 from fastmetrics._metrics.of_counts import CLASS_COUNTS, RIGHT_LABELS, RIGHT_ROWS
@@ -47,7 +48,11 @@ def loss(name: str, values: Callable[..., Any], worst: Any = None, **options: An
 
 def swept(name: str, formula: Callable[..., Any], *parameters: Any, **options: Any) -> Metric:
     """From a formula of `_formulas/sweeps.py`."""
-    return of_curve(name, lambda curves: curves.sweep(lambda c: formula(c, *parameters)), **options)
+
+    def measure(curves: Curves) -> Any:
+        return curves.sweep(lambda c: formula(c, *parameters).value)
+
+    return of_curve(name, measure, cut=lambda c: formula(c, *parameters).point, **options)
 
 
 def of_top(
@@ -95,9 +100,10 @@ def cohen_kappa(*, weights: str | None = None) -> Metric:
 
 def roc_auc(*, max_fpr: float | None = None) -> Metric:
     limit = 1.0 if max_fpr is None else check_number("max_fpr", max_fpr, 0, 1, open_low=True)
+    slopes = Slopes(False, limit, 0.5 / (limit - limit * limit / 2))
     whole = {"exact": DeLong(), "counts_pairs": True, "bounds": bounds.area_bounds}
     options = {"title": "ROC AUC", "chance": chance.constant(0.5), **(whole if limit == 1 else {})}
-    return of_curve("roc_auc", partial(_area, max_fpr=limit), **options)
+    return of_curve("roc_auc", partial(_area, max_fpr=limit), slopes=slopes, **options)
 
 
 def recall_at_fpr(*, fpr: float) -> Metric:
@@ -197,6 +203,7 @@ ENTRIES: list[Metric | Callable[..., Metric]] = [
         chance=chance.one_in_true_classes,
         is_monotone=True,
         averages_classes=True,
+        exact=Jackknife(),
     ),
     of_matrix(
         "mcc", counts.mcc, title="MCC", limits=SIGNED, chance=chance.constant(0), is_monotone=True
@@ -224,12 +231,12 @@ ENTRIES: list[Metric | Callable[..., Metric]] = [
     of_class(
         "fnr", counts.false_negative_rate, higher_is_better=False, exact=Proportion("fn", "tp")
     ),
-    of_class("f1", counts.fbeta, title="F1", chance=chance.f1_of_flagging_all),
+    of_class("f1", counts.fbeta, title="F1", chance=chance.f1_of_flagging_all, exact=Overlap(is_dice=True)),
     fbeta,
-    of_class("jaccard", counts.jaccard),
-    of_class("iou", counts.jaccard),
+    of_class("jaccard", counts.jaccard, exact=Overlap()),
+    of_class("iou", counts.jaccard, exact=Overlap()),
     of_class("youden_j", counts.youden_j, limits=SIGNED),
-    of_class("dice", counts.fbeta, chance=chance.f1_of_flagging_all),
+    of_class("dice", counts.fbeta, chance=chance.f1_of_flagging_all, exact=Overlap(is_dice=True)),
     of_class("tpr", counts.recall, exact=Proportion("tp", "fn")),
     of_class("sensitivity", counts.recall, exact=Proportion("tp", "fn")),
     of_class(
@@ -254,7 +261,8 @@ ENTRIES: list[Metric | Callable[..., Metric]] = [
         lambda curves: 2 * _area(curves) - 1,
         limits=SIGNED,
         chance=chance.constant(0),
-        exact=DeLong(2, -1),
+        exact=DeLong(),
+        slopes=Slopes(scale=2),
         counts_pairs=True,
     ),
     of_curve(
@@ -263,6 +271,7 @@ ENTRIES: list[Metric | Callable[..., Metric]] = [
         title="Average precision",
         chance=chance.share_if_true,
         bounds=bounds.precision_bounds,
+        slopes=Slopes(of_precision=True),
     ),
     swept("ks", sweeps.ks, chance=chance.constant(0)),
     swept("eer", sweeps.equal_error_rate, higher_is_better=False, chance=chance.constant(0.5)),
@@ -271,7 +280,7 @@ ENTRIES: list[Metric | Callable[..., Metric]] = [
     loss(
         "log_loss",
         Predictions.log_losses,
-        worst=math.log1p,  # the true class is given a chance of one in the number of rows
+        worst=np.log1p,  # the true class is given a chance of one in the number of rows
         title="Log loss",
         limits=UNBOUNDED,
         chance=chance.log_loss_of_shares,

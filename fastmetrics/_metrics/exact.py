@@ -1,63 +1,64 @@
-"""The intervals and paired tests that a metric can have in place of the bootstrap."""
+"""The intervals and paired tests that some metrics have, in place of those that suit any."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from _fastmetrics.pool import map_in_threads
-from fastmetrics._formulas.counts import Counts
+from fastmetrics._engine.places import add_by_place
+from fastmetrics._formulas.counts import Counts, mean_of_defined, over_classes, ratio
 from fastmetrics._inputs.columns import Array
-from fastmetrics._metrics.of_counts import RIGHT_ROWS
-from fastmetrics._metrics.of_curves import THRESHOLD_TABLES, Columns
-from fastmetrics._metrics.of_rows import RowValues
+from fastmetrics._metrics.sample import Sample
 from fastmetrics._predictions.averaging import Averaging
-from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._stats import paired
-from fastmetrics._stats.intervals import (
-    Interval,
-    area_interval,
-    delong,
-    require_both_classes,
-    wilson,
-)
+from fastmetrics._stats.influence import Spread, area_interval, influence_interval
+from fastmetrics._stats.intervals import Interval
+from fastmetrics._stats.proportions import Tally, tally, wilson
+from fastmetrics._stats.sampling import effective
 
-if TYPE_CHECKING:
-    from fastmetrics._metrics.metric import Metric
-
-# Each model's estimate, and the test of two models by their places.
-Results: TypeAlias = tuple[list[Interval], Callable[[int, int], paired.Difference]]
-_FEW = 30  # with fewer rows in a class, DeLong's statistic is read as Student's t
+Test: TypeAlias = Callable[[int, int], paired.Difference]  # of two models, by their places
 
 
-class Model(NamedTuple):
-    rows: Predictions
-    over: Averaging
+class Exact:
+    """Methods for independent rows, which read a view of the sums. Its leading axes are groups."""
 
+    methods: tuple[str, ...]  # the names that the user may ask for
 
-class Exact(ABC):
-    """Methods for independent rows. `method` and `test` are their names for the user."""
-
-    method: str
-    test: str | None = None
+    @property
+    def tests(self) -> tuple[str, ...]:
+        return ()
 
     def suits(self, over: Averaging) -> bool:
         return over.how == "binary"
 
-    @abstractmethod
-    def interval(self, view: Any, over: Averaging, level: float) -> Interval: ...
+    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+        """`squares` is the same view of the squared weights, if they are sampling weights."""
+        raise NotImplementedError
 
-    def compare(self, metric: "Metric", models: list[Model], level: float) -> Results:
-        raise NotImplementedError  # only a method with a `test` is asked
+    def test(self, samples: list[Any], level: float) -> Test:
+        raise NotImplementedError  # only one that has `tests` is asked
 
 
-def _weight(mask: Array, weights: Array | None) -> float:
-    return float(
-        np.count_nonzero(mask) if weights is None else weights.sum(where=mask, dtype=float)
-    )
+def _weigh(sample: Sample, *masks: Array) -> tuple[Array, Array]:
+    """The weights and their variances, by the masks as the digits of a binary number."""
+    kinds = masks[0].astype(np.uint8)
+    for mask in masks[1:]:
+        kinds = kinds + kinds + mask
+    shape, sampling = (1, 2 ** len(masks)), sample.sampling
+    weights = add_by_place(shape, None, kinds, sampling.weights)[0]
+    if sampling.squares is None:
+        return weights, weights
+    return weights, add_by_place(shape, None, kinds, sampling.squares)[0]
+
+
+def _mcnemar(weights: Array, squares: Array, level: float) -> paired.Difference:
+    """From the rows that neither model counts, only the second, only the first, and both."""
+    usual = squares.sum() / weights.sum()
+    scale = float(Tally.of(weights[1:3].sum(), squares[1:3].sum(), usual).scale)
+    _, losses, wins, _ = (weights / scale).tolist()
+    return paired.mcnemar(wins, losses, float(weights.sum()) / scale, level)
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,63 @@ class Proportion(Exact):
 
     hits: str  # names of cells, with spaces between them
     misses: str
-    method = "wilson"
+    methods = ("wilson",)
 
-    def interval(self, view: Counts, over: Averaging, level: float) -> Interval:
-        own = view.of_class(over.place) if over.how == "binary" else view.pooled()
-        hits, misses = (
-            sum(getattr(own, c) for c in side.split()) for side in (self.hits, self.misses)
-        )
-        return wilson(float(hits), float(misses), level)
+    @property
+    def tests(self) -> tuple[str, ...]:
+        whole = {*self.hits.split(), *self.misses.split()}
+        return ("kosinski",) if whole in ({"tp", "fp"}, {"tn", "fn"}) else ("mcnemar",)
+
+    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+        own, squares = view.of_class(over.place), squares and squares.of_class(over.place)
+        return wilson(tally(own, squares, self.hits), tally(own, squares, self.misses), level)
+
+    def test(self, samples: list[Any], level: float) -> Test:
+        is_hit, is_miss = (np.isin(Counts._fields, x.split()) for x in (self.hits, self.misses))
+        # The cell of each model, for every combination of the truth and their two predictions.
+        first, second = np.arange(8) // 2, np.arange(8) // 4 * 2 + np.arange(8) % 2
+        is_in = is_hit | is_miss
+
+        def test(a: int, b: int) -> paired.Difference:
+            masks = *samples[a].found[:2], samples[b].found.predicted
+            weights, squares = _weigh(samples[a], *masks)
+            if self.tests == ("mcnemar",):
+                kinds = 2 * is_hit[first] + is_hit[second]
+                sums = (np.bincount(kinds, x * is_in[first], 4) for x in (weights, squares))
+                return _mcnemar(next(sums), next(sums), level)
+            pooled, variances = (
+                Counts(*np.bincount(first, x) + np.bincount(second, x)) for x in (weights, squares)
+            )
+            return paired.kosinski(
+                (float(weights @ is_in[first]), float(weights @ is_in[second])),
+                (float(weights @ is_hit[first]), float(weights @ is_hit[second])),
+                tuple(float(squares @ (x[first] & x[second])) for x in (is_hit, is_miss)),
+                (tally(pooled, variances, self.hits), tally(pooled, variances, self.misses)),
+                level,
+            )
+
+        return test
+
+
+@dataclass(frozen=True)
+class Overlap(Proportion):
+    """Jaccard's index is a proportion, and Dice's, which is F1, rises with it."""
+
+    hits: str = "tp"
+    misses: str = "fp fn"
+    is_dice: bool = False
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        return ()
+
+    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+        found = super().interval(view, squares, over, level)
+        if not self.is_dice:
+            return found
+        value, low, high = (2 * x / (1 + x) for x in found[:3])
+        error = found.standard_error * 2 / (1 + found.value) ** 2
+        return Interval(value, low, high, error, found.method, level)
 
 
 @dataclass(frozen=True)
@@ -81,25 +131,29 @@ class ShareOfRows(Proportion):
     """The share of all the rows that are right, or wrong."""
 
     by_label: bool = False
-    test = "mcnemar"
 
     def suits(self, over: Averaging) -> bool:
         return not (self.by_label and over.classes.multilabel)
 
-    def _counted(self, metric: "Metric", rows: Predictions) -> Array:
-        return np.asarray(RIGHT_ROWS.decisions(rows).predicted == metric.higher_is_better)
+    def _split(self, view: Any) -> tuple[Array, Array]:
+        pooled = view.pooled()
+        return getattr(pooled, self.hits), getattr(pooled, self.misses)
 
-    def compare(self, metric: "Metric", models: list[Model], level: float) -> Results:
-        counted = [self._counted(metric, rows) for rows, _ in models]
-        weights = models[0].rows.weights
-        total = _weight(np.ones(len(counted[0]), bool), weights)
+    def _counted(self, sample: Any) -> Array:
+        return np.asarray(sample.found.predicted == (self.hits == "tp"))
 
-        def test(a: int, b: int) -> paired.Difference:
-            wins, losses = counted[a] > counted[b], counted[a] < counted[b]
-            return paired.mcnemar(_weight(wins, weights), _weight(losses, weights), total, level)
+    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+        weights = self._split(view)
+        if squares is None:
+            return wilson(Tally(weights[0]), Tally(weights[1]), level)
+        variances = self._split(squares)
+        usual = ratio(sum(variances), sum(weights))
+        hits, misses = (Tally.of(*x, usual) for x in zip(weights, variances, strict=True))
+        return wilson(hits, misses, level)
 
-        hits = [_weight(mask, weights) for mask in counted]
-        return [wilson(own, total - own, level) for own in hits], test
+    def test(self, samples: list[Any], level: float) -> Test:
+        counted = list(map(self._counted, samples))
+        return lambda a, b: _mcnemar(*_weigh(samples[a], counted[a], counted[b]), level)
 
 
 @dataclass(frozen=True)
@@ -109,59 +163,50 @@ class ShareOfHits(ShareOfRows):
     hits: str = ""
     misses: str = ""
 
-    def interval(self, view: Any, over: Averaging, level: float) -> Interval:
-        return wilson(float(view.value), float(view.weight - view.value), level)
+    def _split(self, view: Any) -> tuple[Array, Array]:
+        return view.value, np.maximum(view.weight - view.value, 0)
 
-    def _counted(self, metric: "Metric", rows: Predictions) -> Array:
-        assert isinstance(metric.source, RowValues)
-        return metric.source.values(rows) > 0
+    def _counted(self, sample: Any) -> Array:
+        return np.asarray(sample.values > 0)
 
 
-@dataclass(frozen=True)
+class Jackknife(Exact):
+    """For the mean of the classes' recalls. A class of one row shows no spread to a resample."""
+
+    methods = ("jackknife",)
+
+    def suits(self, over: Averaging) -> bool:
+        return len(over.classes.labels) > 2
+
+    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+        squares, weight = squares or view, view.tp + view.fn
+        recall, rows = ratio(view.tp, weight), effective(weight, squares.tp + squares.fn)
+        value, classes = mean_of_defined(recall), over_classes(rows > 0)
+        # Leaving a row out moves its class's recall, or if it is alone, takes the class away.
+        within = ratio(squares.tp * (1 - recall) ** 2 + squares.fn * recall**2, weight * weight)
+        alone = (recall - np.asarray(value)[..., None]) ** 2
+        parts = np.where(rows > 1.5, within * ratio(rows, rows - 1) ** 2, alone)
+        variance, steps = ratio(np.nansum(parts, axis=-1), classes**2), ratio(1.0, rows)
+        # An unseen mistake weighs most in the smallest classes.
+        size = classes * ratio(np.nansum(steps, axis=-1), np.nansum(steps * steps, axis=-1))
+        spread = Spread(variance, np.nan_to_num(size)[..., None])
+        return influence_interval(value, spread, (0, 1), level)._replace(method="jackknife")
+
+
 class DeLong(Exact):
-    """For `scale` times the ROC AUC, plus `shift`."""
+    """For the ROC AUC, stretched to the metric's limits. It reads the influences, not a view."""
 
-    scale: float = 1
-    shift: float = 0
-    method = test = "delong"
+    methods = ("delong", "adjusted_delong")
 
-    def interval(self, view: Columns, over: Averaging, level: float) -> Interval:
-        table = view.choose(over)[0]
-        return self._scaled(delong(table.table, table.summary(), level))
+    @property
+    def tests(self) -> tuple[str, ...]:
+        return self.methods
 
-    def compare(self, metric: "Metric", models: list[Model], level: float) -> Results:
-        sides, weights = (
-            [THRESHOLD_TABLES.sides(*model)[0] for model in models],
-            models[0].rows.weights,
-        )
-        sizes = _weight(sides[0].is_positive, weights), _weight(~sides[0].is_positive, weights)
-        require_both_classes(metric.name, *sizes)
-
-        def sweep(index: int) -> Any:
-            return paired.delong_terms(*sides[index][:2], weights, models[index].rows.score_name)
-
-        summaries, variances, terms = zip(*map_in_threads(sweep, range(len(models))), strict=True)
-        freedom = min(sizes) - 1 if min(sizes) < _FEW else math.inf
-
-        def test(a: int, b: int) -> paired.Difference:
-            gap, error = summaries[a][0] - summaries[b][0], paired.distance(terms[a], terms[b])
-            found = paired.normal_difference(gap, error, level, min(sizes), freedom)
-            value, low, high, error = (self.scale * number for number in found[:4])
-            return found._replace(value=value, low=low, high=high, standard_error=error)
-
-        each = zip(summaries, variances, strict=True)
-        return [self._scaled(area_interval(*model, level)) for model in each], test
-
-    def _scaled(self, found: Interval) -> Interval:
-        value, low, high = (self.scale * number + self.shift for number in found[:3])
-        return Interval(
-            value, low, high, self.scale * found.standard_error, self.method, found.level
-        )
-
-
-def choose_method(method: str | None, exact: str | None, metric: "Metric") -> str:
-    """`exact` is the method other than the bootstrap that suits the metric, if any."""
-    if method not in (None, "bootstrap", exact):
-        suited = " or ".join(repr(name) for name in (exact, "bootstrap") if name)
-        raise ValueError(f"method={method!r} does not apply to {metric.name} here; use {suited}.")
-    return method or exact or "bootstrap"
+    def of_spread(
+        self, value: Array, spread: Spread, limits: Any, level: float, method: str | None
+    ) -> Interval:
+        least, span = limits[0], limits[1] - limits[0]
+        spread = spread._replace(variance=spread.variance / span**2)
+        found = area_interval((value - least) / span, spread, level, method != "delong")
+        low, high, error = least + span * found.low, least + span * found.high, span * found[3]
+        return Interval(value, low, high, error, found.method, level)

@@ -20,6 +20,7 @@ from fastmetrics._metrics.exact import Exact
 from fastmetrics._metrics.of_counts import CLASS_COUNTS
 from fastmetrics._metrics.of_rows import RowValues, mean
 from fastmetrics._metrics.source import Source
+from fastmetrics._metrics.sample_of_curves import Slopes
 from fastmetrics._predictions.averaging import Average, Averaging, Classes
 from fastmetrics._predictions.task import Form, Task
 
@@ -65,6 +66,8 @@ class Metric:
     averages_classes: bool = False  # of counts: the formula itself is a mean over the true classes
     counts_pairs: bool = False  # of curves: a share of (positive, negative) pairs, so without bias
     bounds: Callable[[Bins, bool], Limits] | None = None  # of curves with max_bins, if tighter
+    slopes: Slopes | None = None  # of curves that are smooth, for their error bars
+    cut: Callable[[Counts], Array] | None = None  # of the others: the point that decides the value
     origin: Origin = field(default=Origin(""))
 
     def __post_init__(self) -> None:
@@ -153,6 +156,9 @@ class Metric:
         self._check_task(form.multilabel)
         if lack := self.source.refusal(task, form):
             raise ValueError(f"{self.name} needs {lack}.")
+
+    def _exact_for(self, over: Averaging) -> Exact | None:
+        return self.exact if self.exact and self.exact.suits(over) else None
 
     def _check_single(self, user: str) -> None:
         if self.average is None:

@@ -12,8 +12,13 @@ from fastmetrics._engine.sorting import tabulate
 from fastmetrics._formulas.calibration import BinSums, even_edges
 from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
-from fastmetrics._metrics.of_rows import Entries, Histogram, counted_cells
-from fastmetrics._metrics.source import GroupView, Sample
+from fastmetrics._metrics.of_rows import Histogram, counted_cells
+from fastmetrics._metrics.source import GroupView, Held
+from fastmetrics._metrics.entries import Entries
+from fastmetrics._metrics.sample import Sample
+from fastmetrics._metrics.sample_of_rows import CalibrationSample
+from fastmetrics._stats.sampling import Sampling
+from fastmetrics._predictions.sides import Side
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
@@ -21,7 +26,7 @@ from fastmetrics._stats.grouping import Grouping
 from fastmetrics._stats.resampling import Statistic, Units
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.rows import RowSums
-from fastmetrics._sums.score_table import as_bins
+from fastmetrics._sums.score_table import sort_side
 from fastmetrics._sums.scores import ScoreSums
 
 if TYPE_CHECKING:
@@ -63,39 +68,31 @@ class Reliability(Histogram[BinSums]):
         for groups, sums in self._entries(rows, grouping).per_group(grouping, rows.weights):
             yield GroupView(groups, BinSums(*sums))
 
-    def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
-        return Sample(partial(self._statistic, metric, self._entries(rows)))
+    def sample(
+        self, metric: "Metric", rows: Predictions, over: Averaging, sampling: Sampling
+    ) -> Sample:
+        return self._sample(metric, over, sampling, self._entries(rows, sampling.grouping))
 
-    def resample_sums(
-        self, metric: "Metric", sums: Any, view: BinSums, over: Averaging
-    ) -> tuple[Statistic, Units]:
-        # Each bin becomes its hits and its misses, all with the bin's mean probability.
-        sizes = np.array([view.weight - view.hits, view.hits])
-        hits, bins = sizes.nonzero()
+    def _view_squares(self, held: Held[Any, BinSums]) -> BinSums | None:
+        return None if held.squares is None else self.view(held.squares, held.task)
+
+    def sample_sums(self, metric: "Metric", held: Held[Any, BinSums], over: Averaging) -> Sample:
+        # Each bin becomes its misses and its hits, all with the bin's mean probability.
+        view, squares = held.view, self._view_squares(held)
+        weights, variances = (np.array([x.weight - x.hits, x.hits]) for x in (view, squares or view))
+        hits, bins = (weights > 0).nonzero()
         amounts = np.ones(len(bins)), ratio(view.probability, view.weight)[bins], hits
-        units = Units.of_sizes(sizes[hits, bins])
-        return self._statistic(metric, Entries(bins, self.n_bins, amounts), units), units
+        own = squares and np.maximum(variances[hits, bins], 1e-280)
+        sampling = Sampling(len(bins), weights[hits, bins], own)
+        return self._sample(metric, over, sampling, Entries(bins, self.n_bins, amounts))
 
-    def _statistic(self, metric: "Metric", entries: Entries, units: Units) -> Statistic:
-        links = entries.links(units.rows, units.of_rows, units.amounts).compact(entries.size)
-        sample = BinSums(*entries.read(links.add(units.sizes[None], np.zeros((1, entries.size)))))
-        gaps = np.nan_to_num(ratio(sample.hits - sample.probability, sample.weight))
-
-        def noise(tables: Array) -> Array:
-            weight, probability, hits = entries.read(tables)
-            return metric.formula(BinSums(weight, probability, hits - gaps * weight))
-
-        # The unseen rows are certain, once wrongly and once rightly.
-        certain = np.ones(2), np.ones(2), np.array([0, 1])
-        unseen = entries._replace(cells=np.full(2, self.n_bins - 1), amounts=certain)
-        return Statistic(
-            links,
-            entries.size,
-            lambda tables: metric.formula(BinSums(*entries.read(tables))),
-            unseen.links(slice(None), np.arange(2), None),
-            np.full(2, 0.5),
-            metric.limits,
-            noise=noise if metric.is_distance else None,
+    def _sample(
+        self, metric: "Metric", over: Averaging, sampling: Sampling, entries: Entries
+    ) -> Sample:
+        hits = entries.amounts[2]
+        is_hit = None if metric.is_distance or hits.ndim > 1 else hits > 0
+        return CalibrationSample(
+            metric, over, sampling, entries, lambda sums: metric.formula(BinSums(*sums)), is_hit
         )
 
 
@@ -119,12 +116,14 @@ class PositiveReliability(Reliability):
 class EqualMass(Reliability):
     """Bins of equal mass. Their edges move with every row, so a table keeps each probability."""
 
+    keeps_squares = True
+
     def refusal(self, task: Task, form: Form) -> str | None:
         return "every probability, so no max_bins" if task.max_bins else super().refusal(task, form)
 
     def fill(self, rows: Predictions, at_once: bool) -> Any:
         probabilities, hits, weights = rows.flat(*self.confidences(rows))
-        table = as_bins(tabulate(np.ascontiguousarray(hits), probabilities, weights))
+        table = sort_side(Side(np.ascontiguousarray(hits), probabilities, weights), rows.is_sampled)
         return ScoreSums(
             None, rows.weights is not None, False, ([table],), waiting=len(table.highs)
         )
@@ -133,8 +132,15 @@ class EqualMass(Reliability):
         return ScoreSums.load(stored, 1, None)
 
     def view(self, sums: Any, task: Task) -> BinSums:
-        scores, hits, misses = table = sums.tables()[0].table
-        if not len(scores):
+        return self._add_up(sums, *sums.tables()[0].table[1:])
+
+    def _view_squares(self, held: Held[Any, BinSums]) -> BinSums | None:
+        squares = held.sums.tables()[0].bins.squares
+        return squares and self._add_up(held.sums, *squares)
+
+    def _add_up(self, sums: ScoreSums, hits: Array, misses: Array) -> BinSums:
+        table = sums.tables()[0].table
+        if not len(scores := table.thresholds):
             return BinSums(*np.zeros((3, self.n_bins)))
         bins = edges_of_table(table, self.n_bins, sums.is_weighted).searchsorted(scores)
         columns = hits + misses, (hits + misses) * scores.astype(np.float64), hits

@@ -13,8 +13,11 @@ from fastmetrics._engine.sorting import ThresholdTable, places_of_rows, tabulate
 from fastmetrics._formulas.counts import mean_of_defined
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import probability_range
-from fastmetrics._metrics.source import GroupView, Sample, Source
-from fastmetrics._metrics.sweeps import Curves, DrawnCurves, GroupCurves, RowCurve
+from fastmetrics._metrics.source import GroupView, Held, Source
+from fastmetrics._metrics.sample import Sample
+from fastmetrics._metrics.sample_of_curves import CurveSample, TableSample
+from fastmetrics._stats.sampling import Sampling
+from fastmetrics._metrics.sweeps import Curves, DrawnCurves, GroupCurves, RowCurve, average_curves
 from fastmetrics._predictions.averaging import Average, Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.sides import Side
@@ -87,59 +90,13 @@ class Columns:
         return [columns[0].pooled(columns)] if over.how == "micro" else columns
 
 
-def _average(metric: "Metric", curves: Sequence[Curves], how: Average) -> Array:
-    """Averages leave out the classes whose value is undefined."""
-    if len(curves) == 1 and how is not None:
-        return np.asarray(metric.formula(curves[0]))
-    values = np.array([metric.formula(curve) for curve in curves]).T
-    if how != "weighted":
-        return values if how is None else mean_of_defined(values)
-    return mean_of_defined(values, np.array([c.summary(False) for c in curves])[..., 2].T)
-
-
-def _number_runs(metric: "Metric", table: ThresholdTable) -> Array:
-    """Number the table's scores from 1, sharing a number where their order changes nothing."""
-    has_positive, has_negative = table.positive > 0, table.negative > 0
-    joins = ~has_positive[1:] & ~has_positive[:-1]
-    if metric.counts_pairs:  # precision, on the other hand, rises along a run of positives
-        joins |= ~has_negative[1:] & ~has_negative[:-1]
-    return np.cumsum(np.append(True, ~joins))
-
-
-def _statistic(metric: "Metric", sides: list[Side], how: Average, units: Units) -> Statistic:
-    """The scores of each side are numbers from `_number_runs`."""
-    # A curve's cells are its positive, then its negative weights, with a spare run at both ends.
-    lengths = np.array([int(side.scores.max()) + 2 for side in sides])
-    stops = 2 * lengths.cumsum()
-    starts = stops - 2 * lengths
-    links = [
-        Links.of_rows(units.of_rows, start + runs + length * ~is_positive, units.amounts, counted)
-        for (is_positive, runs, counted), start, length in zip(sides, starts, lengths, strict=True)
-    ]
-    ends = np.concatenate([starts, starts + lengths - 1, starts + lengths, stops - 1])
-
-    def measure(tables: Array) -> Array:
-        parts = np.split(tables, starts[1:], axis=1)
-        return _average(metric, [DrawnCurves(p.reshape(len(p), 2, -1)) for p in parts], how)
-
-    return Statistic(
-        Links.joined(*links),
-        int(stops[-1]),
-        measure,
-        Links(np.arange(len(ends)), ends),
-        np.full(len(ends), 0.3 / len(sides)),  # set by simulation
-        metric.limits,
-        remove_bias=not metric.counts_pairs,
-    )
-
-
 def bounds_of(metric: "Metric", table: ScoreTable) -> tuple[float, float]:
     """The range of the exact value, as the order of the rows within a bin is lost."""
     if table.max_bins is None:
         return (float(metric.formula(table)),) * 2
     if metric.bounds:
         return metric.bounds(table.bins, table.is_weighted)
-    (lows, positive, negative), highs = table.bins
+    (lows, positive, negative), highs, _ = table.bins
     extremes = np.zeros((2, 2, len(lows), 2))  # in each bin, the positives first or last
     for order, (first, last) in zip(extremes, [(0, 1), (1, 0)], strict=True):
         order[first, :, 0] = (positive, negative)[first]
@@ -152,6 +109,7 @@ def bounds_of(metric: "Metric", table: ScoreTable) -> tuple[float, float]:
 class ThresholdTables(Source[ScoreSums, Columns]):
     key = SCORES
     tables = "a ThresholdCurve or a Report"
+    keeps_squares = True
 
     def refusal(self, task: Task, form: Form) -> str | None:
         return None if form.columns else "scores, but there is no y_score"
@@ -185,7 +143,7 @@ class ThresholdTables(Source[ScoreSums, Columns]):
         return Columns(list(rows.ranked()._replace(weights=None).sides()), rows.task).choose(over)
 
     def evaluate(self, metric: "Metric", view: Columns, over: Averaging) -> Array:
-        return _average(metric, view.choose(over), over.how)
+        return average_curves(metric, view.choose(over), over.how)
 
     def shown_averages(self, form: Form) -> tuple[Average, ...]:
         return () if form.has_one_score else (None, "macro", "weighted")
@@ -197,23 +155,15 @@ class ThresholdTables(Source[ScoreSums, Columns]):
         below, above = np.fmax.reduce(np.multiply(gaps, [-1, 1]), axis=0, initial=0).tolist()
         return below, above
 
-    def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
-        sides = self.sides(rows, over)
+    def sample(
+        self, metric: "Metric", rows: Predictions, over: Averaging, sampling: Sampling
+    ) -> Sample:
+        return CurveSample(metric, over, sampling, self.sides(rows, over), rows.score_name)
 
-        def statistic(units: Units) -> Statistic:
-            used, numbered = units.rows, []
-            for side in sides:
-                if len(sides) > 1 and not side.is_positive[used].any():
-                    continue  # an average leaves out the classes without rows
-                table, order = tabulate_with_order(*side.flat()[:2], rows.score_name)
-                runs = _number_runs(metric, table)[places_of_rows(table, order)]
-                counted = None if side.weights is None else side.weights[used]
-                runs = runs.reshape(side.scores.shape)
-                numbered.append(Side(side.is_positive[used], runs[used], counted))
-            return _statistic(metric, numbered, over.how, units)
-
-        is_binary = over.how == "binary"
-        return Sample(statistic, sides[0].is_positive if is_binary else None, is_binary)
+    def sample_sums(
+        self, metric: "Metric", held: Held[ScoreSums, Columns], over: Averaging
+    ) -> Sample:
+        return TableSample(metric, over, Sampling(0), held.view.choose(over)[0])
 
     def check_interval(self, metric: "Metric", view: Columns, over: Averaging) -> None:
         if over.how != "binary":
@@ -222,17 +172,6 @@ class ThresholdTables(Source[ScoreSums, Columns]):
                 "together, and the report has lost the rows.",
                 "Pass average=None for an interval per class, or the rows to fastmetrics.compare.",
             )
-        require_both_classes(metric.name, *view.choose(over)[0].summary()[2:])
-
-    def resample_sums(
-        self, metric: "Metric", sums: ScoreSums, view: Columns, over: Averaging
-    ) -> tuple[Statistic, Units]:
-        table = view.choose(over)[0].table
-        runs = _number_runs(metric, table)
-        sizes = np.column_stack([np.bincount(runs, side) for side in table[1:]])
-        run, side = sizes.nonzero()
-        units = Units.of_sizes(sizes[run, side])
-        return _statistic(metric, [Side(side == 0, run, None)], over.how, units), units
 
 
 THRESHOLD_TABLES = ThresholdTables()

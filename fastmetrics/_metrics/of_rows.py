@@ -12,7 +12,11 @@ from fastmetrics._engine.binning import sum_bins
 from fastmetrics._formulas.chance import chance_log_loss
 from fastmetrics._formulas.counts import over_classes, ratio
 from fastmetrics._inputs.columns import Array
-from fastmetrics._metrics.source import GroupView, Sample, Source, View
+from fastmetrics._metrics.source import GroupView, Held, Source, View
+from fastmetrics._metrics.entries import Entries, Totals
+from fastmetrics._metrics.sample import Sample
+from fastmetrics._metrics.sample_of_rows import ClassLossSample, MeanSample, as_two_points
+from fastmetrics._stats.sampling import Sampling
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
@@ -28,41 +32,6 @@ if TYPE_CHECKING:
 
 # A table keeps values as a histogram with each bin's mean and variance, so they can be resampled.
 _VALUE_EDGES = 2.0 ** np.arange(-10, 5)
-
-
-class Totals(NamedTuple):
-    weight: Any
-    value: Any  # the weighted sum
-
-
-class Entries(NamedTuple):
-    """Rows, or the cells of multilabel rows, that each add several amounts to one cell."""
-
-    cells: Array
-    n_cells: int
-    amounts: tuple[Array, ...]
-
-    @property
-    def size(self) -> int:
-        return self.n_cells * len(self.amounts)
-
-    def links(self, rows: Array | slice, units: Array, weights: Array | None) -> Links:
-        cells, starts = self.cells[rows], range(0, self.size, self.n_cells)
-        parts = zip(starts, self.amounts, strict=True)
-        return Links.joined(
-            *(Links.of_rows(units, cells + at, weights, x[rows]) for at, x in parts)
-        )
-
-    def read(self, tables: Array) -> list[Array]:
-        return np.split(tables, len(self.amounts), axis=-1)
-
-    def per_group(
-        self, grouping: Grouping, weights: Array | None
-    ) -> Iterator[tuple[Array | slice, list[Array]]]:
-        for block in grouping.blocks(self.size):
-            own = None if weights is None else weights[block.rows]
-            links = self.links(block.rows, block.groups, own)
-            yield block.chosen, self.read(block.add_up(links, self.size))
 
 
 def counted_cells(rows: Predictions) -> Array:
@@ -102,8 +71,6 @@ class Histogram(Source[RowSums, View]):
         if over.classes.multilabel and not self.keeps_rows_whole:
             cause = "labels of one row vary together, and the report has lost the rows"
             raise no_interval(metric.name, cause, "Pass the rows to fastmetrics.compare.")
-        if np.sum(view[0]) < 2:  # type: ignore[index]
-            raise no_interval(metric.name, "it needs at least 2 rows")
 
 
 @dataclass(frozen=True)
@@ -111,8 +78,7 @@ class RowValues(Histogram[Totals]):
     """A value per row, or in a multilabel task per cell. The formula takes their `Totals`."""
 
     values: Callable[[Predictions], Array]
-    # The value of a confident mistake among so many rows, where the limits do not give it.
-    worst: Callable[[float], float] | None = None
+    worst: Callable[[Any], Any] | None = None  # as in MeanSample
     takes_raw_scores: bool = False
 
     def refusal(self, task: Task, form: Form) -> str | None:
@@ -160,15 +126,14 @@ class RowValues(Histogram[Totals]):
             sizes = grouping.sizes if weights is None else grouping.sum(weights)
         yield GroupView(slice(None), Totals(sizes, grouping.sum(values, weights)))
 
-    def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
-        options: Any = {"formula": metric.formula, "worst": self.worst}
-        return Sample(partial(mean_statistic, metric, *self._per_row(rows), **options))
+    def sample(
+        self, metric: "Metric", rows: Predictions, over: Averaging, sampling: Sampling
+    ) -> Sample:
+        return MeanSample(metric, over, sampling, *self._per_row(rows), self.worst)
 
-    def resample_sums(
-        self, metric: "Metric", sums: RowSums, view: Totals, over: Averaging
-    ) -> tuple[Statistic, Units]:
-        _, values, units = _as_two_points(sums)
-        return mean_statistic(metric, values, None, units, metric.formula, self.worst), units
+    def sample_sums(self, metric: "Metric", held: Held[RowSums, Totals], over: Averaging) -> Sample:
+        _, values, sampling = as_two_points(held.sums, held.squares)
+        return MeanSample(metric, over, sampling, values, None, self.worst)
 
 
 @dataclass(frozen=True)
@@ -213,68 +178,21 @@ class ClassLosses(Histogram[Totals]):
         for groups, sums in self._entries(rows).per_group(grouping, rows.weights):
             yield GroupView(groups, Totals(*sums))
 
-    def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample:
-        is_positive = rows.codes if rows.form.has_one_score else None
-        return Sample(partial(self._statistic, metric, self._entries(rows), over), is_positive)
+    def sample(
+        self, metric: "Metric", rows: Predictions, over: Averaging, sampling: Sampling
+    ) -> Sample:
+        return self._sample(metric, over, sampling, self._entries(rows))
 
-    def resample_sums(
-        self, metric: "Metric", sums: RowSums, view: Totals, over: Averaging
-    ) -> tuple[Statistic, Units]:
-        cells, values, units = _as_two_points(sums)
-        entries = Entries(cells, len(sums.cells), (np.ones(len(cells)), values))
-        return self._statistic(metric, entries, over, units), units
+    def sample_sums(self, metric: "Metric", held: Held[RowSums, Totals], over: Averaging) -> Sample:
+        classes, losses, sampling = as_two_points(held.sums, held.squares)
+        entries = Entries(classes, len(held.sums.cells), (np.ones(len(losses)), losses))
+        return self._sample(metric, over, sampling, entries)
 
-    def _statistic(
-        self, metric: "Metric", entries: Entries, over: Averaging, units: Units
-    ) -> Statistic:
-        # The unseen rows are a confident mistake and a confident hit, of the commonest class.
-        cell = np.bincount(entries.cells[units.rows].ravel()).argmax()
-        losses = np.array([math.log1p(max(units.sizes.sum(), len(units.rows))), 0])
-        unseen = entries._replace(cells=np.full(2, cell), amounts=(np.ones(2), losses))
-        return Statistic(
-            entries.links(units.rows, units.of_rows, units.amounts).compact(entries.size),
-            entries.size,
-            lambda tables: self.evaluate(metric, Totals(*entries.read(tables)), over),
-            unseen.links(slice(None), np.arange(2), None),
-            np.full(2, 0.5),
-            metric.limits,
-        )
+    def _sample(
+        self, metric: "Metric", over: Averaging, sampling: Sampling, entries: Entries
+    ) -> Sample:
+        def evaluate(sums: list[Array]) -> Array:
+            return self.evaluate(metric, Totals(*sums), over)
 
-
-def _as_two_points(sums: RowSums) -> tuple[Array, Array, Units]:
-    """Each cell as two groups of equal rows with its mean and variance: (cells, values, units)."""
-    used = np.flatnonzero(sums.cells[:, 0])
-    rows, total, _, squares = sums.cells[used].T
-    centre = total / rows
-    spread = np.sqrt(np.maximum(squares / rows - centre * centre, 0))
-    sizes = np.array([np.ceil(rows / 2), np.floor(rows / 2)])
-    values = centre + [[-1], [1]] * spread * np.sqrt(ratio(sizes[::-1], sizes))
-    return np.array([used, used])[sizes > 0], values[sizes > 0], Units.of_sizes(sizes[sizes > 0])
-
-
-def mean_statistic(
-    metric: "Metric",
-    values: Array,
-    cells: Array | None,
-    units: Units,
-    formula: Callable[[Totals], Array] = mean,
-    worst: Callable[[float], float] | None = None,
-) -> Statistic:
-    """`values` has each row's sum, and `cells` the number of its values unless that is 1."""
-    values, cells = values[units.rows], None if cells is None else cells[units.rows]
-    links = Links.joined(
-        Links.of_rows(units.of_rows, np.zeros(len(values), int), units.amounts, cells),
-        Links.of_rows(units.of_rows, np.ones(len(values), int), units.amounts, values),
-    )
-    # The unseen rows have the least and the greatest value: the limits, or else those seen.
-    seen = values if cells is None else values[cells > 0] / cells[cells > 0]
-    low, high = np.where(np.isfinite(metric.limits), metric.limits, [seen.min(), seen.max()])
-    high = worst(max(float(units.sizes.sum()), len(values))) if worst else high
-    return Statistic(
-        links.compact(2),
-        2,
-        lambda tables: formula(Totals(*tables.T)),
-        Links(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), np.array([1, high, 1, low])),
-        np.full(2, 0.5),
-        metric.limits,
-    )
+        is_positive = entries.bins == 1 if entries.n_bins == 2 and entries.bins.ndim == 1 else None
+        return ClassLossSample(metric, over, sampling, entries, evaluate, is_positive)

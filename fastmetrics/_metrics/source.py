@@ -9,7 +9,8 @@ from fastmetrics._predictions.averaging import Average, Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._stats.grouping import Grouping
-from fastmetrics._stats.resampling import Statistic, Units
+from fastmetrics._stats.sampling import Sampling
+from fastmetrics._metrics.sample import Sample
 from fastmetrics._sums.base import Stored, Sums
 
 if TYPE_CHECKING:
@@ -19,13 +20,13 @@ Kept = TypeVar("Kept", bound=Sums)
 View = TypeVar("View")
 
 
-class Sample(NamedTuple):
-    """A model's rows, ready to be resampled."""
+class Held(NamedTuple, Generic[Kept, View]):
+    """What a table has for a metric."""
 
-    statistic: Callable[[Units], Statistic]
-    is_positive: Array | None = None  # where the rarer of two classes limits the precision
-    needs_both_classes: bool = False
-    patterns: tuple[Array, ...] = ()  # if given, rows that agree in these are interchangeable
+    task: Task
+    sums: Kept
+    view: View
+    squares: Kept | None  # the same sums of the squared weights, if any are sampling weights
 
 
 class GroupView(NamedTuple, Generic[View]):
@@ -40,6 +41,7 @@ class Source(ABC, Generic[Kept, View]):
 
     key: str  # the sums' name in a table and in its bytes; sources with one key share them
     tables: str  # which tables have them, in words
+    keeps_squares = False  # its sums have those of the squared weights within them
     needs_order = False  # of the classes
     keeps_rows_whole = False  # a multilabel row has one value, and not one per cell
 
@@ -80,14 +82,14 @@ class Source(ABC, Generic[Kept, View]):
         return 0.0, 0.0
 
     @abstractmethod
-    def sample(self, metric: "Metric", rows: Predictions, over: Averaging) -> Sample: ...
+    def sample(
+        self, metric: "Metric", rows: Predictions, over: Averaging, sampling: Sampling
+    ) -> Sample: ...
+
+    @abstractmethod
+    def sample_sums(self, metric: "Metric", held: Held[Kept, View], over: Averaging) -> Sample:
+        """A sample whose rows stand for the cells of a table."""
 
     @abstractmethod
     def check_interval(self, metric: "Metric", view: View, over: Averaging) -> None:
         """Raise if a table's sums cannot give the metric an interval."""
-
-    @abstractmethod
-    def resample_sums(
-        self, metric: "Metric", sums: Kept, view: View, over: Averaging
-    ) -> tuple[Statistic, Units]:
-        """The statistic of a table, whose units are its cells."""

@@ -1,7 +1,7 @@
 """What the formula of a curve metric takes: one binary curve, or many along a leading axis."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -15,12 +15,17 @@ from fastmetrics._engine.sorting import (
     tabulate,
     tabulate_with_order,
 )
-from fastmetrics._formulas.counts import Counts
+from fastmetrics._formulas.counts import Counts, mean_of_defined
 from fastmetrics._formulas.curves import counts_at_steps, counts_of_tables
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import MASKED, refusal
 from fastmetrics._predictions.sides import Side
 from fastmetrics._stats.grouping import Grouping, by_length
+from fastmetrics._metrics.runs import Runs
+from fastmetrics._predictions.averaging import Average
+
+if TYPE_CHECKING:
+    from fastmetrics._metrics.metric import Metric
 
 
 class Curves(Protocol):
@@ -35,6 +40,16 @@ class Curves(Protocol):
         The first point flags nothing. Points may repeat, and those inside a run of negative rows
         may be left out, so the result must not depend on either.
         """
+
+
+def average_curves(metric: "Metric", curves: Sequence[Curves], how: Average) -> Array:
+    """Averages leave out the classes whose value is undefined."""
+    if len(curves) == 1 and how is not None:
+        return np.asarray(metric.formula(curves[0]))
+    values = np.array([metric.formula(curve) for curve in curves]).T
+    if how != "weighted":
+        return values if how is None else mean_of_defined(values)
+    return mean_of_defined(values, np.array([c.summary(False) for c in curves])[..., 2].T)
 
 
 class RowCurve:
@@ -87,13 +102,9 @@ class GroupCurves:
         """Every group's table end to end and then a row of zeros, and their lengths."""
         check_scores(self._given, self._name, masks=True)  # by the row that the user knows
         is_positive, scores, weights = self._side
-        table, order = tabulate_with_order(is_positive, scores)
-        # Scores that fall from each group to the next give all their tables in one sort.
-        groups, span = len(self._starts) - 1, len(table.thresholds)
-        keys = (span * np.arange(groups)).repeat(np.diff(self._starts))
-        table = tabulate(is_positive, -(keys + places_of_rows(table, order)), weights)
-        lengths = np.bincount(-table.thresholds // span, minlength=groups)
-        return np.column_stack([np.array(table[1:]), np.zeros(2)]), lengths
+        sizes = np.diff(self._starts)
+        runs = Runs.of(is_positive, scores, self._name, np.arange(len(sizes)).repeat(sizes), sizes)
+        return np.column_stack([runs.add_up(weights), np.zeros(2)]), np.diff(runs.starts)
 
     def sweep(self, formula: Callable[[Counts], Array]) -> Array:
         sides, lengths = self._tables = self._tables or self._tabulate()

@@ -1,1 +1,1 @@
-"""Threshold search, DeLong and resampling, on plain arrays."""
+"""Threshold search, intervals, tests and resampling, on plain arrays."""

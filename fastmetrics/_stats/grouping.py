@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics._engine import dispatch
+from fastmetrics._engine.places import add_by_place
 from fastmetrics._inputs.classes import coded
 from fastmetrics._inputs.columns import Array, Labels
 from fastmetrics._inputs.rows import changed_input
@@ -106,5 +107,4 @@ class Block(NamedTuple):
 
     def add_up(self, links: Links, cells: int) -> Array:
         """A table of so many cells for each group, from links whose units are `groups`."""
-        tables = np.bincount(links.units * cells + links.cells, links.amounts, self.size * cells)
-        return tables.astype(np.float64, copy=False).reshape(self.size, cells)
+        return add_by_place((self.size, cells), *links)

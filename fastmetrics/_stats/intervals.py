@@ -1,25 +1,22 @@
-"""What an interval is, when there is none, and those without resampling: Wilson's and DeLong's."""
+"""What an interval is, and when there is none."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics._engine import dispatch
-from fastmetrics._engine.sorting import Summary, ThresholdTable
-from fastmetrics._formulas.counts import ratio
-from fastmetrics._stats.distributions import critical_value
-
-_ENOUGH_ROWS = 20  # of a kind, for an estimate to be about normal
+from fastmetrics._inputs.columns import Array
 
 
-class Interval(NamedTuple):
-    """A metric's value, its confidence interval at `level`, and the method that gave it.
+def format_span(value: Any, low: Any, high: Any, spec: str) -> str:
+    """Such as "89.3% (83.3% to 95.3%)", or a list of those."""
+    if np.ndim(value):
+        each = zip(value, low, high, strict=True)
+        return f"[{', '.join(format_span(*numbers, spec) for numbers in each)}]"
+    return f"{value:{spec}} ({low:{spec}} to {high:{spec}})"
 
-    The first four are floats, or with `average=None` arrays with one entry per class.
-    """
 
+class _Interval(NamedTuple):
     value: Any
     low: Any
     high: Any
@@ -27,10 +24,56 @@ class Interval(NamedTuple):
     method: str
     level: float
 
+
+class Interval(_Interval):
+    """A metric's value with its confidence interval.
+
+    A format applies to all three numbers: ``f"{found:.1%}"`` gives ``89.3% (83.3% to 95.3%)``.
+
+    Attributes
+    ----------
+    value, low, high, standard_error : float or ndarray
+        These are arrays where there is a value per class or per group.
+    method : str
+        The method that made the interval. Arrays can name several, joined by "and".
+    level : float
+        The confidence level, such as 0.95.
+    bias : float
+        How much too high the value is expected to be in a sample this small, where the method
+        measures that, and otherwise 0. The ends allow for it, so the value can lie outside them.
+
+    Examples
+    --------
+    >>> found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [2, 45]]), "accuracy")
+    >>> f"{found:.1%}"
+    '95.0% (88.8% to 97.8%)'
+    """
+
+    bias = 0.0
+
     def __repr__(self) -> str:
         digits: Any = {"float": "{:#.4g}".format}
         value, low, high = (np.array2string(np.asarray(x), formatter=digits) for x in self[:3])
-        return f"{value} ({100 * self.level:g}% interval {low} to {high}, {self.method})"
+        bias = f"; small-sample bias {self.bias:+.2g}" if is_biased(self) else ""
+        return f"{value} ({100 * self.level:g}% interval {low} to {high}, {self.method}{bias})"
+
+    def __format__(self, spec: str) -> str:
+        return format_span(*self[:3], spec) if spec else repr(self)
+
+
+def is_biased(found: Interval) -> bool:
+    """Whether the value lies plainly off the centre of its interval."""
+    return bool(found.bias and abs(found.bias) > 0.75 * found.standard_error)
+
+
+def as_floats(found: Interval) -> Interval:
+    """From arrays of one item."""
+    value, low, high, error = (np.asarray(number).item() for number in found[:4])
+    return Interval(value, low, high, error, found.method, found.level)
+
+
+def join_methods(methods: Iterable[str]) -> str:
+    return " and ".join(sorted({name for method in methods for name in method.split(" and ")}))
 
 
 class NoIntervalError(ValueError):
@@ -48,18 +91,21 @@ def no_interval(metric: str, cause: str, advice: str = "") -> NoIntervalError:
 def require_both_classes(
     metric: str, positives: float, negatives: float, unit: str = "rows"
 ) -> None:
-    if min(positives, negatives) < 2:
-        found = f"{positives:g} positive and {negatives:g} negative"
+    if min(positives, negatives) < 2 - 1e-9:
+        found = f"{positives:.3g} positive and {negatives:.3g} negative"
         raise no_interval(metric, f"it needs at least 2 {unit} of each class, not {found}")
 
 
-def require_counts(has_fractions: bool, total: float) -> None:
-    """Fractions and huge numbers are no counts, and their scale would set the interval's width."""
-    if has_fractions or total > 2**53:
+def require_usable_weights(total: float, has_fractional_counts: bool) -> None:
+    if has_fractional_counts:
         raise ValueError(
-            "Intervals read sample_weight as numbers of rows, which must be whole and sum to at "
-            "most 2**53. For other weights, call fastmetrics.compare with clusters=, which may "
-            "have a key per row."
+            'Error bars need whole numbers of rows under weight_type="count", but sample_weight '
+            'has fractions. For other weights, use weight_type="sampling".'
+        )
+    if total and not 1e-100 <= total <= 1e100:  # their squares would leave the range of floats
+        raise ValueError(
+            f"Error bars need sample_weight to sum to between 1e-100 and 1e100, not {total:.3g}. "
+            "Rescale the weights."
         )
 
 
@@ -71,51 +117,6 @@ def bisect_edge(is_inside: Callable[[float], bool], inside: float, outside: floa
     return inside
 
 
-def usable_error(variance: float, low: float, high: float, z: float) -> float:
+def usable_error(variance: Any, low: Any, high: Any, z: float) -> Array:
     """A sample without any spread is no proof of none, so its interval gives the error."""
-    return math.sqrt(variance) if variance > 1e-30 else (high - low) / (2 * z)
-
-
-def wilson(hits: float, misses: float, level: float) -> Interval:
-    rows, z = hits + misses, critical_value(level)
-    value = float(ratio(hits, rows))
-    variance = float(ratio(value * (1 - value), rows))
-    centre = (hits + z * z / 2) / (rows + z * z)
-    reach = z * math.sqrt(rows * value * (1 - value) + z * z / 4) / (rows + z * z)
-    low, high = centre - reach if hits else value, centre + reach if misses else value
-    return Interval(value, low, high, usable_error(variance, low, high, z), "wilson", level)
-
-
-def delong(table: ThresholdTable, summary: Summary, level: float) -> Interval:
-    variance = dispatch.kernels.delong_variance(table.positive, table.negative, summary)
-    return area_interval(summary, variance, level)
-
-
-def area_interval(summary: Summary, variance: float, level: float) -> Interval:
-    """The area plus and minus z errors where that covers, else the areas that a test accepts.
-
-    Near 0 or 1, or with a small class, a sample that looks too good also looks too certain. As in
-    Wilson's interval, the test therefore uses the variance at the area under test. The constants
-    are set by simulation; benchmarks/coverage.py checks them.
-    """
-    area, _, positives, negatives = summary
-    z, smaller = critical_value(level), min(positives, negatives)
-    # As many independent mistakes would make the distance to a perfect ranking this precise.
-    mistakes = min(area, 1 - area) ** 2 / variance if variance > 1e-30 else 0
-    if min(mistakes, smaller) >= _ENOUGH_ROWS * max(1, (z / 1.96) ** 2):
-        reach = z * math.sqrt(variance)
-        return Interval(area, area - reach, area + reach, math.sqrt(variance), "delong", level)
-
-    # Few rows give a noisy variance, so two rows' worth comes from a model that is exact at 0.5.
-    spread = area * (1 - area)
-    modelled = spread * (1 / positives + 1 / negatives) / 3
-    steadied = ((smaller - 1) * variance + 2 * modelled) / (smaller + 1)
-
-    def is_plausible(other: float) -> bool:
-        change = other * (1 - other) - spread
-        # Towards 0.5 lie rows that the sample missed, each misranked against half the other class.
-        slope = 0.5 / smaller if change >= 0 else steadied / spread
-        return (other - area) ** 2 <= z * z * (steadied + slope * change)
-
-    low, high = (bisect_edge(is_plausible, area, end) for end in (0.0, 1.0))
-    return Interval(area, low, high, usable_error(variance, low, high, z), "delong", level)
+    return np.where(variance > 1e-30, np.sqrt(np.abs(variance)), (high - low) / (2 * z))

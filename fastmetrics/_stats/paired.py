@@ -3,20 +3,29 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from fastmetrics._engine import dispatch
-from fastmetrics._engine.sorting import Summary, ThresholdTable, places_of_rows, tabulate_with_order
-from fastmetrics._inputs.columns import Array
-from fastmetrics._inputs.rows import changed_input
 from fastmetrics._stats.distributions import critical_value, sign_test_mid_p, two_sided_p
-from fastmetrics._stats.intervals import bisect_edge
+from fastmetrics._stats.intervals import bisect_edge, format_span
+from fastmetrics._stats.proportions import Tally
 
 
 class Difference(NamedTuple):
-    """One model's value minus another's, its interval, and the two-sided test against 0.
+    """One model's value minus another's, with its interval and the two-sided test against 0.
 
-    `p_adjusted` is Holm's correction for all the pairs of the comparison.
+    Attributes
+    ----------
+    value, low, high, standard_error : float
+        The interval is for this pair alone.
+    p_value : float
+        The chance of so large a difference between equally good models.
+    p_adjusted : float
+        The same after Holm's correction for all the pairs of models.
+
+    Examples
+    --------
+    >>> y = [0, 1] * 50
+    >>> gap = fm.compare(y, {"a": y, "b": [0] * 100}, "accuracy").difference("a", "b")
+    >>> f"{gap:.2f}", gap.p_value < 0.05
+    ('0.50 (0.40 to 0.60)', True)
     """
 
     value: float
@@ -25,6 +34,9 @@ class Difference(NamedTuple):
     standard_error: float
     p_value: float
     p_adjusted: float = math.nan
+
+    def __format__(self, spec: str) -> str:
+        return format_span(*self[:3], spec) if spec else repr(self)
 
     def within(self, span: float) -> "Difference":
         return self._replace(low=max(self.low, -span), high=min(self.high, span))
@@ -58,32 +70,50 @@ def mcnemar(wins: float, losses: float, rows: float, level: float) -> Difference
     low, high = (bisect_edge(is_plausible, value, end) for end in (-1.0, 1.0))
     variance = max(0, (wins + losses) / rows - value * value) / rows
     error = math.sqrt(variance) or (high - low) / (2 * z)
-    return Difference(value, low, high, error, sign_test_mid_p(int(wins), int(losses)))
+    return _in_line(Difference(value, low, high, error, sign_test_mid_p(wins, losses)), level)
 
 
-def delong_terms(
-    is_positive: Array, scores: Array, weights: Array | None, name: str
-) -> tuple[Summary, float, Array]:
-    """Return (summary, variance, terms). The products of two models' terms sum to a covariance."""
-    table, order = tabulate_with_order(is_positive, scores, name)
-    sizes = None
-    if weights is not None:
-        sizes, places = table.positive + table.negative, places_of_rows(table, order)
-        sides = (np.bincount(places, weights * side) for side in (is_positive, ~is_positive))
-        table = ThresholdTable(table.thresholds, *sides)
-    summary = table.summarize()
-    found = dispatch.kernels.delong_terms(*table[1:], summary, order, is_positive, sizes)
-    if found is None:
-        raise changed_input()
-    variance, terms = found
-    return (
-        summary,
-        variance,
-        terms if weights is None else terms * np.sqrt(weights, dtype=np.float64),
-    )
+def kosinski(
+    flagged: tuple[float, float],
+    hits: tuple[float, float],
+    shared_squares: tuple[float, float],
+    pooled: tuple[Tally, Tally],
+    level: float,
+) -> Difference:
+    """The score test of two shares whose wholes differ, such as precisions, and its inversion.
+
+    `shared_squares` sums the squared weights of the hits and the misses that both models flag, and
+    `pooled` has the hits and the misses of both.
+    """
+    (size_a, size_b), z = flagged, critical_value(level)
+    value, share = hits[0] / size_a - hits[1] / size_b, sum(hits) / sum(flagged)
+    hit_scale, miss_scale = (float(side.scale) for side in pooled)
+
+    def variance_at(gap: float) -> float:
+        a = min(max(share + gap * size_b / sum(flagged), gap, 0), 1 + gap, 1)
+        b = a - gap
+        own = sum(
+            x * (1 - x) * (hit_scale * (1 - x) + miss_scale * x) / size
+            for x, size in ((a, size_a), (b, size_b))
+        )
+        both = shared_squares[0] * (1 - a) * (1 - b) + shared_squares[1] * a * b
+        # No gap can arise without rows that only one model flags.
+        least = abs(gap) * (1 - abs(gap)) * min(hit_scale, miss_scale) / max(flagged)
+        return max(own - 2 * both / (size_a * size_b), least, 0)
+
+    def is_plausible(gap: float) -> bool:
+        return (value - gap) ** 2 <= z * z * variance_at(gap)
+
+    low, high = (bisect_edge(is_plausible, value, end) for end in (-1.0, 1.0))
+    error = math.sqrt(variance_at(0)) if variance_at(0) > 1e-15 / sum(flagged) else 0
+    error = error or (high - low) / (2 * z)
+    p_value = two_sided_p(value / error) if value else 1.0
+    return _in_line(Difference(value, low, high, error, p_value), level)
 
 
-def distance(a: Array, b: Array) -> float:
-    """The error of the difference of two areas, from their terms, without a large temporary."""
-    gaps = (a[i : i + 16384] - b[i : i + 16384] for i in range(0, len(a), 16384))
-    return math.sqrt(sum(float(np.einsum("i,i", gap, gap)) for gap in gaps))
+def _in_line(found: Difference, level: float) -> Difference:
+    """Move an end of an interval to 0 or just past it, so that it says what the test says."""
+    if found.value < 0:
+        return _in_line(found.reversed(), level).reversed()
+    is_real = found.p_value < 1 - level
+    return found._replace(low=max(found.low, math.ulp(found.value)) if is_real else min(found.low, 0.0))

@@ -15,12 +15,15 @@ import numpy as np
 from _fastmetrics.constants import QUANTILES
 from _fastmetrics.pool import map_in_threads, num_threads
 from fastmetrics._engine import dispatch
-from fastmetrics._inputs.columns import Array
+from fastmetrics._engine.places import add_by_place
+from fastmetrics._formulas.counts import ratio
+from fastmetrics._inputs.columns import Array, factorize
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import check_integer, check_number
 from fastmetrics._stats.distributions import critical_value, normal_quantile
 from fastmetrics._stats.intervals import Interval, usable_error
 from fastmetrics._stats.links import Links
+from fastmetrics._stats.sampling import Sampling, effective
 
 Progress: TypeAlias = bool | Callable[[int, int], object]
 _CHUNK_VALUES = 1 << 19
@@ -51,13 +54,48 @@ class Units(NamedTuple):
 
     rows: Array  # those that stand for the units
     of_rows: Array  # the unit of each of them
-    sizes: Array  # how many rows each unit counts as
+    weights: Array  # of the units
+    variances: Array  # of those weights, which are the weights themselves if they count rows
     amounts: Array | None = None  # the weight of each of the rows within its unit
 
     @classmethod
-    def of_sizes(cls, sizes: Array) -> "Units":
-        """Each row is a unit of its own."""
-        return cls(np.arange(len(sizes)), np.arange(len(sizes)), sizes.astype(np.float64))
+    def of(cls, sampling: Sampling, patterns: Sequence[Array] = ()) -> "Units":
+        """Rows that agree in every one of `patterns` are interchangeable."""
+        weights, variances = sampling.weights, sampling.variances
+        used = np.arange(sampling.rows) if weights is None else np.flatnonzero(weights)
+        weights, variances = (
+            np.ones(len(used)) if x is None else x[used].astype(np.float64)
+            for x in (weights, variances)
+        )
+        if sampling.clusters is not None:
+            units, keys = factorize(sampling.clusters[used], "clusters")
+            return cls(used, units.astype(np.int64), np.ones(len(keys)), np.ones(len(keys)), weights)
+        if not patterns:
+            return cls(used, np.arange(len(used)), weights, variances)
+        joint = np.zeros(len(used), np.int64)
+        for pattern in patterns:
+            own = pattern[used].astype(np.int64)
+            joint = factorize(joint * (own.max() + 1) + own, "y_true")[0].astype(np.int64)
+        weights, variances = np.bincount(joint, weights), np.bincount(joint, variances)
+        examples = np.empty(len(weights), np.int64)
+        examples[joint] = used
+        return cls(examples, np.arange(len(weights)), weights, variances)
+
+    @property
+    def row_weights(self) -> Array:
+        return np.asarray(self.weights[self.of_rows] if self.amounts is None else self.amounts)
+
+    def usual_weights(self, kinds: Array | None = None, n_kinds: int = 1) -> Array:
+        """What a further row of each kind would weigh. `kinds` goes with `rows`."""
+        weights = self.row_weights
+        squares = self.variances[self.of_rows] if self.amounts is None else weights * weights
+        each = ratio(*(add_by_place((1, n_kinds), None, kinds, x)[0] for x in (squares, weights)))
+        return np.where(each > 0, each, squares.sum() / weights.sum())
+
+    @property
+    def count(self) -> float:
+        """How many rows there are, by their weights' worth."""
+        return float(self.row_weights.sum() / self.usual_weights()[0])
 
 
 class Statistic(NamedTuple):
@@ -75,6 +113,7 @@ class Statistic(NamedTuple):
     widening: float = 1.0  # for what the resamples are known to understate
     # For a distance, which noise only ever adds to: how far a resample lies from the sample.
     noise: Callable[[Array], Array] | None = None
+    is_discrete: bool = False  # so that a few rows can all agree, and show no spread
 
     def tables(self, weights: Array) -> Array:
         return self.links.add(weights, np.zeros((len(weights), self.n_cells)))
@@ -92,19 +131,19 @@ def _print_progress(done: int, total: int) -> None:
     print(f"\rResampling: {done:,} of {total:,}", end=end, file=sys.stderr, flush=True)
 
 
-def resample(statistics: Sequence[Statistic], sizes: Array, plan: Plan) -> Array:
+def resample(statistics: Sequence[Statistic], units: Units, plan: Plan) -> Array:
     """Return (statistic, kind, resample), all on the same weights.
 
-    The kinds are the value without the unseen rows, with them, and any noise. `sizes` are the
-    units' whole numbers of rows.
+    The kinds are the value without the unseen rows, with them, and any noise.
     """
     total, least = plan.n_resamples, math.ceil(2 / (1 - plan.level) - 1.001)
     if total < least:
         raise bad_option("n_resamples", total, f"at least {least} for level={plan.level:g}")
     # The cube root of a gamma variable is normal (Wilson and Hilferty); one row has its own table.
-    root = np.cbrt(sizes)
-    centres = np.where(sizes > 1, root * (1 - 1 / (9 * sizes)), 0.0)
-    slopes = np.where(sizes > 1, root / (3 * np.sqrt(sizes)), 1.0)
+    sizes, root = effective(units.weights, units.variances), np.cbrt(units.weights)
+    has_several, sizes = sizes > 1.7, np.maximum(sizes, 2)
+    centres = np.where(has_several, root * (1 - 1 / (9 * sizes)), 0.0)
+    slopes = np.where(has_several, root / (3 * np.sqrt(sizes)), root)
     quantiles, key = _quantiles(), int(np.random.SeedSequence(plan.seed).generate_state(1, "u8")[0])
     step = max(1, _CHUNK_VALUES // max(len(s.links.units) + s.n_cells for s in statistics))
     draws = np.zeros((len(statistics), 3, total))
@@ -157,14 +196,13 @@ def read_interval(
     ends *= factor * critical_value(level, clusters - 1) / critical_value(level)
     if np.ptp(plain) < 1e-12:  # nothing shows how alike a cluster's rows are, so assume wholly
         ends *= cluster_rows
-    if statistic.remove_bias:
-        # The value has the bias once and the resamples twice; it grows with the variance.
-        ends -= 2 * statistic.widening**2 * (plain.mean() - value)
-    low, high = np.clip(value + ends, *statistic.limits).tolist()
-    low, high = min(low, value), max(high, value)
-    error = usable_error(factor**2 * plain.var(ddof=1), low, high, critical_value(level))
-    return Interval(value, low, high, error, "bootstrap", level)
-
-
-def bootstrap(statistic: Statistic, sizes: Array, value: float, plan: Plan) -> Interval:
-    return read_interval(statistic, value, resample([statistic], sizes, plan)[0], plan.level)
+    # The value has the bias once and the resamples twice; it grows with the variance.
+    bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0
+    low, high = np.clip(value + ends - 2 * bias, *statistic.limits).tolist()
+    # Only many small classes can put the truth wholly to one side of the value.
+    if statistic.widening == 1 or value in statistic.limits:
+        low, high = min(low, value), max(high, value)
+    error = float(usable_error(factor**2 * plain.var(ddof=1), low, high, critical_value(level)))
+    found = Interval(value, low, high, error, "bootstrap", level)
+    found.bias = bias
+    return found

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,32 +11,34 @@ from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._formulas.curves import cache_sized_parts
 from fastmetrics._inputs.columns import Array
 from fastmetrics._stats.distributions import normal_quantile
+from fastmetrics._stats.proportions import lower_bound, tally
 
 _CLEAR_PASS = 1.3  # set by simulation; benchmarks/coverage.py checks it
 
 
 class Constraint(NamedTuple):
-    """A floor or a ceiling on the share that `part` is of `whole`."""
+    """A floor or a ceiling on the share that some cells have of themselves and some others."""
 
     name: str
     limit: float
-    part: Callable[[Counts], Array]
-    whole: Callable[[Counts], Array]
-    in_rows: bool = False  # the limit is on `part` itself
+    hits: str  # names of cells, with spaces between them
+    misses: str
+    in_rows: bool = False  # the limit is on the hits themselves
     rounding: float = 0  # of weighted sums, which must not fail a point that is on the limit
 
     @property
     def is_floor(self) -> bool:
         return self.name.startswith("min")
 
-    def reached(self, counts: Counts, z: float) -> Array:
+    def reached(self, counts: Counts, squares: Counts | None = None, z: float = 0) -> Array:
         """The value at each point, or with z > 0 its confidence bound on the unfavourable side."""
-        part, whole = self.part(counts), self.whole(counts)
+        hits, misses = (tally(counts, squares, cells) for cells in (self.hits, self.misses))
+        whole = hits.weight + misses.weight
         if not z:
-            return part if self.in_rows else ratio(part, whole)
+            return np.asarray(hits.weight if self.in_rows else ratio(hits.weight, whole))
         if self.is_floor:
-            return _lower_bound(part, whole, z)
-        bound = 1 - _lower_bound(whole - part, whole, z)
+            return lower_bound(hits, misses, z)
+        bound = 1 - lower_bound(misses, hits, z)
         bound[0] = 0  # flagging nothing is certain to flag nothing
         return bound * whole if self.in_rows else bound
 
@@ -44,19 +47,11 @@ class Constraint(NamedTuple):
         return values >= self.limit - slack if self.is_floor else values <= self.limit + slack
 
 
-def _lower_bound(hits: Array, rows: Array, z: float) -> Array:
-    """Wilson's one-sided bound with a continuity correction, which keeps it near the exact one."""
-    hits = np.maximum(hits - 0.5, 0)
-    spread = z * np.sqrt(ratio(hits * (rows - hits), rows) + z * z / 4)
-    bound: Array = (hits + z * z / 2 - spread) / (rows + z * z)
-    return bound
-
-
 def _z(risk: float) -> float:
     return -normal_quantile(risk)
 
 
-def _confident_run(constraint: Constraint, counts: Counts, risk: float) -> tuple[Array, Array]:
+def _confident_run(constraint: Constraint, counts: Counts, squares: Counts | None, risk: float) -> tuple[Array, Array]:
     """Return (values, where they hold) for precision, which can pass by luck at any threshold.
 
     The search starts at the safest point, which must pass a test corrected for that choice, and
@@ -66,18 +61,19 @@ def _confident_run(constraint: Constraint, counts: Counts, risk: float) -> tuple
     Where the start only just passes, the samples that get an answer at all are the lucky ones, and
     up to a fifth of their answers would miss. There every step takes the corrected test.
     """
-    looks = 2 * math.log2(2 + counts.tp[-1])
+    reached = partial(constraint.reached, counts, squares)
+    looks = 2 * math.log2(2 + tally(counts, squares, "tp").rows[-1])
     strict_z = _z(risk / looks)
-    strict = np.nan_to_num(constraint.reached(counts, strict_z))
+    strict = np.nan_to_num(reached(strict_z))
     start = int(strict.argmax())
-    is_clear = constraint.holds(constraint.reached(counts, _CLEAR_PASS * strict_z)).any()
-    passes = constraint.holds(constraint.reached(counts, _z(risk)) if is_clear else strict)
+    is_clear = constraint.holds(reached(_CLEAR_PASS * strict_z)).any()
+    passes = constraint.holds(reached(_z(risk)) if is_clear else strict)
     failures = np.cumsum(~passes)
     return strict, passes & (failures == failures[start]) & (strict[start] >= constraint.limit)
 
 
 def feasible_points(
-    counts: Counts, constraints: list[Constraint], confidence: float | None
+    counts: Counts, squares: Counts | None, constraints: list[Constraint], confidence: float | None
 ) -> Array:
     """The mask of the points that meet every constraint. Raises if there is none."""
     risk = (1 - confidence) / len(constraints) if confidence else 0
@@ -85,9 +81,9 @@ def feasible_points(
     met: list[str] = []
     for constraint in constraints:
         if risk and constraint.name == "min_precision":
-            values, holds = _confident_run(constraint, counts, risk)
+            values, holds = _confident_run(constraint, counts, squares, risk)
         else:
-            values = constraint.reached(counts, _z(risk) if risk else 0)
+            values = constraint.reached(counts, squares, _z(risk) if risk else 0)
             holds = constraint.holds(values)
         holds &= feasible
         if not holds.any():
@@ -117,16 +113,15 @@ def constraints_of(
 ) -> list[Constraint]:
     """Ceilings come first: flagging nothing meets them, so an error is always about a floor."""
     in_rows = max_flagged is not None and (isinstance(max_flagged, int) or max_flagged > 1)
-    candidates: list[tuple[str, float | None, Callable[[Counts], Array], Callable[[Counts], Array]]]
     candidates = [
-        ("max_flagged", max_flagged, lambda c: c.tp + c.fp, lambda c: c.tp + c.fp + c.fn + c.tn),
-        ("max_fpr", max_fpr, lambda c: c.fp, lambda c: c.fp + c.tn),
-        ("min_recall", min_recall, lambda c: c.tp, lambda c: c.tp + c.fn),
-        ("min_precision", min_precision, lambda c: c.tp, lambda c: c.tp + c.fp),
+        ("max_flagged", max_flagged, "tp fp", "fn tn"),
+        ("max_fpr", max_fpr, "fp", "tn"),
+        ("min_recall", min_recall, "tp", "fn"),
+        ("min_precision", min_precision, "tp", "fp"),
     ]
     return [
-        Constraint(name, limit, part, whole, name == "max_flagged" and in_rows)
-        for name, limit, part, whole in candidates
+        Constraint(name, limit, hits, misses, name == "max_flagged" and in_rows)
+        for name, limit, hits, misses in candidates
         if limit is not None
     ]
 

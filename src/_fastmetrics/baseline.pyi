@@ -9,6 +9,7 @@ _Mask: TypeAlias = NDArray[np.bool_]
 _Summary: TypeAlias = tuple[float, float, float, float]
 
 ratio: np.ufunc
+squared_weights: np.ufunc
 
 def mask_greater_label(labels: _Array) -> tuple[_Mask, int, int] | None: ...
 def count_pairs(
@@ -67,7 +68,13 @@ def sum_losses(
 ) -> tuple[float, float, bool] | None: ...
 def top_classes(scores: _Array) -> NDArray[np.int32] | None: ...
 def trapezoids(x: _Array, y: _Array) -> tuple[float, bool, bool]: ...
-def add_pairs(matrix: _Array, truth: _Array, predicted: _Array, weights: _Array | None) -> bool: ...
+def add_pairs(
+    matrix: _Array,
+    truth: _Array,
+    predicted: _Array,
+    weights: _Array | None,
+    squares: _Floats | None = ...,
+) -> bool: ...
 def add_top_classes(matrix: _Array, truth: _Array, scores: _Array, most_rows: int) -> bool: ...
 def append_rows(mask: _Mask, kept: _Array, at: int, truth: _Array, scores: _Array) -> bool: ...
 def sum_runs(positive: _Floats, negative: _Floats, ends_run: _Mask) -> _Floats: ...
@@ -81,15 +88,27 @@ def add_to_cells(
     tables: _Floats, weights: _Floats, units: _Array, cells: _Array, amounts: _Floats | None
 ) -> None: ...
 def summarize_tables(tables: _Floats, with_precision: bool) -> _Floats: ...
-def delong_variance(positive: _Floats, negative: _Floats, summary: _Summary) -> float: ...
-def delong_terms(
-    positive: _Floats,
-    negative: _Floats,
-    summary: _Summary,
-    order: _Array,
-    is_positive: _Mask,
-    sizes: _Floats | None,
-) -> tuple[float, _Floats] | None: ...
+def add_by_place(
+    table: _Floats,
+    firsts: _Array | None,
+    seconds: _Array | None,
+    values: _Array | None,
+    factors: _Array | None,
+    rows: int,
+) -> bool: ...
+def look_up(
+    table: _Floats, firsts: _Array | None, seconds: _Array | None, rows: int
+) -> _Floats | None: ...
+def sum_squared_gaps(columns: list[_Floats], centres: _Floats, factors: _Array | None) -> _Floats: ...
+def curve_slopes(
+    weights: tuple[_Floats, _Floats],
+    squares: tuple[_Floats, _Floats],
+    starts: NDArray[np.int64],
+    of_precision: bool,
+    max_fpr: float,
+    scale: float,
+    slopes: _Floats | None,
+) -> _Floats: ...
 def walk_keys(
     keys: _Array, low: int, cursors: _Array, values: _Array | None, out: _Array | None
 ) -> bool: ...

@@ -1,4 +1,10 @@
-# A sum with the same bits on every instruction set.
+# A sum with the same bits on every instruction set, and the square of a weight.
+
+
+cdef inline double square_of(double weight) noexcept nogil:
+    """No square overflows, and only that of 0 is 0. Intervals refuse weights at these ends."""
+    cdef double bounded = min(max(weight, 1e-140), 1e140)
+    return bounded * bounded if weight != 0 else 0
 
 
 cdef inline double sum_of(const double* values, Py_ssize_t size) noexcept nogil:

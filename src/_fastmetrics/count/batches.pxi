@@ -8,22 +8,28 @@ from _fastmetrics.common.arrays cimport buffer_of, empty
 from _fastmetrics.common.columns cimport (
     BLOCK, Column, count_blocks, load_codes, load_weights, open_column,
 )
-from _fastmetrics.common.sums cimport sum_of
+from _fastmetrics.common.sums cimport square_of, sum_of
 from _fastmetrics.count.cells cimport add_cells
 from _fastmetrics.rows.top cimport find_top_classes
 
 
 def add_pairs(
     cnp.ndarray matrix not None, cnp.ndarray truth not None, cnp.ndarray predicted not None,
-    cnp.ndarray weights,
+    cnp.ndarray weights, cnp.ndarray squares=None,
 ):
-    """Add rows whose labels index `matrix`. Returns False, with nothing added, for any other."""
+    """Add rows whose labels index `matrix`. Returns False, with nothing added, for any other.
+
+    `squares` is a second matrix, which gets the squared weights.
+    """
     cdef Column a, b, w
     cdef Py_ssize_t rows = cnp.PyArray_SIZE(truth), classes = len(matrix), block, start, size, i
     cdef bint weighted = weights is not None or cnp.PyArray_TYPE(matrix) == cnp.NPY_DOUBLE
     cdef void* table = buffer_of(
         matrix, cnp.NPY_DOUBLE if weighted else cnp.NPY_INT64, classes * classes
     )
+    cdef void* second = NULL
+    if squares is not None:
+        second = buffer_of(squares, cnp.NPY_DOUBLE, classes * classes if weighted else -1)
     # Every row's amount and cell is staged first, so a bad row leaves the matrix as it was.
     cdef cnp.ndarray staged = empty(rows * (sizeof(double) + sizeof(uint32_t)), cnp.NPY_UINT8)
     cdef double* amounts = <double*>staged.data
@@ -56,6 +62,10 @@ def add_pairs(
     if not weighted:
         amounts = NULL
     add_cells(table, cells, amounts, rows)
+    if second:
+        for i in range(rows):
+            amounts[i] = square_of(amounts[i])
+        add_cells(second, cells, amounts, rows)
     return True
 
 

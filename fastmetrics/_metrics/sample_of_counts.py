@@ -1,0 +1,83 @@
+"""The error bars of count metrics."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._formulas.counts import ratio
+from fastmetrics._inputs.columns import Array
+from fastmetrics._metrics.decisions import Decisions
+from fastmetrics._metrics.sample import Sample
+from fastmetrics._stats.influence import Influence
+from fastmetrics._stats.links import Links
+from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
+
+
+@dataclass
+class CountSample(Sample):
+    """For the average "binary", the decisions are masks of its class."""
+
+    found: Decisions
+    evaluate: Callable[..., Array]
+    is_pooled: bool = False  # as right and wrong rows, whatever their class
+
+    def _measure(self, tables: Array) -> Array:
+        return self.evaluate(self.metric, self.found.read(tables), self.over._replace(place=1))
+
+    def sizes(self) -> Array:
+        truth, predicted, classes, _ = self.found
+        if self.is_pooled or truth.ndim == 2 or classes > 2:
+            return super().sizes()
+        return np.hstack([self.sampling.sizes(side) for side in (truth, predicted)])
+
+    def class_size(self) -> Array | None:
+        truth, _, classes, _ = self.found
+        if not (self.metric.averages_classes or self.over.how == "macro"):
+            return None
+        if truth.ndim == 2:
+            sizes = np.column_stack([self.sampling.sizes(x, of_rows=True)[:, 1] for x in truth.T])
+        else:
+            sizes = self.sampling.sizes(truth, max(classes, 2), of_rows=True)
+        harmonic = ratio((sizes > 0).sum(axis=1), np.nansum(ratio(1.0, sizes), axis=1))
+        return np.nan_to_num(harmonic) if sizes.shape[1] > 2 else None
+
+    def influence(self) -> Influence:
+        return self._influence_by_cells(self.found, self._measure)
+
+    def patterns(self) -> tuple[Array, ...]:
+        truth, predicted, _, counted = self.found
+        return (truth, predicted) if truth.ndim == 1 and counted is None else ()
+
+    def statistic(self, units: Units) -> Statistic:
+        found, class_size = self.found, self.class_size()
+        # Each class is a small sample of its own, and the smallest weigh most in the error.
+        smallest = np.inf if class_size is None else max(2, class_size.item())
+        return Statistic(
+            found.links(units.rows, units.of_rows, units.amounts).compact(found.n_cells),
+            found.n_cells,
+            self._measure,
+            *self._unseen(units),
+            self.metric.limits,
+            remove_bias=found.n_cells > 4,
+            widening=small_sample_factor(smallest),
+            is_discrete=True,
+        )
+
+    def _unseen(self, units: Units) -> tuple[Links, Array]:
+        """A right and a wrong row of each class. None may add a class to an average."""
+        found, truth = self.found, self.found.truth[units.rows]
+        if truth.ndim == 2:
+            own: Any = np.flatnonzero(truth.any(axis=0) | ~truth.any())
+            cells = (4 * own[:, None] + np.arange(4)).ravel()
+            weights = units.usual_weights().repeat(len(cells))
+            return Links(np.arange(len(cells)), cells, weights), np.full(len(cells), 0.5 / len(own))
+        own = np.unique(truth).astype(np.intp)
+        if len(own) == 1 and not (self.is_pooled or self.metric.averages_classes):
+            own = np.union1d(own, [int(own[0] == 0)])
+        other = np.roll(own, 1) if len(own) > 1 else (own + 1) % max(found.classes, 2)
+        rows = type(found)(np.tile(own, 2), np.concatenate([own, other]), found.classes)
+        weights = units.usual_weights(truth, max(found.classes, 2))[rows.truth]
+        links = rows.links(slice(None), np.arange(2 * len(own)), weights)
+        return links, np.full(2 * len(own), 1 / max(len(own), 2))

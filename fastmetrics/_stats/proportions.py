@@ -1,0 +1,75 @@
+"""The share that hits have among hits and misses, of rows that may have sampling weights."""
+
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetrics._formulas.counts import Counts, ratio
+from fastmetrics._inputs.columns import Array
+from fastmetrics._stats.distributions import critical_value
+from fastmetrics._stats.intervals import Interval, usable_error
+
+_SAME_TRUTH = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
+_UNSEEN = 0.5  # rows of each cell
+
+
+class Tally(NamedTuple):
+    """Rows of one kind. Their weight varies as that of `rows` rows of the weight `scale` would."""
+
+    weight: Any
+    scale: Any = 1.0
+
+    @property
+    def rows(self) -> Any:
+        return self.weight / self.scale
+
+    @classmethod
+    def of(cls, weight: Any, square: Any, usual: Any) -> "Tally":
+        """Of rows that could as well have had the `usual` weight, if that is more than theirs."""
+        unseen = np.fmax(ratio(square, weight), usual)
+        return cls(weight, (square + _UNSEEN * unseen * unseen) / (weight + _UNSEEN * unseen))
+
+
+def tally(counts: Counts, squares: Counts | None, cells: str) -> Tally:
+    """Of the cells named in `cells`. `squares` sums the squared weights, unless they are counts.
+
+    Had an empty cell a row, it would weigh as those of its true class do.
+    """
+    weight = reduce(np.add, (getattr(counts, cell) for cell in cells.split()))
+    if squares is None:
+        return Tally(weight)
+    overall, above, below = ratio(sum(squares), sum(counts)), 0, 0
+    for cell in cells.split():
+        own, square, other = getattr(counts, cell), getattr(squares, cell), _SAME_TRUTH[cell]
+        scale = ratio(square, own)
+        for usual in (ratio(getattr(squares, other), getattr(counts, other)), overall):
+            scale = np.where(scale > 0, scale, usual)
+        above, below = above + square + _UNSEEN * scale * scale, below + own + _UNSEEN * scale
+    return Tally(weight, above / below)
+
+
+def weighed_share(share: Any, hits: Tally, misses: Tally) -> Array:
+    """From a share of the rows to one of their weight."""
+    return ratio(hits.scale * share, hits.scale * share + misses.scale * (1 - share))
+
+
+def _least_share(hits: Any, rows: Any, z: float) -> Any:
+    reach = z * np.sqrt(ratio(hits * (rows - hits), rows) + z * z / 4)
+    return np.where(hits > 0, (hits + z * z / 2 - reach) / (rows + z * z), 0 * reach)
+
+
+def wilson(hits: Tally, misses: Tally, level: float) -> Interval:
+    """Wilson's interval of the effective rows, carried over to their weights."""
+    z, rows, total = critical_value(level), hits.rows + misses.rows, hits.weight + misses.weight
+    low = weighed_share(_least_share(hits.rows, rows, z), hits, misses)
+    high = 1 - weighed_share(_least_share(misses.rows, rows, z), misses, hits)
+    value = ratio(hits.weight, total)
+    variance = ratio(value * (1 - value) * (hits.scale * (1 - value) + misses.scale * value), total)
+    return Interval(value, low, high, usable_error(variance, low, high, z), "wilson", level)
+
+
+def lower_bound(hits: Tally, misses: Tally, z: float) -> Array:
+    """Wilson's one-sided bound with a continuity correction, which keeps it near the exact one."""
+    share = _least_share(np.maximum(hits.rows - 0.5, 0), hits.rows + misses.rows, z)
+    return weighed_share(share, hits, misses)

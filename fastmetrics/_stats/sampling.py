@@ -1,0 +1,115 @@
+"""Which rows are independent of each other, and what their weights mean."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastmetrics._engine import dispatch
+from fastmetrics._engine.places import add_by_place
+from fastmetrics._formulas.counts import ratio
+from fastmetrics._inputs.columns import Array
+from fastmetrics._stats.grouping import Block, Grouping
+from fastmetrics._stats.influence import Influence
+
+
+def effective(weights: Array, squares: Array) -> Array:
+    """Kish's number of equal rows that would be as precise."""
+    return np.nan_to_num(ratio(weights, squares) * weights)
+
+
+@dataclass
+class Sampling:
+    """A row may also stand for many equal ones, as a cell of a table does.
+
+    Results have the groups as their first axis, which without `grouping` has one item.
+    """
+
+    rows: int
+    weights: Array | None = None
+    # The variance of each row's weight: its square, or None for a count, which is its own.
+    squares: Array | None = None
+    clusters: Array | None = None  # numbers from 0; each lies within one group
+    grouping: Grouping | None = None
+
+    @property
+    def n_groups(self) -> int:
+        return 1 if self.grouping is None else len(self.grouping.ids)
+
+    @cached_property
+    def groups(self) -> Array | None:
+        return None if self.grouping is None else self.grouping.of_rows(slice(None))
+
+    @cached_property
+    def _n_clusters(self) -> int:
+        return 0 if self.clusters is None else int(self.clusters.max()) + 1
+
+    @cached_property
+    def _groups_of_clusters(self) -> Array:
+        groups = np.zeros(self._n_clusters, np.int64)
+        if self.groups is not None:
+            groups[self.clusters] = self.groups
+        return groups
+
+    @property
+    def variances(self) -> Array | None:
+        """Those of the rows' weights, or None where all are 1."""
+        return self.weights if self.squares is None else self.squares
+
+    def blocks(self, cells: int) -> Iterator[Block]:
+        if self.grouping is not None:
+            return self.grouping.blocks(cells)
+        return iter([Block(slice(None), slice(None), np.zeros(self.rows, np.int8), 1)])
+
+    def add_up(self, values: Array | None = None) -> Array:
+        """The weighted sum in each group."""
+        if values is None and self.weights is None:
+            return np.array([self.rows] if self.grouping is None else self.grouping.sizes, float)
+        if self.grouping is None and (values is None or self.weights is None):
+            own = self.weights if values is None else values
+            return np.array([np.sum(own, dtype=np.float64)])  # type: ignore[arg-type]
+        return add_by_place((self.n_groups, 1), self.groups, None, values, self.weights)[:, 0]
+
+    def sizes(self, kinds: Array | None = None, n_kinds: int = 2, of_rows: bool = False) -> Array:
+        """How many independent rows or clusters each kind is worth. `of_rows` ignores clusters."""
+        shape = self.n_groups, 1 if kinds is None else n_kinds
+        if self.clusters is not None and not of_rows:
+            masses = add_by_place((self._n_clusters, shape[1]), self.clusters, kinds, self.weights)
+            sums = np.zeros((2, *shape))
+            for total, part in zip(sums, (masses, masses * masses), strict=True):
+                np.add.at(total, self._groups_of_clusters, part)
+            return effective(*sums)
+        if kinds is None:
+            weights = self.add_up()[:, None]
+        elif kinds.dtype == bool and self.weights is None and self.grouping is None:
+            weights = np.array([[self.rows, 0.0]]) + np.multiply([-1, 1], np.count_nonzero(kinds))
+        else:
+            weights = add_by_place(shape, self.groups, kinds, self.weights)
+        if self.squares is None:
+            return weights
+        return effective(weights, add_by_place(shape, self.groups, kinds, self.squares))
+
+    def of_clusters(self, influence: Influence) -> Influence:
+        """The influence of each cluster, if there are any."""
+        if self.clusters is None:
+            return influence
+        terms = influence.terms - influence.centre if influence.centre else influence.terms
+        sums = add_by_place((self._n_clusters, 1), self.clusters, None, terms, self.weights)
+        return influence._replace(terms=sums[:, 0], centre=0.0)
+
+    def variance(self, influence: Influence) -> Array:
+        """Here and below, an influence has been through `of_clusters`."""
+        if self.grouping is None:
+            return self.gaps([influence])[0]
+        terms, shape = influence.terms, (self.n_groups, 1)
+        if self.clusters is not None:
+            return add_by_place(shape, self._groups_of_clusters, None, terms, terms)[:, 0]
+        factors = terms if self.variances is None else terms * self.variances
+        return add_by_place(shape, self.groups, None, terms, factors)[:, 0]
+
+    def gaps(self, influences: Sequence[Influence]) -> Array:
+        """The variance of each model on the diagonal, and below it those of their differences."""
+        terms, centres = [x.terms for x in influences], np.array([x.centre for x in influences])
+        factors = self.variances if self.clusters is None else None
+        return dispatch.kernels.sum_squared_gaps(terms, centres, factors) * influences[0].scale ** 2
