@@ -1,4 +1,5 @@
 import os
+import sys
 from importlib import import_module
 
 import pytest
@@ -37,3 +38,22 @@ def kernels(request, monkeypatch):
 def default_threads():
     yield
     fastmetrics.set_num_threads(None)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """A local session that listens only on loopback."""
+    builder = pytest.importorskip("pyspark.sql").SparkSession.builder
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": False,
+        "spark.ui.showConsoleProgress": False,
+        "spark.sql.warehouse.dir": tmp_path_factory.mktemp("warehouse").as_uri(),
+        "spark.sql.shuffle.partitions": 3,
+        "spark.sql.adaptive.enabled": False,  # it would join small partitions into one
+        "spark.sql.execution.arrow.maxRecordsPerBatch": 100,
+    }
+    session = builder.master("local[2]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()

@@ -56,8 +56,11 @@ def test_public_names(name):
 
 
 @pytest.mark.parametrize("library", INTEGRATIONS)
-def test_integrations(library):
-    pytest.importorskip(library)
+def test_integrations(library, request):
+    if library == "spark":
+        request.getfixturevalue("spark")  # the examples take up this session
+    else:
+        pytest.importorskip(library)
     module = import_module(f"fastmetrics.integrations.{library}")
     for name in module.__all__:
         for part in documented_parts(name, getattr(module, name)):

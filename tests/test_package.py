@@ -24,6 +24,7 @@ LAYERS = [
     "_analysis",
     "integrations",
 ]
+FOR_SCIKIT_LEARN = {"folds.py", "sklearn.py"}  # which work on its objects
 
 
 def imports_of(path):
@@ -39,7 +40,8 @@ def test_imports_point_one_way_and_never_at_scikit_learn_or_scipy():
     for path in PACKAGE.glob("*/**/*.py"):
         allowed = LAYERS[: LAYERS.index(path.relative_to(PACKAGE).parts[0]) + 1]
         for library, *inside in imports_of(path):
-            assert library not in ("sklearn", "scipy"), path
+            assert library != "scipy", path
+            assert library != "sklearn" or path.name in FOR_SCIKIT_LEARN, path
             if library == "fastmetrics" and "integrations" not in allowed:
                 assert inside[0] in allowed, path
 

@@ -1,5 +1,6 @@
 """How well probabilities match the frequencies that they promise."""
 
+import math
 from typing import Literal
 
 from fastmetrics._engine.binning import equal_mass_edges, sum_bins
@@ -22,18 +23,18 @@ Strategy = Literal["uniform", "quantile"]
 def _bin(
     y_true: Data,
     y_prob: Data,
-    n_bins: int,
+    n_bins: int | Literal["cube_root"],
     strategy: str,
     pos_label: object,
     labels: Data,
     sample_weight: Data,
 ) -> BinSums:
-    n_bins = check_bins(n_bins)
     check_choice("strategy", strategy, ("uniform", "quantile"))
     task = Task.read(labels=labels, pos_label=pos_label)
     rows = Predictions(task, Arguments(y_true, None, y_prob, sample_weight, score_name="y_prob"))
     rows.outside = "a probability outside 0 to 1"  # there is no score_type to suggest
     rows.require_rows()
+    n_bins = check_bins(math.ceil(rows.size ** (1 / 3)) if n_bins == "cube_root" else n_bins)
     if pos_label is not None and not rows.form.has_one_score:
         raise ValueError("pos_label needs one probability per row; pass that class's column.")
     if labels is not None and pos_label is None and rows.form.has_one_score:
@@ -51,7 +52,7 @@ def calibration_curve(
     y_prob: Data,
     *,
     pos_label: object = None,
-    n_bins: int = 5,
+    n_bins: int | Literal["cube_root"] = 5,
     strategy: Strategy = "uniform",
     labels: Data = None,
     sample_weight: Data = None,

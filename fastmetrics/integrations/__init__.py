@@ -1,12 +1,12 @@
-"""Adapters for PyTorch, LightGBM, XGBoost and Dask, each imported on first use."""
+"""Adapters for other libraries, each imported on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["dask", "lightgbm", "torch", "xgboost"]
+__all__ = ["dask", "lightgbm", "sklearn", "spark", "torch", "xgboost"]
 
 if TYPE_CHECKING:
-    from fastmetrics.integrations import dask, lightgbm, torch, xgboost
+    from fastmetrics.integrations import dask, lightgbm, sklearn, spark, torch, xgboost
 else:
 
     def __getattr__(name):

@@ -1,6 +1,7 @@
-"""Fill a table from Dask arrays, series and frames."""
+"""Fill a table from Dask arrays, series and frames, or measure the groups of a frame."""
 
 import warnings
+from collections.abc import Callable
 from functools import partial
 from inspect import signature
 from typing import Any
@@ -8,25 +9,56 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+import pyarrow as pa
 
+from fastmetrics._analysis.groups import GroupMetrics
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import Data
 from fastmetrics._inputs.rows import check_rows
 from fastmetrics._tables.base import AnyTable, check_table
+from fastmetrics.integrations._partitions import (
+    Columns,
+    Part,
+    by_group_in_partitions,
+    documented,
+    read_columns,
+)
 
-__all__ = ["accumulate"]
+__all__ = ["accumulate", "by_group"]
 
 _NO_TABLES = np.empty(0, object)
 _TABLES_PER_MERGE = 8
 
 
 def accumulate(table: AnyTable, y_true: Data, *args: Data, **kwargs: Any) -> AnyTable:
-    """Return a new table with the rows of `table` and of the data, which is computed now.
+    """Add the rows of Dask arrays, series or frames to a copy of a table.
 
-    The arguments after `table` are those of its `update`, with rows along their first axis. Each
-    partition fills a table, the workers merge those as a tree, and only the last reaches the
-    client. Series with equally many partitions must be partitioned alike, as a frame's columns are.
+    Each partition fills a table, the workers merge those as a tree, and only the last reaches the
+    client. The data is computed at once. Rows lie along the first axis and are matched by position,
+    so series with equally many partitions must be partitioned alike, as a frame's columns are.
+
+    Parameters
+    ----------
+    table : ConfusionMatrix, ThresholdCurve or Report
+        The table whose options are used. It does not change, and its rows count once.
+    y_true : Dask array, series or frame
+        The true classes.
+    *args, **kwargs
+        The other arguments of the table's `update`, such as `y_score` and `sample_weight`.
+
+    Returns
+    -------
+    ConfusionMatrix, ThresholdCurve or Report
+        A new table with the rows of both `table` and the data.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastmetrics as fm
+    >>> y, score = da.from_array([0, 1, 0, 1], 2), da.from_array([0.2, 0.4, 0.6, 0.8], 2)
+    >>> fm.integrations.dask.accumulate(fm.ThresholdCurve(), y, score).roc_auc()
+    0.75
     """
     check_table(table)
     empty: Any = table.empty_copy()
@@ -44,6 +76,70 @@ def accumulate(table: AnyTable, y_true: Data, *args: Data, **kwargs: Any) -> Any
     # The sum of an object array is taken with +, which merges tables.
     merged: AnyTable = tables.sum(keepdims=True, split_every=_TABLES_PER_MERGE).compute()[0]
     return table + merged
+
+
+@documented
+def by_group(
+    frame: Any,
+    y_true: Columns,
+    y_pred: Columns | None = None,
+    y_score: Columns | None = None,
+    *,
+    groups: Columns,
+    sample_weight: str | None = None,
+    **options: Any,
+) -> GroupMetrics:
+    """Measure each group of a Dask DataFrame, as `fastmetrics.by_group` does in memory.
+
+    The frame is read twice, and shuffled once on the key. Each partition of the shuffle must fit in
+    a worker's memory, and the result in the client's.
+
+    Parameters
+    ----------
+    frame : dask.dataframe.DataFrame
+        The rows.
+    {columns}
+    {group_options}
+
+    Returns
+    -------
+    GroupMetrics
+        The metrics of each group, in the order of the keys.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> import fastmetrics as fm
+    >>> columns = {"shop": ["a", "b", "a", "b"], "label": [0, 1, 1, 0], "answer": [0, 0, 1, 0]}
+    >>> frame = dd.from_dict(columns, npartitions=2)
+    >>> fm.integrations.dask.by_group(frame, "label", "answer", groups="shop")["accuracy"]
+    array([1. , 0.5])
+    """
+    if not (_is_frame(frame) and frame.ndim == 2):
+        raise TypeError(f"frame must be a Dask DataFrame, not {type(frame).__name__}.")
+    outputs = {"y_pred": y_pred, "y_score": y_score, "sample_weight": sample_weight}
+    columns = read_columns(list(frame.columns), y_true=y_true, groups=groups, **outputs)
+    rows = frame[list(dict.fromkeys(np.hstack(list(columns.values())).tolist()))]
+
+    def map_parts(function: Callable[[Part], Any], shuffle: bool) -> list[Any]:
+        parts = rows.shuffle(on=columns["groups"], ignore_index=True) if shuffle else rows
+        results = parts.map_partitions(
+            partial(_on_arrow, function, columns), meta=_NO_TABLES, enforce_metadata=False
+        )
+        return list(results.compute())
+
+    return by_group_in_partitions(map_parts, options)
+
+
+def _on_arrow(function: Callable[[Part], Any], columns: dict[str, Columns], part: Any) -> Array:
+    def read(names: Columns) -> Any:
+        return table[names] if isinstance(names, str) else table.select(names).to_struct_array()
+
+    results = np.empty(min(len(part), 1), object)
+    if len(part):
+        table = pa.Table.from_pandas(part, preserve_index=False)
+        results[0] = function(pa.table({key: read(names) for key, names in columns.items()}))
+    return results
 
 
 def _is_frame(data: Data) -> bool:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import fastmetrics as fm
+from support import partitioned
 
 distributed = pytest.importorskip("dask.distributed")
 da = pytest.importorskip("dask.array")
@@ -150,3 +151,26 @@ def test_a_users_metric_reaches_the_workers():
     mae = fm.Metric.from_rows("mae", lambda y, s: abs(y - s))
     columns = da.from_array(np.array([0, 1, 1, 0]), 2), da.full(4, 0.25, chunks=2)
     assert accumulate(fm.Report(metrics=mae), columns[0], y_score=columns[1])[mae] == 0.5
+
+
+@pytest.mark.parametrize("case", partitioned.CASES | partitioned.OF_PANDAS)
+def test_groups_match_those_in_memory(case):
+    frame = dd.from_pandas(partitioned.ROWS, npartitions=5)
+    arguments = (partitioned.CASES | partitioned.OF_PANDAS)[case]
+    partitioned.assert_same_groups(fm.integrations.dask.by_group(frame, **arguments), arguments)
+
+
+def test_groups_of_parquet_with_empty_partitions(tmp_path):
+    dd.from_pandas(partitioned.ROWS.sort_values("s"), 6, sort=False).to_parquet(tmp_path)
+    frame, arguments = dd.read_parquet(tmp_path), {"y_true": "y", "y_score": "s", "groups": "y"}
+    found = fm.integrations.dask.by_group(frame[frame.s > 0.5], **arguments, metrics="log_loss")
+    kept = partitioned.ROWS[partitioned.ROWS.s > 0.5]
+    partitioned.assert_same_groups(found, arguments | {"metrics": "log_loss"}, kept)
+    with pytest.raises(ValueError, match="at least one row"):
+        fm.integrations.dask.by_group(frame[frame.s > 2], **arguments)
+
+
+@pytest.mark.parametrize(("arguments", "message"), partitioned.REFUSED)
+def test_refusals_of_groups(arguments, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        fm.integrations.dask.by_group(dd.from_pandas(partitioned.ROWS, 2), **arguments)

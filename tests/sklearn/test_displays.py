@@ -4,10 +4,13 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from matplotlib import pyplot as plt
+from scipy.sparse import csr_array
 from sklearn import metrics as sk
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -47,15 +50,24 @@ def assert_same_curve(ours, theirs):
     points = [display.line_.get_xydata().clip(-5, 5) for display in (ours, theirs)]
     np.testing.assert_allclose(*points, atol=1e-9)
     assert ours.line_.get_drawstyle() == theirs.line_.get_drawstyle()
-    assert ours.ax_.get_xlabel() == theirs.ax_.get_xlabel()
-    assert ours.ax_.get_ylabel() == theirs.ax_.get_ylabel()
+    for axis in ("xaxis", "yaxis"):
+        found, expected = (getattr(d.ax_, axis).get_label_text() for d in (ours, theirs))
+        is_old = ours.pos_label is True and sklearn.__version__.startswith("1.9.")
+        assert found == (expected.replace(": 1)", ": True)") if is_old else expected)
     assert legend(ours) == legend(theirs)
     assert ours.pos_label == theirs.pos_label
-    assert set(vars(theirs)) <= set(vars(ours))
+    assert all(hasattr(ours, name) for name in vars(theirs))
 
 
-@pytest.mark.parametrize("method", ["__init__", "plot", "from_predictions", "from_estimator"])
-@pytest.mark.parametrize("display", [ConfusionMatrixDisplay, *CURVES])
+@pytest.mark.parametrize(
+    ("display", "method"),
+    [
+        (display, method)
+        for display in (ConfusionMatrixDisplay, *CURVES)
+        for method in ("__init__", "plot", "from_predictions", "from_estimator", "from_cv_results")
+        if hasattr(getattr(sk, display.__name__), method)
+    ],
+)
 def test_arguments_are_scikit_learns(display, method):
     def arguments(cls):
         return [
@@ -65,7 +77,92 @@ def test_arguments_are_scikit_learns(display, method):
             and (p.name, cls.__name__) != ("kwargs", "PrecisionRecallDisplay")
         ]
 
-    assert arguments(display) == arguments(getattr(sk, display.__name__))
+    ours, theirs = arguments(display), arguments(getattr(sk, display.__name__))
+    if display is DetCurveDisplay:  # which takes the arguments of both 1.9 and 1.10
+        assert set(theirs) <= set(ours)
+    else:
+        assert ours == theirs
+
+
+def test_det_takes_the_old_and_the_new_arguments():
+    rates = {"fpr": [0.1, 0.2], "fnr": [0.2, 0.1]}
+    old = DetCurveDisplay(**rates, estimator_name="a").plot(color="red")
+    new = DetCurveDisplay(**rates, name="a").plot(curve_kwargs={"color": "red"})
+    for display in (old, new):
+        assert (display.name, display.estimator_name, legend(display)) == ("a", "a", ["a"])
+        assert display.line_.get_color() == "red"
+    with pytest.raises(ValueError, match="only name"):
+        DetCurveDisplay(**rates, name="a", estimator_name="b")
+    with pytest.raises(ValueError, match="color inside curve_kwargs"):
+        new.plot(curve_kwargs={"lw": 1}, color="red")
+
+
+def validate(features=X, y=WORDS, cv=3):
+    options = {"cv": cv, "return_estimator": True, "return_indices": True}
+    return cross_validate(LogisticRegression(), features, y, **options)
+
+
+@pytest.mark.parametrize("display", CURVES[:2])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"name": "model", "pos_label": "ham", "plot_chance_level": True},
+        {"name": list("abc"), "curve_kwargs": [{}] * 3, "response_method": "decision_function"},
+    ],
+)
+def test_curves_from_cv_results(display, options):
+    ours, theirs = (
+        cls.from_cv_results(validate(), X, WORDS, **options)
+        for cls in (display, getattr(sk, display.__name__))
+    )
+    for line, expected in zip(ours.line_, theirs.line_, strict=True):
+        np.testing.assert_allclose(line.get_xydata(), expected.get_xydata())
+    assert legend(ours) == legend(theirs)
+    assert ours.pos_label == theirs.pos_label
+
+
+@pytest.mark.parametrize("display", CURVES)
+@pytest.mark.parametrize("wrap", [np.asarray, np.ndarray.tolist, csr_array, pd.DataFrame])
+def test_each_fold_is_its_estimators_curve(display, wrap):
+    y, weights = (pd.Series(column, index=range(200, 0, -1)) for column in (WORDS, WEIGHTS))
+    results, options = validate(), {"drop_intermediate": True}
+    folds = display.from_cv_results(results, wrap(X), y, sample_weight=weights, **options)
+    for line, model, rows in zip(
+        folds.line_, results["estimator"], results["indices"]["test"], strict=True
+    ):
+        one = display.from_estimator(
+            model, X[rows], WORDS[rows], sample_weight=WEIGHTS[rows], **options
+        )
+        np.testing.assert_allclose(line.get_xydata(), one.line_.get_xydata())
+
+
+def test_matrix_from_cv_results():
+    options = {"sample_weight": WEIGHTS, "normalize": "true"}
+    display = ConfusionMatrixDisplay.from_cv_results(validate(), X, WORDS, **options)
+    predicted = cross_val_predict(LogisticRegression(), X, WORDS, cv=3)
+    expected = sk.confusion_matrix(WORDS, predicted, **options)
+    np.testing.assert_allclose(display.confusion_matrix, expected)
+    assert list(display.display_labels) == ["ham", "spam"]
+
+
+@pytest.mark.parametrize(
+    "cv", [TimeSeriesSplit(3), ShuffleSplit(3, train_size=40, test_size=30, random_state=0)]
+)
+def test_splits_that_leave_rows_out(cv):
+    assert len(RocCurveDisplay.from_cv_results(validate(cv=cv), X, WORDS).line_) == 3
+
+
+@pytest.mark.parametrize("display", [ConfusionMatrixDisplay, *CURVES])
+def test_cv_results_of_other_rows_are_refused(display):
+    with pytest.raises(ValueError, match="return_indices=True"):
+        display.from_cv_results({"estimator": []}, X, WORDS)
+    with pytest.raises(ValueError, match="X has 100 rows, but cv_results was made from 200"):
+        display.from_cv_results(validate(), X[:100], WORDS[:100])
+    with pytest.raises(ValueError, match="X has 200 rows, but cv_results was made from 100"):
+        display.from_cv_results(validate(X[:100], WORDS[:100]), X, WORDS)
+    with pytest.raises(ValueError, match="200 rows but y has 100"):
+        display.from_cv_results(validate(), X, WORDS[:100])
 
 
 @pytest.mark.parametrize("display", CURVES)

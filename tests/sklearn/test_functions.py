@@ -56,7 +56,11 @@ def test_there_are_35_functions_with_the_same_signatures():
     for name in FUNCTIONS:
         added = 1 if name == "roc_auc_score" else 0  # pos_label
         ours = signature(getattr(fm, name))
-        assert ours[: len(ours) - added] == signature(getattr(metrics, name))
+        theirs = [  # "warn" in 1.10 means None, with a warning that the default will change
+            (p, kind, "None" if (p, default) == ("average", "'warn'") else default)
+            for p, kind, default in signature(getattr(metrics, name))
+        ]
+        assert ours[: len(ours) - added] == theirs
 
 
 @pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "metric_at_thresholds"])
@@ -139,7 +143,10 @@ def test_result_dtypes_of_narrow_input(dtype):
         "det_curve",
         "confusion_matrix_at_thresholds",
     ):
-        assert_same(getattr(fm, name)(y, numbers), getattr(metrics, name)(y, numbers))
+        *found, thresholds = getattr(fm, name)(y, numbers)
+        assert_same(thresholds, getattr(metrics, name)(y, numbers)[-1])
+        # From 1.10 on, scikit-learn rounds its counts to the dtype of float scores.
+        assert_same(tuple(found), getattr(metrics, name)(y, numbers.astype(float))[:-1])
     for name in ("confusion_matrix", "multilabel_confusion_matrix"):
         assert_same(*(getattr(m, name)(y, p, sample_weight=numbers) for m in (fm, metrics)))
 
@@ -179,7 +186,9 @@ def test_cross_validate(task):
 
 def test_grid_search_in_two_processes(task):
     found, expected = (
-        model_selection.GridSearchCV(task[0], {"C": [0.01, 1]}, scoring=scoring, cv=2, n_jobs=jobs)
+        model_selection.GridSearchCV(
+            task[0], {"fit_intercept": [False, True]}, scoring=scoring, cv=2, n_jobs=jobs
+        )
         .fit(*task[1:])
         .cv_results_["mean_test_score"]
         for scoring, jobs in [(SCORERS["f1_macro"], 2), ("f1_macro", 1)]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics._functions.tally import tally_one_label
-from fastmetrics._inputs.columns import read_numbers, read_once
+from fastmetrics._inputs.columns import read_labels, read_numbers, read_once
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._render.plots.canvas import drawable, new_axes, plain
 from fastmetrics._render.plots.lines import draw_curve, line_style
@@ -30,7 +30,7 @@ def read_arguments(y_true: Any, y_score: Any, weights: Any) -> tuple[Any, Any, A
 def positive_label(y_true: object, pos_label: Any) -> Any:
     """The positive class of binary truth. Without `pos_label`, the curve checks for 0/1 or ±1."""
     if pos_label is None:
-        return 1
+        return True if read_labels(y_true, "y_true")[0].dtype == bool else 1
     classes = tally_one_label(y_true, y_true, None, needs_tn=False).classes
     if len(classes) > 2:
         raise ValueError(f"y_true must be binary, but has {len(classes)} classes.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics._functions.counts import confusion_matrix
 from fastmetrics._functions.displays.estimators import check_classifier
+from fastmetrics._functions.displays.folds import read_folds
 from fastmetrics._functions.tally import tally_one_label
 from fastmetrics._inputs.columns import read_numbers, read_once
 from fastmetrics._inputs.errors import bad_option
@@ -150,4 +151,20 @@ class ConfusionMatrixDisplay:
             colorbar=colorbar,
             im_kw=im_kw,
             text_kw=text_kw,
+        )
+
+    @classmethod
+    def from_cv_results(
+        cls, cv_results: Any, X: Any, y: Any, *, sample_weight: Any = None, **options: Any
+    ) -> Self:
+        """x"""
+        folds = list(read_folds(cv_results, X, y, sample_weight))
+        check_classifier(folds[0].estimator)
+        if sample_weight is not None:
+            sample_weight = np.concatenate([fold.sample_weight for fold in folds])
+        return cls.from_predictions(
+            np.concatenate([fold.y for fold in folds]),
+            np.concatenate([fold.estimator.predict(fold.X) for fold in folds]),
+            sample_weight=sample_weight,
+            **options,
         )

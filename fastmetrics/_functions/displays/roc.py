@@ -12,6 +12,7 @@ from fastmetrics._functions.displays.curve_display import (
     read_arguments,
 )
 from fastmetrics._functions.displays.estimators import positive_scores
+from fastmetrics._functions.displays.folds import score_folds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -78,17 +79,8 @@ class RocCurveDisplay(CurveDisplay):
         despine: bool = False,
     ) -> Self:
         """Compute the curve from binary truth and scores, and draw it."""
-        y_true, y_score, sample_weight = read_arguments(y_true, y_score, sample_weight)
-        positive = positive_label(y_true, pos_label)
-        fpr, tpr, _ = roc_curve(
-            y_true,
-            y_score,
-            pos_label=pos_label,
-            sample_weight=sample_weight,
-            drop_intermediate=drop_intermediate,
-        )
-        name = "Classifier" if name is None else name
-        display = cls(fpr=fpr, tpr=tpr, roc_auc=auc(fpr, tpr), name=name, pos_label=positive)
+        display = cls._of_rows(y_true, y_score, sample_weight, pos_label, drop_intermediate)
+        display.name = "Classifier" if name is None else name
         return display.plot(
             ax,
             curve_kwargs=curve_kwargs,
@@ -134,3 +126,54 @@ class RocCurveDisplay(CurveDisplay):
             chance_level_kw=chance_level_kw,
             despine=despine,
         )
+
+    @classmethod
+    def from_cv_results(
+        cls,
+        cv_results: Any,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        drop_intermediate: bool = True,
+        response_method: str = "auto",
+        pos_label: Any = None,
+        ax: "Axes | None" = None,
+        name: Names = None,
+        curve_kwargs: Styles = None,
+        plot_chance_level: bool = False,
+        chance_level_kwargs: Style | None = None,
+        despine: bool = False,
+    ) -> Self:
+        """x"""
+        folds, pos_label = score_folds(cv_results, X, y, sample_weight, response_method, pos_label)
+        each = [cls._of_rows(*fold, pos_label, drop_intermediate) for fold in folds]
+        display = cls(
+            fpr=[one.fpr for one in each],
+            tpr=[one.tpr for one in each],
+            roc_auc=[one.roc_auc for one in each],
+            name=name,
+            pos_label=pos_label,
+        )
+        return display.plot(
+            ax,
+            curve_kwargs=curve_kwargs,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kwargs,
+            despine=despine,
+        )
+
+    @classmethod
+    def _of_rows(
+        cls, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any, drop_intermediate: bool
+    ) -> Self:
+        y_true, y_score, sample_weight = read_arguments(y_true, y_score, sample_weight)
+        positive = positive_label(y_true, pos_label)
+        fpr, tpr, _ = roc_curve(
+            y_true,
+            y_score,
+            pos_label=pos_label,
+            sample_weight=sample_weight,
+            drop_intermediate=drop_intermediate,
+        )
+        return cls(fpr=fpr, tpr=tpr, roc_auc=auc(fpr, tpr), pos_label=positive)
