@@ -10,6 +10,7 @@ from fastmetrics._engine.counting import NAMES, check_matrix_size, count_labels
 from fastmetrics._engine.truth import find_classes
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._formulas.counts import Counts, over_classes
+from fastmetrics._functions.parameters import documented
 from fastmetrics._functions.tally import Tally, plain, read_columns, tally, tally_one_label
 from fastmetrics._inputs.columns import Array, Labels, share_classes
 from fastmetrics._inputs.errors import bad_option, check_choice, warn
@@ -78,6 +79,7 @@ def _matrix(a: Data, b: Data, labels: Data, sample_weight: Data, names: tuple[st
     return matrix
 
 
+@documented
 def confusion_matrix(
     y_true: Data,
     y_pred: Data,
@@ -86,10 +88,27 @@ def confusion_matrix(
     sample_weight: Data = None,
     normalize: Literal["true", "pred", "all"] | None = None,
 ) -> Array:
-    """Count each pair of true class (row) and predicted class (column).
+    """Count the rows for each pair of a true class and a predicted class.
 
-    Classes are sorted unless `labels` picks and orders them; rows with another class are dropped.
-    `normalize` divides by the total of each "true" class, each "pred" class or "all".
+    Parameters
+    ----------
+    {one_label}
+    {matrix_labels}
+    {sample_weight}
+    {normalize_matrix}
+
+    Returns
+    -------
+    ndarray of shape (k, k)
+        The cell [i, j] counts the rows of the i-th class that are predicted as the j-th. For two
+        classes that is [[tn, fp], [fn, tp]].
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.confusion_matrix(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"])
+    array([[1, 1],
+           [0, 2]])
     """
     if normalize is not None:
         check_choice("normalize", normalize, ("true", "pred", "all", None))
@@ -103,6 +122,7 @@ def confusion_matrix(
     return np.nan_to_num(formulas.normalize_matrix(matrix, normalize), copy=False)
 
 
+@documented
 def multilabel_confusion_matrix(
     y_true: Data,
     y_pred: Data,
@@ -111,7 +131,27 @@ def multilabel_confusion_matrix(
     labels: Data = None,
     samplewise: bool = False,
 ) -> Array:
-    """Return [[tn, fp], [fn, tp]] for each class, or for each multilabel row if `samplewise`."""
+    """A two-by-two confusion matrix for each class against the rest, or for each label.
+
+    Parameters
+    ----------
+    {any_labels}
+    {sample_weight}
+    {chosen_labels}
+    samplewise : bool, default False
+        Whether to give a matrix for each row of a multilabel task, counted over its labels.
+
+    Returns
+    -------
+    ndarray of shape (k, 2, 2) or (n, 2, 2)
+        Each matrix is [[tn, fp], [fn, tp]].
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.multilabel_confusion_matrix([[1, 0], [1, 1]], [[1, 1], [0, 1]]).tolist()
+    [[[0, 0], [1, 1]], [[0, 1], [0, 1]]]
+    """
     check_flag("samplewise", samplewise)
     wanted = optional_classes(labels)
     found = tally(y_true, y_pred, sample_weight, wanted, samplewise, needs_tn=True)
@@ -136,29 +176,91 @@ def _right_and_wrong(y_true: Data, y_pred: Data, sample_weight: Data) -> tuple[A
     return np.asarray(found.multilabel.exact), np.asarray(found.multilabel.inexact)
 
 
+@documented
 def accuracy_score(
     y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
 ) -> float:
-    """The share of rows predicted rightly, or their weight if not `normalize`.
+    """The share of the rows that are predicted correctly.
 
-    A multilabel row is right when every label is.
+    A multilabel row is correct only if all its labels are.
+
+    Parameters
+    ----------
+    {any_labels}
+    normalize : bool, default True
+        False gives the number of correct rows, or their weight, in place of their share.
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The share or the number.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.accuracy_score([0, 1, 2, 2], [0, 1, 1, 2])
+    0.75
     """
     check_flag("normalize", normalize)
     right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
     return plain(right / (right + wrong) if normalize else right)
 
 
+@documented
 def zero_one_loss(
     y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
 ) -> float:
-    """The share of rows predicted wrongly, or their weight if not `normalize`."""
+    """The share of the rows that are predicted wrongly.
+
+    A multilabel row is wrong if any of its labels is.
+
+    Parameters
+    ----------
+    {any_labels}
+    normalize : bool, default True
+        False gives the number of wrong rows, or their weight, in place of their share.
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The share or the number.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.zero_one_loss([0, 1, 2, 2], [0, 1, 1, 2])
+    0.25
+    """
     check_flag("normalize", normalize)
     right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
     return plain(wrong / (right + wrong) if normalize else wrong)
 
 
+@documented
 def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
-    """The share of labels predicted wrongly."""
+    """The share of the labels that are predicted wrongly.
+
+    In a multilabel task each cell counts on its own. With one class per row, this is the error
+    rate.
+
+    Parameters
+    ----------
+    {any_labels}
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The share, from 0 to 1.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.hamming_loss([[1, 0], [1, 1]], [[1, 1], [1, 1]])
+    0.25
+    """
     found = tally(y_true, y_pred, sample_weight)
     if found.multilabel is None:
         return plain(formulas.error_rate(found.counts))
@@ -166,10 +268,30 @@ def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> f
     return plain(wrong / (found.multilabel.total * len(found.classes)))
 
 
+@documented
 def balanced_accuracy_score(
     y_true: Data, y_pred: Data, *, sample_weight: Data = None, adjusted: bool = False
 ) -> float:
-    """The mean recall of the classes in `y_true`. `adjusted` rescales it so that chance is 0."""
+    """The mean recall of the classes in `y_true`, so that a rare class counts as much as any.
+
+    Parameters
+    ----------
+    {one_label}
+    {sample_weight}
+    adjusted : bool, default False
+        Whether to rescale the result so that guessing scores 0. A perfect model still scores 1.
+
+    Returns
+    -------
+    float
+        The mean recall, which is at most 1.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
     check_flag("adjusted", adjusted)
     counts = tally_one_label(y_true, y_pred, sample_weight, False).counts
     true_classes = over_classes(counts.tp + counts.fn > 0)
@@ -184,8 +306,27 @@ def balanced_accuracy_score(
         return plain((score * true_classes - 1) / (true_classes - 1))
 
 
+@documented
 def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
-    """The correlation of truth and prediction, from -1 to 1; 0 if either holds one class."""
+    """Matthews' correlation between the true and the predicted classes.
+
+    Parameters
+    ----------
+    {one_label}
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The correlation, from -1 to 1. Guessing gives 0, and so does a side that holds only one
+        class.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.matthews_corrcoef([0, 0, 1, 1], [0, 1, 1, 1])
+    0.577...
+    """
     return plain(formulas.mcc(tally_one_label(y_true, y_pred, sample_weight, True).counts))
 
 
@@ -208,6 +349,7 @@ def _count_among(
     return tally_one_label(codes[0], codes[1], kept, True, names).counts
 
 
+@documented
 def cohen_kappa_score(
     y1: Data,
     y2: Data,
@@ -217,9 +359,33 @@ def cohen_kappa_score(
     sample_weight: Data = None,
     replace_undefined_by: float = math.nan,
 ) -> float:
-    """The agreement of two labellings beyond chance, at most 1.
+    """Cohen's kappa: how far two labellings of the same rows agree beyond chance.
 
-    With `weights`, a disagreement costs the distance between the classes' positions, or its square.
+    Parameters
+    ----------
+    y1 : array-like of shape (n,)
+        The classes by one rater or model.
+    y2 : array-like of shape (n,)
+        The classes by the other.
+    {matrix_labels}
+    weights : {"linear", "quadratic"}, optional
+        A disagreement then costs the distance between the classes' positions, or its square. An
+        ordered categorical keeps its order. By default all disagreements cost the same.
+    {sample_weight}
+    replace_undefined_by : float, default nan
+        The result where chance alone gives full agreement, or no row is left. It comes with a
+        warning.
+
+    Returns
+    -------
+    float
+        Kappa, which is 1 for full agreement and 0 for that of chance.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.cohen_kappa_score([0, 0, 1, 1], [0, 1, 1, 1])
+    0.5
     """
     check_choice("weights", weights, ("linear", "quadratic", None))
     if replace_undefined_by == replace_undefined_by:
@@ -255,6 +421,7 @@ def _read_stand_ins(replace_undefined_by: float | dict[str, float]) -> tuple[flo
     return float(value["LR+"]), float(value["LR-"])
 
 
+@documented
 def class_likelihood_ratios(
     y_true: Data,
     y_pred: Data,
@@ -263,9 +430,30 @@ def class_likelihood_ratios(
     sample_weight: Data = None,
     replace_undefined_by: float | dict[str, float] = math.nan,
 ) -> tuple[float, float]:
-    """Return LR+, recall over false positive rate, and LR-, false negative rate over specificity.
+    """How much a positive prediction, and a negative one, multiply the odds of being positive.
 
-    `labels` is [negative, positive]; by default the greater class is positive.
+    Parameters
+    ----------
+    {one_label}
+    labels : array-like, optional
+        The negative class and the positive class. By default the greater of the two is positive.
+    {sample_weight}
+    replace_undefined_by : nan, 1.0 or dict, default nan
+        The value of a ratio whose denominator is 0, which comes with a warning. A dict gives one
+        for "LR+", from 1 up, and one for "LR-", from 0 to 1.
+
+    Returns
+    -------
+    positive_ratio : float
+        LR+, which is recall over the false positive rate. Higher is better.
+    negative_ratio : float
+        LR-, which is the false negative rate over specificity. Lower is better.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.class_likelihood_ratios([0, 0, 1, 1], [0, 1, 1, 1])
+    (2.0, 0.0)
     """
     stand_ins = _read_stand_ins(replace_undefined_by)
     found = tally_one_label(y_true, y_pred, sample_weight, True)

@@ -13,6 +13,7 @@ from fastmetrics._engine.truth import find_classes, mask_positives, split_two_cl
 from fastmetrics._formulas import curves
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._functions import averaged, counts
+from fastmetrics._functions.parameters import documented
 from fastmetrics._functions.tally import Tally
 from fastmetrics._inputs.columns import Array, Labels, label_values, read_numbers
 from fastmetrics._inputs.errors import bad_option, warn
@@ -56,6 +57,7 @@ def _read_table(
     return _table(mask_positives(truth, read_label("pos_label", pos_label)), scores, weights)
 
 
+@documented
 def roc_curve(
     y_true: Data,
     y_score: Data,
@@ -64,9 +66,36 @@ def roc_curve(
     sample_weight: Data = None,
     drop_intermediate: bool = True,
 ) -> tuple[Array, Array, Array]:
-    """Return false positive rates, true positive rates and thresholds, falling from infinity.
+    """The false and true positive rates at each threshold.
 
-    `drop_intermediate` leaves out points that lie midway between their neighbours.
+    A row is predicted positive if its score is at least the threshold.
+
+    Parameters
+    ----------
+    {binary_scores}
+    {pos_label}
+    {sample_weight}
+    drop_intermediate : bool, default True
+        Whether to leave out the points that lie midway between their neighbours.
+
+    Returns
+    -------
+    fpr : ndarray
+        The share of the negative rows that are predicted positive, rising from 0 to 1.
+    tpr : ndarray
+        The share of the positive rows that are predicted positive.
+    thresholds : ndarray
+        The distinct scores in falling order, after infinity, at which no row is positive.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y_true, y_score = [0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]
+    >>> fpr, tpr, thresholds = fm.roc_curve(y_true, y_score)
+    >>> fpr, tpr
+    (array([0. , 0. , 0.5, 0.5, 1. ]), array([0. , 0.5, 0.5, 1. , 1. ]))
+    >>> thresholds
+    array([inf, 0.8, 0.6, 0.4, 0.2])
     """
     check_flag("drop_intermediate", drop_intermediate)
     table = _read_table(y_true, y_score, pos_label, sample_weight)
@@ -78,6 +107,7 @@ def roc_curve(
     return fpr, tpr, thresholds
 
 
+@documented
 def precision_recall_curve(
     y_true: Data,
     y_score: Data,
@@ -86,9 +116,36 @@ def precision_recall_curve(
     sample_weight: Data = None,
     drop_intermediate: bool = False,
 ) -> tuple[Array, Array, Array]:
-    """Return precision, recall and rising thresholds; a last point (1, 0) has no threshold.
+    """Precision and recall at each threshold.
 
-    `drop_intermediate` leaves out points that have the recall of both their neighbours.
+    A row is predicted positive if its score is at least the threshold.
+
+    Parameters
+    ----------
+    {binary_scores}
+    {pos_label}
+    {sample_weight}
+    drop_intermediate : bool, default False
+        Whether to leave out the points that have the same recall as both their neighbours.
+
+    Returns
+    -------
+    precision : ndarray
+        The precision at each threshold, and then a last value of 1.
+    recall : ndarray
+        The recall at each threshold, and then a last value of 0.
+    thresholds : ndarray
+        The distinct scores in rising order. The last point has none, so this is one shorter.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y_true, y_score = [0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]
+    >>> precision, recall, thresholds = fm.precision_recall_curve(y_true, y_score)
+    >>> precision.round(2), recall
+    (array([0.5 , 0.67, 0.5 , 1.  , 1.  ]), array([1. , 1. , 0.5, 0.5, 0. ]))
+    >>> thresholds
+    array([0.2, 0.4, 0.6, 0.8])
     """
     check_flag("drop_intermediate", drop_intermediate)
     table = _read_table(y_true, y_score, pos_label, sample_weight)
@@ -99,6 +156,7 @@ def precision_recall_curve(
     return precision, recall, thresholds
 
 
+@documented
 def det_curve(
     y_true: Data,
     y_score: Data,
@@ -106,7 +164,36 @@ def det_curve(
     sample_weight: Data = None,
     drop_intermediate: bool = False,
 ) -> tuple[Array, Array, Array]:
-    """Return false positive rates, false negative rates and rising thresholds."""
+    """The false positive and false negative rates at each threshold: the detection error tradeoff.
+
+    A row is predicted positive if its score is at least the threshold. The curve runs from the
+    highest threshold that misses no positive row to the lowest that flags no negative one.
+
+    Parameters
+    ----------
+    {binary_scores}
+    {pos_label}
+    {sample_weight}
+    drop_intermediate : bool, default False
+        Whether to leave out the points that have the same false negative rate as both their
+        neighbours.
+
+    Returns
+    -------
+    fpr : ndarray
+        The share of the negative rows that are predicted positive.
+    fnr : ndarray
+        The share of the positive rows that are predicted negative.
+    thresholds : ndarray
+        The scores in rising order. The last is infinity if a negative row has the highest score.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y_true, y_score = [0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]
+    >>> fm.det_curve(y_true, y_score)
+    (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]), array([0.4, 0.6, 0.8]))
+    """
     check_flag("drop_intermediate", drop_intermediate)
     truth, scores, weights = _read_binary(y_true, y_score, sample_weight)
     split = split_two_classes(truth)
@@ -121,15 +208,47 @@ def det_curve(
     return fpr, fnr, thresholds
 
 
+@documented
 def confusion_matrix_at_thresholds(
     y_true: Data, y_score: Data, *, pos_label: object = None, sample_weight: Data = None
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """Return tn, fp, fn and tp for `y_score >= threshold`, and the falling thresholds."""
+    """The four confusion counts at each threshold.
+
+    A row is predicted positive if its score is at least the threshold.
+
+    Parameters
+    ----------
+    {binary_scores}
+    {pos_label}
+    {sample_weight}
+
+    Returns
+    -------
+    tn : ndarray
+        The negative rows that are predicted negative, or their weight.
+    fp : ndarray
+        The negative rows that are predicted positive.
+    fn : ndarray
+        The positive rows that are predicted negative.
+    tp : ndarray
+        The positive rows that are predicted positive.
+    thresholds : ndarray
+        The distinct scores in falling order.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y_true, y_score = [0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]
+    >>> tn, fp, fn, tp, thresholds = fm.confusion_matrix_at_thresholds(y_true, y_score)
+    >>> tp, thresholds
+    (array([1., 1., 2., 2.]), array([0.8, 0.6, 0.4, 0.2]))
+    """
     table = _read_table(y_true, y_score, pos_label, sample_weight)
     tn, fp, fn, tp = curves.counts_at_thresholds(table, sample_weight is not None)
     return tn[1:], fp[1:], fn[1:], tp[1:], table.thresholds
 
 
+@documented
 def metric_at_thresholds(
     y_true: Data,
     y_score: Data,
@@ -138,10 +257,33 @@ def metric_at_thresholds(
     sample_weight: Data = None,
     metric_params: dict[str, Any] | None = None,
 ) -> tuple[Array, Array]:
-    """Return `metric_func(y_true, prediction)` for every distinct score, and those thresholds.
+    """Any metric of predicted classes, at each threshold.
 
-    A row with `y_score >= threshold` is predicted as the greater class. This package's count
-    metrics come from one sweep; any other function is called once per threshold.
+    A row whose score is at least the threshold is predicted as the greater class. The count metrics
+    of this package take one sweep for all thresholds. Any other function is called once for each.
+
+    Parameters
+    ----------
+    {binary_scores}
+    metric_func : callable
+        The metric, which is called as `metric_func(y_true, y_pred, **metric_params)`.
+    {sample_weight}
+    metric_params : dict, optional
+        Further arguments for `metric_func`.
+
+    Returns
+    -------
+    values : ndarray
+        The metric at each threshold, along the first axis.
+    thresholds : ndarray
+        The distinct scores in falling order.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y_true, y_score = [0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]
+    >>> fm.metric_at_thresholds(y_true, y_score, fm.accuracy_score)
+    (array([0.75, 0.5 , 0.75, 0.5 ]), array([0.8, 0.6, 0.4, 0.2]))
     """
     if not callable(metric_func):
         raise bad_option("metric_func", metric_func, "a function")
@@ -179,7 +321,26 @@ def metric_at_thresholds(
 
 
 def auc(x: Data, y: Data) -> float:
-    """The area under the points (x, y) by the trapezoid rule; x must only rise or only fall."""
+    """The area under a line through the given points, by the trapezoid rule.
+
+    Parameters
+    ----------
+    x : array-like of shape (n,)
+        The positions of at least two points. They must only rise or only fall.
+    y : array-like of shape (n,)
+        The heights of the points.
+
+    Returns
+    -------
+    float
+        The area, which is the same for either direction of `x`.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
     xs, ys = as_column(read_numbers(x, "x"), "x"), as_column(read_numbers(y, "y"), "y")
     check_rows(len(xs), len(ys), ("x", "y"))
     if len(xs) < 2:

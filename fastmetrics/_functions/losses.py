@@ -12,6 +12,7 @@ from fastmetrics._engine.truth import find_classes, orient, split_two_classes
 from fastmetrics._formulas.chance import chance_brier, chance_log_loss
 from fastmetrics._functions.columns import encode_for_scores
 from fastmetrics._functions.counts import accuracy_score
+from fastmetrics._functions.parameters import documented
 from fastmetrics._inputs.columns import Array, Labels, label_values, read_labels, read_once
 from fastmetrics._inputs.errors import warn, warn_not_normalized
 from fastmetrics._inputs.options import Data, check_flag, check_integer, read_label
@@ -115,6 +116,7 @@ def _positives(truth: Labels, pos_label: object) -> Array:
     return orient(split, pos_label)
 
 
+@documented
 def log_loss(
     y_true: Data,
     y_proba: Data,
@@ -123,17 +125,37 @@ def log_loss(
     sample_weight: Data = None,
     labels: Data = None,
 ) -> float:
-    """The mean, or sum if not `normalize`, of -log(probability of the true class).
+    """The cross-entropy: the mean of minus the natural logarithm of the true class's probability.
 
-    `y_proba` has a column per class in sorted order, or one value per row for the greater of two
-    classes. `labels` lists the classes if `y_true` lacks some. Probabilities are clipped at the
-    epsilon of their dtype.
+    Probabilities are clipped at the epsilon of their dtype, so the loss is always finite.
+
+    Parameters
+    ----------
+    {probabilities}
+    normalize : bool, default True
+        False gives the sum over the rows in place of the mean.
+    {sample_weight}
+    {column_labels}
+
+    Returns
+    -------
+    float
+        The loss, from 0 up. Lower is better.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.log_loss([0, 1], [0.5, 0.5])
+    0.693...
+    >>> fm.log_loss(["a", "c"], [[0.8, 0.1, 0.1], [0.2, 0.2, 0.6]], labels=["a", "b", "c"])
+    0.366...
     """
     check_flag("normalize", normalize)
     found = _Probabilities(y_true, y_proba, sample_weight, labels).sum(Loss.LOG)
     return found.loss / found.weight if normalize else found.loss
 
 
+@documented
 def brier_score_loss(
     y_true: Data,
     y_proba: Data,
@@ -143,9 +165,28 @@ def brier_score_loss(
     labels: Data = None,
     scale_by_half: bool | Literal["auto"] = "auto",
 ) -> float:
-    """The mean squared error of the probabilities, summed over classes; halved for two by default.
+    """The mean squared difference between the probabilities and the truth, summed over the classes.
 
-    One value per row is the probability of `pos_label`. For a matrix, see `log_loss`.
+    Parameters
+    ----------
+    {probabilities}
+    {sample_weight}
+    {brier_pos_label}
+    {column_labels}
+    scale_by_half : bool or "auto", default "auto"
+        Whether to halve the result, so that it is at most 1 and not 2. "auto" does so for two
+        classes.
+
+    Returns
+    -------
+    float
+        The loss. Lower is better.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.brier_score_loss([0, 1], [0.25, 0.75])
+    0.0625
     """
     if scale_by_half != "auto":
         check_flag("scale_by_half", scale_by_half)
@@ -156,16 +197,37 @@ def brier_score_loss(
     return found.loss / found.weight / (2 if scale_by_half else 1)
 
 
+@documented
 def d2_log_loss_score(
     y_true: Data, y_proba: Data, *, sample_weight: Data = None, labels: Data = None
 ) -> float:
-    """The share of log loss saved over always predicting the classes' shares. See `log_loss`."""
+    """The share of the log loss that the model saves over always predicting the classes' shares.
+
+    Parameters
+    ----------
+    {probabilities}
+    {sample_weight}
+    {column_labels}
+
+    Returns
+    -------
+    float
+        The share, which is 1 for a perfect model and below 0 for one that is worse than that
+        baseline.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.d2_log_loss_score([0, 1], [0.25, 0.75])
+    0.584...
+    """
     y_true = read_once(y_true, "y_true")
     if _single_row(y_true, y_proba):
         return math.nan
     return _Probabilities(y_true, y_proba, sample_weight, labels).skill(Loss.LOG)
 
 
+@documented
 def d2_brier_score(
     y_true: Data,
     y_proba: Data,
@@ -174,7 +236,27 @@ def d2_brier_score(
     pos_label: object = None,
     labels: Data = None,
 ) -> float:
-    """The share of Brier score saved over always predicting the classes' shares."""
+    """The share of the Brier score that the model saves over always predicting the classes' shares.
+
+    Parameters
+    ----------
+    {probabilities}
+    {sample_weight}
+    {brier_pos_label}
+    {column_labels}
+
+    Returns
+    -------
+    float
+        The share, which is 1 for a perfect model and below 0 for one that is worse than that
+        baseline.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.d2_brier_score([0, 1], [0.25, 0.75])
+    0.75
+    """
     y_true = read_once(y_true, "y_true")
     if _single_row(y_true, y_proba):
         return math.nan
@@ -182,13 +264,35 @@ def d2_brier_score(
     return data.skill(Loss.BRIER)
 
 
+@documented
 def hinge_loss(
     y_true: Data, pred_decision: Data, *, labels: Data = None, sample_weight: Data = None
 ) -> float:
-    """The mean of max(0, 1 - margin); beyond two classes, the margin over the best other class.
+    """The mean of max(0, 1 - margin), which is the loss of a support vector machine.
 
-    `pred_decision` has one value per row for the greater of two classes, else a column per class
-    in sorted order.
+    With two classes, the margin is the decision value, negated for a negative row. With more, it is
+    the true class's value minus the best other.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        The true class of each row.
+    pred_decision : array-like of shape (n,) or (n, k)
+        One value per row for the greater of two classes, or else a column for each class in sorted
+        order.
+    {column_labels}
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The loss, from 0 up. Lower is better.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.hinge_loss([0, 1], [-2.0, 0.5])
+    0.25
     """
     pred_decision = read_once(pred_decision, "pred_decision", False)
     truth, scores, weights = read_scored_rows(y_true, pred_decision, sample_weight, "pred_decision")
@@ -203,6 +307,7 @@ def hinge_loss(
     return found.loss / found.weight
 
 
+@documented
 def top_k_accuracy_score(
     y_true: Data,
     y_score: Data,
@@ -212,10 +317,35 @@ def top_k_accuracy_score(
     sample_weight: Data = None,
     labels: Data = None,
 ) -> float:
-    """The share of rows whose true class is among the `k` best, or their weight if not `normalize`.
+    """The share of the rows whose true class is among the `k` with the highest scores.
 
-    Columns are the sorted classes, and of tied classes the later ranks higher. One score per row
-    predicts the greater of two classes above 0.5, or above 0 if any score lies outside 0 to 1.
+    Of tied classes, the later column ranks higher.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        The true class of each row.
+    y_score : array-like of shape (n, classes) or (n,)
+        A column for each class in sorted order. Two classes take one score per row, which predicts
+        the greater class above 0.5, or above 0 if any score lies outside 0 to 1.
+    k : int, default 2
+        How many classes count as predicted.
+    normalize : bool, default True
+        False gives the number of such rows, or their weight, in place of their share.
+    {sample_weight}
+    {column_labels}
+
+    Returns
+    -------
+    float
+        The share or the number.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> scores = [[0.6, 0.3, 0.1], [0.5, 0.4, 0.1], [0.5, 0.3, 0.2]]
+    >>> fm.top_k_accuracy_score([0, 1, 2], scores, k=2)
+    0.666...
     """
     k = check_integer("k", k, 1)
     check_flag("normalize", normalize)

@@ -7,6 +7,7 @@ import numpy as np
 from fastmetrics._engine.checks import check_batch_weights
 from fastmetrics._engine.multilabel import read_indicators
 from fastmetrics._engine.queries import Measure, measure_queries
+from fastmetrics._functions.parameters import documented
 from fastmetrics._inputs.columns import Array, dense, read_named
 from fastmetrics._inputs.frames import column_names, refuse_other_order
 from fastmetrics._inputs.options import Data, check_flag, check_integer, check_number
@@ -54,6 +55,7 @@ def _gains(
     return dcg, ideal
 
 
+@documented
 def dcg_score(
     y_true: Data,
     y_score: Data,
@@ -63,11 +65,25 @@ def dcg_score(
     sample_weight: Data = None,
     ignore_ties: bool = False,
 ) -> float:
-    """Discounted cumulative gain: the sum of `y_true / log(rank + 1)`, averaged over rows.
+    """Discounted cumulative gain: the sum of each candidate's gain over log(rank + 1).
 
-    Each row is a query, whose columns are ranked from the highest score down and cut after `k`.
-    Tied columns count as the mean over their orders. `ignore_ties` takes one arbitrary order
-    instead, and is never faster.
+    Parameters
+    ----------
+    {gains}
+    log_base : float, default 2
+        The base of the logarithm.
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The mean over the rows. Higher is better.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.dcg_score([[3, 0, 2]], [[0.9, 0.5, 0.1]])
+    4.0
     """
     base = check_number("log_base", log_base, 0, math.inf, open_low=True, open_high=True)
     truth, scores, weights = _read(y_true, y_score, sample_weight)
@@ -75,6 +91,7 @@ def dcg_score(
     return _mean(dcg, weights) * math.log2(base)
 
 
+@documented
 def ndcg_score(
     y_true: Data,
     y_score: Data,
@@ -83,9 +100,26 @@ def ndcg_score(
     sample_weight: Data = None,
     ignore_ties: bool = False,
 ) -> float:
-    """Each row's `dcg_score` as a share of the best that any order gives, averaged over rows.
+    """Discounted cumulative gain, as a share of what the best order of each row would give.
 
-    No gain in `y_true` may be negative. A row whose gains are all 0 counts as 0.
+    A candidate adds its gain over log(rank + 1). No gain may be negative, and a row whose gains are
+    all 0 counts as 0.
+
+    Parameters
+    ----------
+    {gains}
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The mean over the rows, from 0 to 1.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.ndcg_score([[3, 0, 2]], [[0.9, 0.5, 0.1]])
+    0.938...
     """
     truth, scores, weights = _read(y_true, y_score, sample_weight)
     dcg, ideal = _gains(Measure.GAINS, truth, scores, k, ignore_ties)
@@ -96,27 +130,78 @@ def _of_labels(measure: Measure, truth: Array, scores: Array, weights: Array | N
     return _mean(measure_queries(measure, read_indicators(truth, "y_true"), scores)[0], weights)
 
 
+@documented
 def label_ranking_average_precision_score(
     y_true: Data, y_score: Data, *, sample_weight: Data = None
 ) -> float:
     """The share of true labels among those that score at least as high as a true one.
 
-    It is averaged over each row's true labels, then over rows. A row with none counts as 1.
+    The share is averaged over each row's true labels. A row with no true label counts as 1.
+
+    Parameters
+    ----------
+    {ranked_labels}
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The mean over the rows, which is 1 if every true label outranks every false one.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.label_ranking_average_precision_score([[1, 0, 1]], [[0.9, 0.5, 0.1]])
+    0.833...
     """
     return _of_labels(Measure.LABEL_PRECISION, *_read(dense(y_true), y_score, sample_weight, 1))
 
 
+@documented
 def label_ranking_loss(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
-    """The share of a row's pairs of a true and a false label where the true one is not higher.
+    """The share of a row's pairs of a true and a false label in which the true one is not higher.
 
-    It is averaged over rows. A row with no such pair counts as 0.
+    A row with no such pair counts as 0.
+
+    Parameters
+    ----------
+    {ranked_labels}
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The mean over the rows, from 0 to 1. Lower is better.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.label_ranking_loss([[1, 0, 1]], [[0.9, 0.5, 0.1]])
+    0.5
     """
     return _of_labels(Measure.LABEL_LOSS, *_read(dense(y_true), y_score, sample_weight))
 
 
+@documented
 def coverage_error(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
-    """How many labels score at least as high as a row's lowest true one, averaged over rows.
+    """How far down a row's ranking one must go to take in all its true labels.
 
-    A row with no true label counts as 0.
+    Labels that tie with the last true one count too. A row with no true label counts as 0.
+
+    Parameters
+    ----------
+    {ranked_labels}
+    {sample_weight}
+
+    Returns
+    -------
+    float
+        The mean number of labels. At best it is the mean number of true labels.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.coverage_error([[1, 0, 1, 0]], [[0.9, 0.5, 0.3, 0.1]])
+    3.0
     """
     return _of_labels(Measure.COVERAGE, *_read(y_true, y_score, sample_weight))

@@ -12,6 +12,7 @@ from fastmetrics._engine.sorting import columns_of, each_against_rest, summarize
 from fastmetrics._engine.truth import orient, split_two_classes
 from fastmetrics._formulas.curves import standardize_partial_area
 from fastmetrics._functions.columns import encode_for_scores
+from fastmetrics._functions.parameters import documented
 from fastmetrics._inputs.columns import Array, Labels, label_values, read_once
 from fastmetrics._inputs.errors import bad_row, check_choice, warn
 from fastmetrics._inputs.options import Data, check_number, read_label
@@ -161,6 +162,7 @@ def roc_auc_score(
     labels: Data = None,
     pos_label: object = None,
 ) -> float | Array: ...
+@documented
 def roc_auc_score(
     y_true: Data,
     y_score: Data,
@@ -172,12 +174,36 @@ def roc_auc_score(
     labels: Data = None,
     pos_label: object = None,
 ) -> Any:
-    """The chance that a positive row outscores a negative one, a tie counting half.
+    """The area under the ROC curve: the chance that a positive row outscores a negative one.
 
-    The positive class is `pos_label`, by default the greater. `max_fpr` gives the standardised
-    area up to that false positive rate. More than two classes need a column of probabilities for
-    each, in sorted order, and `multi_class`: "ovr" for each against the rest, "ovo" for each pair.
-    `average` combines classes or multilabel columns as in `precision_score`.
+    A tie counts half. With more than two classes, each row of scores must be probabilities that sum
+    to 1.
+
+    Parameters
+    ----------
+    {any_scores}
+    {score_average}
+    {sample_weight}
+    max_fpr : float, optional
+        Take the area only up to this false positive rate, rescaled so that chance is still 0.5.
+    multi_class : {"raise", "ovr", "ovo"}, default "raise"
+        More than two classes need either "ovr", which measures each class against the rest, or
+        "ovo", which measures each pair of classes and takes no weights.
+    {column_labels}
+    pos_label : label, optional
+        The positive one of two classes. By default it is the greater.
+
+    Returns
+    -------
+    float or ndarray
+        The area, or with `average=None` one for each class. Where `y_true` has only one class, it
+        is NaN with a warning.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.roc_auc_score([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
+    0.75
     """
     check_choice("average", average, _AVERAGES)
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
@@ -222,6 +248,7 @@ def average_precision_score(
 def average_precision_score(
     y_true: Data, y_score: Data, *, average: None, pos_label: object = 1, sample_weight: Data = None
 ) -> float | Array: ...
+@documented
 def average_precision_score(
     y_true: Data,
     y_score: Data,
@@ -230,10 +257,29 @@ def average_precision_score(
     pos_label: object = 1,
     sample_weight: Data = None,
 ) -> Any:
-    """The mean, over positive rows, of the precision at that row's score; not interpolated.
+    """The mean, over the positive rows, of the precision with that row's score as the threshold.
 
-    More than two classes need a column of scores for each, in sorted order. `average` combines
-    classes or multilabel columns as in `precision_score`.
+    This is the area under the precision-recall curve, taken in steps and not interpolated.
+
+    Parameters
+    ----------
+    {any_scores}
+    {score_average}
+    pos_label : label, default 1
+        The positive one of two classes.
+    {sample_weight}
+
+    Returns
+    -------
+    float or ndarray
+        The mean, or with `average=None` one for each class. Without a positive row, it is 0 with a
+        warning.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.average_precision_score([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
+    0.833...
     """
     check_choice("average", average, _AVERAGES)
     pos_label = read_label("pos_label", pos_label)

@@ -4,6 +4,7 @@ from typing import Any, Literal, TypeAlias, overload
 
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._functions.averaging import arrange
+from fastmetrics._functions.parameters import documented
 from fastmetrics._functions.signatures import ZeroDivision
 from fastmetrics._functions.tally import Tally, tally
 from fastmetrics._inputs.columns import Array
@@ -39,6 +40,7 @@ def classification_report(
     output_dict: Literal[True],
     zero_division: ZeroDivision = "warn",
 ) -> dict[str, Any]: ...
+@documented
 def classification_report(
     y_true: Data,
     y_pred: Data,
@@ -50,9 +52,39 @@ def classification_report(
     output_dict: bool = False,
     zero_division: ZeroDivision = "warn",
 ) -> str | dict[str, Any]:
-    """Precision, recall, F1 and true rows of each class, and their averages, as text or a dict.
+    """A table of each class's precision, recall, F1 and true rows, with their averages.
 
-    `target_names` names the classes in order. See `precision_score` for the other arguments.
+    Parameters
+    ----------
+    {any_labels}
+    {chosen_labels}
+    target_names : list of str, optional
+        The names to show for the classes, in their order.
+    {sample_weight}
+    digits : int, default 2
+        The decimal places in the text.
+    output_dict : bool, default False
+        Whether to return a dict of unrounded numbers in place of text.
+    {zero_division}
+
+    Returns
+    -------
+    str or dict
+        The table. A dict has a key for each class and each average, whose value is a dict with
+        "precision", "recall", "f1-score" and "support". The value of "accuracy" is one number.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> print(fm.classification_report(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"]))
+                  precision    recall  f1-score   support
+    <BLANKLINE>
+             cat       1.00      0.50      0.67         2
+             dog       0.67      1.00      0.80         2
+    <BLANKLINE>
+        accuracy                           0.75         4
+       macro avg       0.83      0.75      0.73         4
+    weighted avg       0.83      0.75      0.73         4
     """
     check_integer("digits", digits, 0)
     check_flag("output_dict", output_dict)

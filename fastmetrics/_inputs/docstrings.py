@@ -63,7 +63,7 @@ PARAMETERS = {
     """,
     "sample_weight": """
         sample_weight : array-like, optional
-            A weight for each row. None may be negative.
+            A weight for each row. No weight may be negative.
     """,
     "score_type": """
         score_type : {"probability", "logit", "raw"}, default "probability"

@@ -94,8 +94,9 @@ def scorer(metric: str | Metric, *, pos_label: Label | None = None) -> Any:
     >>> from sklearn.model_selection import cross_val_score
     >>> from fastmetrics.integrations.sklearn import scorer
     >>> X, y = make_classification(300, random_state=0)
-    >>> cross_val_score(LogisticRegression(), X, y, scoring=scorer("roc_auc"), cv=3).round(2)
-    array([0.93, 0.95, 0.96])
+    >>> areas = cross_val_score(LogisticRegression(), X, y, scoring=scorer("roc_auc"))
+    >>> print(areas.mean().round(2))
+    0.9...
     """
     pos_label = read_label("pos_label", pos_label)
     if isinstance(metric, Metric):

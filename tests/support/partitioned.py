@@ -27,6 +27,7 @@ ROWS = pd.DataFrame(
         **dict(zip(["p.2", "p.0", "p.3", "p.1"], _rng.dirichlet(np.ones(4), 600).T, strict=True)),
     }
 )
+ROWS = ROWS.assign(ok=ROWS.s, fraud=1 - ROWS.s)
 MAE = fm.Metric.from_rows("mae", lambda y, score: abs(y - score))
 SCORES = {"y_true": "y", "y_score": "s", "groups": "user"}
 CASES = {
@@ -43,6 +44,7 @@ CASES = {
     "a rare positive": SCORES | {"y_true": "word", "pos_label": "fraud", "groups": "user"},
     "grades": SCORES | {"y_true": "grade", "metrics": ["ndcg", "average_precision"]},
     "ignored": SCORES | {"y_true": "gaps", "ignore_label": -100},
+    "named words": SCORES | {"y_true": "word", "y_score": ["ok", "fraud"], "metrics": "log_loss"},
     "named columns": SCORES | {"y_true": "rare", "y_score": ["p.2", "p.0", "p.3", "p.1"]},
 }
 OF_PANDAS = {

@@ -12,16 +12,42 @@ from fastmetrics._functions.displays.curve_display import (
 )
 from fastmetrics._functions.displays.estimators import positive_scores
 from fastmetrics._functions.displays.folds import score_folds
+from fastmetrics._functions.displays.parameters import documented
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@documented
 class DetCurveDisplay(CurveDisplay):
-    """A plot of the two error rates against each other, on normal-deviate axes.
+    """A plot of the false negative rate against the false positive rate: the DET curve.
 
-    Drawing sets `ax_`, `figure_` and `line_`. A very long curve is thinned in `line_` with no
-    visible change; `fpr` and `fnr` keep every point.
+    The axes are in normal deviates, so normally distributed scores give a straight line.
+
+    `from_predictions`, `from_estimator` and `from_cv_results` compute the curve and draw it. The
+    constructor takes curves that you already have, for `plot`.
+
+    Parameters
+    ----------
+    fpr : ndarray or list of ndarray
+        The false positive rates of a curve, or of each of several.
+    fnr : ndarray or list of ndarray
+        The false negative rates.
+    {name}
+    {shown_pos_label}
+    estimator_name : str, optional
+        What scikit-learn 1.9 calls `name`.
+
+    Attributes
+    ----------
+    {artists}
+    {line}
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> display = fm.DetCurveDisplay(fpr=[0.4, 0.2, 0.1], fnr=[0.1, 0.2, 0.4])
+    >>> display.plot().figure_.savefig("curve.png")
     """
 
     def __init__(
@@ -57,7 +83,26 @@ class DetCurveDisplay(CurveDisplay):
         curve_kwargs: Styles = None,
         **kwargs: Any,
     ) -> Self:
-        """Draw on `ax`, or on a new figure. `kwargs` are matplotlib line properties."""
+        """Draw the curve, or all the curves.
+
+        Parameters
+        ----------
+        {ax}
+        {name}
+        {curve_kwargs}
+        {line_kwargs}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> display = fm.DetCurveDisplay(fpr=[0.4, 0.2, 0.1], fnr=[0.1, 0.2, 0.4])
+        >>> display.plot(curve_kwargs={"color": "red"}).line_.get_color()
+        'red'
+        """
         if curve_kwargs and kwargs:
             raise ValueError(f"Pass {', '.join(kwargs)} inside curve_kwargs, not beside it.")
         name = self.name if name is None else name
@@ -78,7 +123,32 @@ class DetCurveDisplay(CurveDisplay):
         curve_kwargs: Styles = None,
         **kwargs: Any,
     ) -> Self:
-        """Compute the curve from binary truth and scores, and draw it."""
+        """Compute the DET curve of true classes and scores, and draw it.
+
+        Parameters
+        ----------
+        {binary_scores}
+        {sample_weight}
+        {drop_intermediate}
+        {pos_label}
+        name : str, default "Classifier"
+            The name in the legend.
+        {ax}
+        {curve_kwargs}
+        {line_kwargs}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y_true, y_score = [0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]
+        >>> display = fm.DetCurveDisplay.from_predictions(y_true, y_score)
+        >>> display.fnr
+        array([0. , 0.5, 0.5])
+        """
         display = cls._of_rows(y_true, y_score, sample_weight, pos_label, drop_intermediate)
         display.name = "Classifier" if name is None else name
         return display.plot(ax, curve_kwargs=curve_kwargs, **kwargs)
@@ -99,10 +169,29 @@ class DetCurveDisplay(CurveDisplay):
         curve_kwargs: Styles = None,
         **kwargs: Any,
     ) -> Self:
-        """Score `X` with a fitted binary classifier, and draw the curve.
+        """Score rows with a binary classifier, and draw its DET curve.
 
-        `response_method` is "predict_proba", "decision_function", or "auto" for the first of those
-        that exists. `pos_label` defaults to the second of the estimator's classes.
+        Parameters
+        ----------
+        {estimator}
+        {sample_weight}
+        {drop_intermediate}
+        {response}
+        name : str, optional
+            The name in the legend. By default it is that of the estimator's class.
+        {ax}
+        {curve_kwargs}
+        {line_kwargs}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        {fitted_model}
+        >>> fm.DetCurveDisplay.from_estimator(model, X[100:], y[100:]).name
+        'LogisticRegression'
         """
         y_score, pos_label = positive_scores(estimator, X, response_method, pos_label)
         return cls.from_predictions(
@@ -132,7 +221,28 @@ class DetCurveDisplay(CurveDisplay):
         ax: "Axes | None" = None,
         curve_kwargs: Styles = None,
     ) -> Self:
-        """x"""
+        """Draw a DET curve for each fold of a cross-validation, from its test rows.
+
+        Parameters
+        ----------
+        {cv_results}
+        {sample_weight}
+        {drop_intermediate}
+        {response}
+        {name}
+        {ax}
+        {curve_kwargs}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        {validated_model}
+        >>> len(fm.DetCurveDisplay.from_cv_results(results, X, y).line_)
+        5
+        """
         folds, pos_label = score_folds(cv_results, X, y, sample_weight, response_method, pos_label)
         each = [cls._of_rows(*fold, pos_label, drop_intermediate) for fold in folds]
         display = cls(

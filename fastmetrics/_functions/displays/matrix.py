@@ -8,6 +8,7 @@ import numpy as np
 from fastmetrics._functions.counts import confusion_matrix
 from fastmetrics._functions.displays.estimators import check_classifier
 from fastmetrics._functions.displays.folds import read_folds
+from fastmetrics._functions.displays.parameters import documented
 from fastmetrics._functions.tally import tally_one_label
 from fastmetrics._inputs.columns import read_numbers, read_once
 from fastmetrics._inputs.errors import bad_option
@@ -19,11 +20,33 @@ if TYPE_CHECKING:
 _MAX_COMPLETE = 100
 
 
+@documented
 class ConfusionMatrixDisplay:
-    """A heat map of a confusion matrix, with truth down the side.
+    """A heat map of a confusion matrix, with the true classes down the side.
 
-    Drawing sets `ax_`, `figure_`, `im_` and `text_`, the array of the cells' texts or None.
-    Beyond 100 classes, what is too small to read is left out and the worst confusions are marked.
+    `from_predictions`, `from_estimator` and `from_cv_results` count the matrix and draw it. The
+    constructor takes a matrix that you already have, for `plot`. Beyond 100 classes, what is too
+    small to read is left out, and the worst confusions are marked.
+
+    Parameters
+    ----------
+    confusion_matrix : array-like of shape (k, k)
+        The counts, with a row for each true class.
+    {display_labels}
+
+    Attributes
+    ----------
+    {artists}
+    im_ : matplotlib.image.AxesImage
+        The heat map.
+    text_ : ndarray of matplotlib.text.Text, or None
+        The text of each cell, if it was drawn.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> display = fm.ConfusionMatrixDisplay([[8, 2], [1, 9]], display_labels=["cat", "dog"])
+    >>> display.plot().figure_.savefig("matrix.png")
     """
 
     def __init__(self, confusion_matrix: Any, *, display_labels: Any = None) -> None:
@@ -42,10 +65,23 @@ class ConfusionMatrixDisplay:
         im_kw: Mapping[str, Any] | None = None,
         text_kw: Mapping[str, Any] | None = None,
     ) -> Self:
-        """Draw on `ax`, or on a new figure.
+        """Draw the matrix.
 
-        `values_format` is a format specification such as ".1%". `im_kw` goes to matplotlib's
-        `imshow`, and `text_kw` to the text of each cell.
+        Parameters
+        ----------
+        {ax}
+        {heat_map}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> display = fm.ConfusionMatrixDisplay([[0.8, 0.2], [0.1, 0.9]])
+        >>> display.plot(values_format=".0%").text_[0, 0].get_text()
+        '80%'
         """
         counts = read_numbers(self.confusion_matrix, "confusion_matrix")
         if counts.ndim != 2 or counts.shape[0] != counts.shape[1]:
@@ -94,7 +130,29 @@ class ConfusionMatrixDisplay:
         im_kw: Mapping[str, Any] | None = None,
         text_kw: Mapping[str, Any] | None = None,
     ) -> Self:
-        """Count truth against predictions as `confusion_matrix` does, and draw the result."""
+        """Count the true classes against the predicted ones, and draw the matrix.
+
+        Parameters
+        ----------
+        {one_label}
+        {matrix_labels}
+        {sample_weight}
+        {normalize_matrix}
+        {display_labels}
+        {ax}
+        {heat_map}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.ConfusionMatrixDisplay.from_predictions([0, 0, 1, 1], [0, 1, 1, 1]).confusion_matrix
+        array([[1, 1],
+               [0, 2]])
+        """
         y_true, y_pred = read_once(y_true, "y_true"), read_once(y_pred, "y_pred")
         counts = confusion_matrix(
             y_true, y_pred, labels=labels, sample_weight=sample_weight, normalize=normalize
@@ -134,7 +192,29 @@ class ConfusionMatrixDisplay:
         im_kw: Mapping[str, Any] | None = None,
         text_kw: Mapping[str, Any] | None = None,
     ) -> Self:
-        """Predict `X` with a fitted classifier, and draw the matrix."""
+        """Predict rows with a classifier, and draw the matrix.
+
+        Parameters
+        ----------
+        {estimator}
+        {matrix_labels}
+        {sample_weight}
+        {normalize_matrix}
+        {display_labels}
+        {ax}
+        {heat_map}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        {fitted_model}
+        >>> display = fm.ConfusionMatrixDisplay.from_estimator(model, X[100:], y[100:])
+        >>> display.confusion_matrix.shape
+        (2, 2)
+        """
         check_classifier(estimator)
         return cls.from_predictions(
             y,
@@ -157,7 +237,26 @@ class ConfusionMatrixDisplay:
     def from_cv_results(
         cls, cv_results: Any, X: Any, y: Any, *, sample_weight: Any = None, **options: Any
     ) -> Self:
-        """x"""
+        """Draw one matrix of all the test rows of a cross-validation, each as its fold predicts it.
+
+        Parameters
+        ----------
+        {cv_results}
+        {sample_weight}
+        **options
+            Any other option of `from_predictions`, such as `normalize` or `ax`.
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        {validated_model}
+        >>> display = fm.ConfusionMatrixDisplay.from_cv_results(results, X, y)
+        >>> print(display.confusion_matrix.sum())
+        200
+        """
         folds = list(read_folds(cv_results, X, y, sample_weight))
         check_classifier(folds[0].estimator)
         if sample_weight is not None:

@@ -13,16 +13,41 @@ from fastmetrics._functions.displays.curve_display import (
 )
 from fastmetrics._functions.displays.estimators import positive_scores
 from fastmetrics._functions.displays.folds import score_folds
+from fastmetrics._functions.displays.parameters import documented
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@documented
 class RocCurveDisplay(CurveDisplay):
-    """A plot of one ROC curve, or of several given as lists.
+    """A plot of the true positive rate against the false positive rate.
 
-    Drawing sets `ax_`, `figure_`, `line_` and `chance_level_`. A very long curve is thinned in
-    `line_` with no visible change; `fpr` and `tpr` keep every point.
+    `from_predictions`, `from_estimator` and `from_cv_results` compute the curve and draw it. The
+    constructor takes curves that you already have, for `plot`.
+
+    Parameters
+    ----------
+    fpr : ndarray or list of ndarray
+        The false positive rates of a curve, or of each of several.
+    tpr : ndarray or list of ndarray
+        The true positive rates.
+    roc_auc : float or list of float, optional
+        The area under each curve, for the legend.
+    {name}
+    {shown_pos_label}
+
+    Attributes
+    ----------
+    {artists}
+    {line}
+    {chance_line}
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> display = fm.RocCurveDisplay(fpr=[0, 0.2, 1], tpr=[0, 0.8, 1], roc_auc=0.8)
+    >>> display.plot().figure_.savefig("curve.png")
     """
 
     def __init__(
@@ -44,10 +69,26 @@ class RocCurveDisplay(CurveDisplay):
         chance_level_kw: Style | None = None,
         despine: bool = False,
     ) -> Self:
-        """Draw on `ax`, or on a new figure.
+        """Draw the curve, or all the curves.
 
-        `curve_kwargs` and `chance_level_kw` are matplotlib line properties. Several curves share a
-        style and a legend entry unless `curve_kwargs` is a list. `despine` opens the frame.
+        Parameters
+        ----------
+        {ax}
+        {name}
+        {curve_kwargs}
+        {frame}
+        {chance_level_kw}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> display = fm.RocCurveDisplay(fpr=[0, 0.2, 1], tpr=[0, 0.8, 1], roc_auc=0.8)
+        >>> display.plot(curve_kwargs={"color": "red"}).line_.get_color()
+        'red'
         """
         self._draw(
             "roc",
@@ -78,7 +119,33 @@ class RocCurveDisplay(CurveDisplay):
         chance_level_kw: Style | None = None,
         despine: bool = False,
     ) -> Self:
-        """Compute the curve from binary truth and scores, and draw it."""
+        """Compute the ROC curve of true classes and scores, and draw it.
+
+        Parameters
+        ----------
+        {binary_scores}
+        {sample_weight}
+        {drop_intermediate}
+        {pos_label}
+        name : str, default "Classifier"
+            The name in the legend.
+        {ax}
+        {curve_kwargs}
+        {frame}
+        {chance_level_kw}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y_true, y_score = [0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]
+        >>> display = fm.RocCurveDisplay.from_predictions(y_true, y_score)
+        >>> display.roc_auc
+        0.75
+        """
         display = cls._of_rows(y_true, y_score, sample_weight, pos_label, drop_intermediate)
         display.name = "Classifier" if name is None else name
         return display.plot(
@@ -107,10 +174,30 @@ class RocCurveDisplay(CurveDisplay):
         chance_level_kw: Style | None = None,
         despine: bool = False,
     ) -> Self:
-        """Score `X` with a fitted binary classifier, and draw the curve.
+        """Score rows with a binary classifier, and draw its ROC curve.
 
-        `response_method` is "predict_proba", "decision_function", or "auto" for the first of those
-        that exists. `pos_label` defaults to the second of the estimator's classes.
+        Parameters
+        ----------
+        {estimator}
+        {sample_weight}
+        {drop_intermediate}
+        {response}
+        name : str, optional
+            The name in the legend. By default it is that of the estimator's class.
+        {ax}
+        {curve_kwargs}
+        {frame}
+        {chance_level_kw}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        {fitted_model}
+        >>> fm.RocCurveDisplay.from_estimator(model, X[100:], y[100:]).name
+        'LogisticRegression'
         """
         y_score, pos_label = positive_scores(estimator, X, response_method, pos_label)
         return cls.from_predictions(
@@ -145,7 +232,30 @@ class RocCurveDisplay(CurveDisplay):
         chance_level_kwargs: Style | None = None,
         despine: bool = False,
     ) -> Self:
-        """x"""
+        """Draw a ROC curve for each fold of a cross-validation, from its test rows.
+
+        Parameters
+        ----------
+        {cv_results}
+        {sample_weight}
+        {drop_intermediate}
+        {response}
+        {name}
+        {ax}
+        {curve_kwargs}
+        {frame}
+        {chance_level_kwargs}
+
+        Returns
+        -------
+        {drawn}
+
+        Examples
+        --------
+        {validated_model}
+        >>> len(fm.RocCurveDisplay.from_cv_results(results, X, y).line_)
+        5
+        """
         folds, pos_label = score_folds(cv_results, X, y, sample_weight, response_method, pos_label)
         each = [cls._of_rows(*fold, pos_label, drop_intermediate) for fold in folds]
         display = cls(
