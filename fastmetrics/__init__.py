@@ -1,12 +1,14 @@
 """Fast classification metrics with scikit-learn's API."""
 
 from fastmetrics import integrations
+from fastmetrics._analysis.board import Leaderboard
 from fastmetrics._analysis.calibration import calibration_curve, calibration_error
 from fastmetrics._analysis.compare import compare
-from fastmetrics._analysis.comparison import Comparison
+from fastmetrics._analysis.comparison import Comparison, Comparisons
 from fastmetrics._analysis.examples import examples
 from fastmetrics._analysis.groups import GroupMetrics, by_group
 from fastmetrics._analysis.interval import interval
+from fastmetrics._analysis.leaderboard import leaderboard
 from fastmetrics._analysis.thresholds import best_threshold
 from fastmetrics._engine.dispatch import get_num_threads, set_num_threads
 from fastmetrics._functions.averaged import (
@@ -62,6 +64,7 @@ from fastmetrics._functions.report import classification_report
 from fastmetrics._inputs.errors import UndefinedMetricWarning
 from fastmetrics._metrics.lookup import metric, metric_names
 from fastmetrics._metrics.metric import Metric
+from fastmetrics._stats.gaps import Gap
 from fastmetrics._stats.intervals import Interval
 from fastmetrics._stats.paired import Difference
 from fastmetrics._tables.base import from_bytes
@@ -74,13 +77,16 @@ from fastmetrics._tables.report import Report
 __version__ = "0.1.0"
 __all__ = [
     "Comparison",
+    "Comparisons",
     "ConfusionMatrix",
     "ConfusionMatrixDisplay",
     "DetCurveDisplay",
     "Difference",
     "Gains",
+    "Gap",
     "GroupMetrics",
     "Interval",
+    "Leaderboard",
     "Metric",
     "OperatingPoint",
     "OperatingPoints",
@@ -121,6 +127,7 @@ __all__ = [
     "jaccard_score",
     "label_ranking_average_precision_score",
     "label_ranking_loss",
+    "leaderboard",
     "log_loss",
     "matthews_corrcoef",
     "metric",

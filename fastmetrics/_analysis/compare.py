@@ -1,43 +1,52 @@
 """Compare models on the same rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
 
-from fastmetrics._analysis.comparison import Comparison
-from fastmetrics._analysis.resampled import by_bootstrap, over_groups
+from fastmetrics._analysis.comparison import Comparison, Comparisons
+from fastmetrics._analysis.groups import measure_groups
+from fastmetrics._analysis.judging import Results, by_general_method, judge
+from fastmetrics._analysis.sampled import sampling_of
 from fastmetrics._engine.checks import has_fractions
 from fastmetrics._engine.truth import find_classes
 from fastmetrics._inputs.batches import Arguments, shape_of
-from fastmetrics._inputs.classes import coded
 from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.frames import column_names, refuse_reordering
 from fastmetrics._inputs.gaps import read_truth
-from fastmetrics._inputs.options import Data
-from fastmetrics._metrics.exact import Model, Results, choose_method
-from fastmetrics._metrics.lookup import find_metric
+from fastmetrics._inputs.options import Data, show_classes
+from fastmetrics._metrics.estimating import check_method
+from fastmetrics._metrics.lookup import find_metrics
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._metrics.preparing import prepare
+from fastmetrics._metrics.sample_of_curves import CurveSample
+from fastmetrics._metrics.sample_of_rows import MeanSample
 from fastmetrics._predictions.averaging import Average
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import ScoreType, Task, Threshold
+from fastmetrics._predictions.task import ScoreType, Task, Threshold, WeightType
 from fastmetrics._stats.grouping import Grouping
-from fastmetrics._stats.intervals import require_counts
-from fastmetrics._stats.resampling import Progress, read_plan
+from fastmetrics._stats.resampling import Plan, Progress, read_plan
+from fastmetrics._stats.sampling import Sampling
+
+Method = Literal["delong", "adjusted_delong", "mcnemar", "kosinski", "influence", "bootstrap"]
+_LEAST_CLUSTERS = 5
 
 
+@documented
 def compare(
     y_true: Data,
     predictions: Mapping[Any, Data],
-    metric: str | Metric = "roc_auc",
+    metric: str | Metric | Iterable[str | Metric] = "roc_auc",
     *,
     level: float = 0.95,
-    method: Literal["delong", "mcnemar", "bootstrap"] | None = None,
+    method: Method | None = None,
     clusters: Data = None,
     groups: Data = None,
     average: Average = "auto",
@@ -45,6 +54,7 @@ def compare(
     labels: Data = None,
     pos_label: object = None,
     sample_weight: Data = None,
+    weight_type: WeightType = "sampling",
     score_type: ScoreType = "probability",
     threshold: Threshold = None,
     ignore_label: object = None,
@@ -53,84 +63,179 @@ def compare(
     n_resamples: int = 2000,
     seed: int = 0,
     progress: Progress = False,
-) -> Comparison:
-    """Estimate a metric for each model, and test the difference of every pair.
+) -> Any:
+    """Give each model's value an interval, and test the difference of every pair.
 
-    `predictions` maps names, or a data frame's columns, to scores. For a count metric they may be
-    labels instead. The default `method` is paired DeLong for a binary "roc_auc", McNemar for
-    "accuracy" and "error_rate", and else the paired bootstrap.
+    The intervals cover the choice of test rows. For the variation between training runs, use
+    `leaderboard`.
 
-    `clusters` has a key per row, such as a patient, and resamples whole clusters. Of masks and
-    tokens, each image or sequence is a cluster by default. Without clusters, `sample_weight` must
-    count repeated rows. With `groups`, such as a query per row, the metric is the mean of its
-    values in each, and a group is the unit. See `interval` and `Report` for the other options.
+    Parameters
+    ----------
+    {y_true}
+    predictions : mapping or data frame
+        Each model's scores by its name. For a count metric they may be predicted labels instead.
+    metric : str, Metric or list of them, default "roc_auc"
+        Each is one of `metric_names()`, or a `Metric`.
+    level : float, default 0.95
+        The confidence level.
+    method : str, optional
+        "delong" or "adjusted_delong" for a binary ROC AUC, "mcnemar" for a proportion of fixed rows
+        such as accuracy or recall, "kosinski" for one of flagged rows such as precision,
+        "influence" or "bootstrap". The default is the metric's own test if it has one, else
+        "influence" where the sample is large enough, else "bootstrap".
+    clusters : array-like, optional
+        A key for each row, such as its patient, where rows with one key vary together. At least
+        five keys are needed. Of masks and tokens, each image or sequence is a cluster by default.
+    groups : array-like, optional
+        A key for each row, such as its query. The metric is then the mean of its values in the
+        groups, and a group is the unit of the error bars.
+    {average}
+    {beta}
+    {labels}
+    {pos_label}
+    {sample_weight}
+    {weight_type}
+    {score_type}
+    threshold : float or mapping, optional
+        For count metrics, a row is flagged if its score is at least this. The default is 0.5 for
+        probabilities and 0 for logits. A mapping from models' names gives each its own.
+    {ignore_label}
+    {class_axis}
+    {multilabel}
+    {resampling}
+
+    Returns
+    -------
+    Comparison or Comparisons
+        For a list of metrics, a `Comparisons` that maps each to its `Comparison`.
+
+    Examples
+    --------
+    >>> y = [0, 1] * 50
+    >>> models = {"old": [0.2, 0.4, 0.6, 0.8] * 25, "new": [0.2, 0.6, 0.4, 0.8] * 25}
+    >>> f"{fm.compare(y, models).difference('new', 'old'):.2f}"
+    '0.25 (0.15 to 0.35)'
     """
-    found, plan = find_metric(metric, average, beta), read_plan(level, n_resamples, seed, progress)
-    found._check_single("compare")
-    task = Task.read(
-        labels=labels,
-        pos_label=pos_label,
-        ignore_label=ignore_label,
-        score_type=score_type,
-        threshold=threshold,
-        multilabel=multilabel,
+    wanted, plan = (
+        find_metrics(metric, average, beta),
+        read_plan(level, n_resamples, seed, progress),
     )
-    if threshold is not None and found.source.key != COUNTS:
-        raise ValueError(f"threshold applies to count metrics, not to {found.name}.")
-    keys = _names_of(predictions)
+    for found in wanted:
+        found._check_single("compare")
+    if threshold is not None and not any(found.source.key == COUNTS for found in wanted):
+        raise ValueError(f"threshold applies to count metrics, not to {wanted[0].name}.")
+    if groups is not None and clusters is not None:
+        raise ValueError("Pass either groups or clusters; a group is resampled whole anyway.")
+    names = _names_of(predictions)
+    options: dict[str, Any] = {"labels": labels, "pos_label": pos_label, "multilabel": multilabel}
+    options |= {"ignore_label": ignore_label, "score_type": score_type, "weight_type": weight_type}
+    tasks = [Task.read(threshold=cut, **options) for cut in _thresholds_of(threshold, names)]
     weights = read_once(sample_weight, "sample_weight", as_labels=False)
-    truth = read_truth(y_true, None in task.ignored)
-    shared = Arguments(truth, None, None, weights, class_axis)
-    models = [_read(task, shared, found, predictions[key], f"predictions[{key!r}]") for key in keys]
-    first = models[0]
+    shared = Arguments(
+        read_truth(y_true, None in tasks[0].ignored), None, None, weights, class_axis
+    )
+    outputs = {name: _repeatable(predictions[name]) for name in names}
+    clusters, groups = _repeatable(clusters), _repeatable(groups)
+    results = []
+    for found in wanted:
+        own = tasks if found.source.key == COUNTS else [replace(t, threshold=None) for t in tasks]
+        models = {
+            name: _read(task, shared, found, outputs[name], f"predictions[{name!r}]")
+            for name, task in zip(names, own, strict=True)
+        }
+        _line_up(list(models.values()), found, groups is not None)
+        with models[names[0]]:  # every model has the same rows
+            if groups is None:
+                results.append(_over_rows(found, models, clusters, method, plan))
+            else:
+                results.append(_over_groups(found, models, groups, method, plan))
+    return results[0] if isinstance(metric, str | Metric) else Comparisons(results)
+
+
+def _repeatable(data: Data) -> Data:
+    """A stream can be read only once."""
+    return data.read_all() if hasattr(data, "read_all") else data
+
+
+def _thresholds_of(threshold: Threshold, names: list[Any]) -> list[Threshold]:
+    """A mapping has a threshold per model if it names any, and else one per label."""
+    keys = list(threshold.keys()) if hasattr(threshold, "keys") else []
+    if not any(key in names for key in keys):
+        return [threshold] * len(names)
+    if strays := [key for key in keys if key not in names]:
+        raise ValueError(f"threshold names {strays[0]!r}, which is not in {show_classes(names)}.")
+    return [threshold.get(name) for name in names]
+
+
+def _line_up(models: list[Predictions], metric: Metric, has_groups: bool) -> None:
     for model in models:
-        prepare(model, [found], has_groups=groups is not None)
+        prepare(model, [metric], has_groups)
     for a, b in combinations(models, 2):
         refuse_reordering(a.header, b.header)
-    first.require_rows()
-    if groups is not None:
-        if clusters is not None:
-            raise ValueError("Pass either groups or clusters; a group is resampled whole anyway.")
-        grouping = Grouping(first.read_keys(groups, "groups"), "groups")
-        with first:
-            results, remark = over_groups(found, models, grouping, plan)
-        label, method_used = (
-            found._label(found._averaging(first.classes)),
-            choose_method(method, None, found),
-        )
-        return _conclude(found, label, method_used, keys, results, remark)
-    units = _read_clusters(first, clusters)
-    if units is None and first.weights is not None:
-        require_counts(has_fractions(first.weights), first.weights.sum(dtype=np.float64))
-
-    with first:  # every model has the same rows
+    models[0].require_rows()
+    with models[0]:
         for model in models[1:]:
-            model.share_truth(first)
-        overs = [found._averaging(model.classes) for model in models]
-        if len({over.how for over in overs}) > 1:  # some model predicts a third class
-            overs = [model.classes.averaging("macro") for model in models]
-        exact = (
-            found.exact if units is None and found.exact and found.exact.suits(overs[0]) else None
-        )
-        method_used = choose_method(method, exact.test if exact else None, found)
-        paired = list(map(Model, models, overs))
-        if exact and method_used == exact.test:
-            results = exact.compare(found, paired, plan.level)
-        else:
-            results = by_bootstrap(found, paired, units, plan)
-    return _conclude(found, found._label(overs[0]), method_used, keys, results)
+            model.share_truth(models[0])
 
 
-def _conclude(
-    metric: Metric, label: str, method: str, keys: list[Any], results: Results, remark: str = ""
+def _over_rows(
+    metric: Metric, named: dict[Any, Predictions], clusters: Data, method: str | None, plan: Plan
 ) -> Comparison:
-    (estimates, test), (least, most) = results, metric.limits
+    models = first, *_ = list(named.values())
+    sampling = sampling_of(
+        first, None if clusters is None else first.read_keys(clusters, "clusters")
+    )
+    if sampling.clusters is not None and sampling.count_clusters() < _LEAST_CLUSTERS:
+        raise ValueError(
+            f"clusters needs at least {_LEAST_CLUSTERS} keys, not {sampling.count_clusters()}. By "
+            "default, each image or sequence is one."
+        )
+    overs = [metric._averaging(model.classes) for model in models]
+    if len({over.how for over in overs}) > 1:  # some model predicts a third class
+        overs = [model.classes.averaging("macro") for model in models]
+    each = zip(models, overs, strict=True)
+    samples = [metric.source.sample(metric, rows, over, sampling) for rows, over in each]
+    found = _conclude(metric, first, list(named), judge(samples, models, method, plan))
+    found._label = metric._label(overs[0])
+    curves = [sample for sample in samples if isinstance(sample, CurveSample)]
+    if curves and overs[0].how == "binary":
+        found._curves = {name: x.first.weights for name, x in zip(named, curves, strict=True)}
+    return found
+
+
+def _over_groups(
+    metric: Metric, named: dict[Any, Predictions], groups: Data, method: str | None, plan: Plan
+) -> Comparison:
+    """Compare the means over the groups where every model has a value, and say which those are."""
+    check_method(method, (), metric)
+    models = first, *_ = list(named.values())
+    grouping = Grouping(first.read_keys(groups, "groups"), "groups")
+    table = np.array([measure_groups([metric], rows, grouping)[0][metric.name] for rows in models])
+    table = np.ascontiguousarray(table[:, np.isfinite(table).all(axis=0)])
+    count, left_out = table.shape[1], len(grouping.ids) - table.shape[1]
+    if count < _LEAST_CLUSTERS:
+        raise ValueError(
+            f"{metric.name} is defined in {count} of the groups, but at least {_LEAST_CLUSTERS} "
+            "are needed."
+        )
+    over, sampling = metric._averaging(first.classes), Sampling(count, clusters=np.arange(count))
+    samples: list[Any] = [MeanSample(metric, over, sampling, own) for own in table]
+    results = by_general_method(samples, lambda i, _: float(table[i].mean()), None, method, plan)
+    found = _conclude(metric, first, list(named), results)
+    more = f"; it is undefined or infinite in {left_out:,} more" if left_out else ""
+    found._remark = f"{metric.name} is the mean over {count:,} groups{more}."
+    return found
+
+
+def _conclude(metric: Metric, rows: Predictions, names: list[Any], results: Results) -> Comparison:
+    least, most = metric.limits
     pairs = {
-        (keys[a], keys[b]): test(a, b).within(most - least)
-        for a, b in combinations(range(len(keys)), 2)
+        (names[a], names[b]): results.test(a, b).within(most - least)
+        for a, b in combinations(range(len(names)), 2)
     }
-    by_name = dict(zip(keys, estimates, strict=True))
-    return Comparison(metric, label, method, by_name, pairs, remark)
+    label = metric._label(metric._averaging(rows.classes))
+    estimates = dict(zip(names, results.estimates, strict=True))
+    return Comparison(metric, label, results.method, estimates, pairs)
 
 
 def _names_of(predictions: Any) -> list[Any]:
@@ -181,9 +286,3 @@ def _holds_labels(task: Task, y_true: Data, output: Data, name: str) -> bool:
 def _classes_of(truth: tuple[Array, Array | None]) -> list[Any]:
     values = truth[0].reshape(-1)
     return list(find_classes((values[values == values], truth[1])).tolist())
-
-
-def _read_clusters(rows: Predictions, clusters: Data) -> Array | None:
-    if clusters is None and math.prod(rows.shape[1:]) > 1:
-        clusters = np.arange(rows.shape[0])  # the pixels of an image are not independent
-    return None if clusters is None else coded(rows.read_keys(clusters, "clusters"), "clusters")[0]

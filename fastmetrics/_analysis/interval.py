@@ -1,8 +1,9 @@
 """The confidence interval of a table's metric."""
 
-from typing import Literal
-
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import bad_option
+from fastmetrics._inputs.options import check_flag
+from fastmetrics._metrics.estimating import IntervalMethod
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._predictions.averaging import Average
 from fastmetrics._stats.intervals import Interval
@@ -11,27 +12,61 @@ from fastmetrics._tables.base import Table
 from fastmetrics._tables.intervals import interval_of
 
 
+@documented
 def interval(
     table: Table,
     metric: str | Metric,
     *,
     level: float = 0.95,
-    method: Literal["delong", "wilson", "bootstrap"] | None = None,
+    method: IntervalMethod | None = None,
     average: Average = "auto",
     beta: float | None = None,
+    independent: bool = False,
     n_resamples: int = 2000,
     seed: int = 0,
     progress: Progress = False,
 ) -> Interval:
-    """A confidence interval for a metric of a table whose rows are independent.
+    """Give a metric of a table its confidence interval.
 
-    The default `method` is DeLong's for "roc_auc", Wilson's for a plain proportion, and otherwise
-    the bootstrap, whose result depends on `seed` and not on threads. `average` defaults to the
-    positive class where there is one, and else to "macro". `beta` goes with "fbeta". Weights must
-    be whole numbers, and count as repeated rows. `progress` is True for a line on stderr, or a
-    function of (done, total). Where no honest interval exists, a `ValueError` says why.
+    The rows are taken to be independent; for clustered rows, use `compare` with one model. The
+    table's `weight_type` says what its weights mean.
+
+    Parameters
+    ----------
+    table : ConfusionMatrix, ThresholdCurve or Report
+        It may have been streamed, merged or stored.
+    {metric}
+    level : float, default 0.95
+        The confidence level.
+    method : str, optional
+        "wilson" for a proportion or F1, "delong" or "adjusted_delong" for ROC AUC, "jackknife" for
+        balanced accuracy, "influence" or "bootstrap". The default is the metric's own method if it
+        has one, else "influence" where the sample is large enough, else "bootstrap".
+    {average}
+    {beta}
+    independent : bool, default False
+        Declares that the cells of masks or token sequences are independent. They seldom are, so
+        without this a table of them is refused.
+    {resampling}
+
+    Returns
+    -------
+    Interval
+        With `average=None` it holds arrays, with NaN for a class that has no interval.
+
+    Raises
+    ------
+    ValueError
+        If no honest interval exists, as for an undefined value. The message says why.
+
+    Examples
+    --------
+    >>> matrix = fm.ConfusionMatrix.from_counts([[50, 3], [7, 40]])
+    >>> fm.interval(matrix, "recall")
+    0.8511 (95% interval 0.7231 to 0.9259, wilson)
     """
     if not isinstance(table, Table):
         raise bad_option("table", type(table), "a ConfusionMatrix, a ThresholdCurve or a Report")
-    found = table._find(metric, average, beta)
-    return interval_of(table, found, method, read_plan(level, n_resamples, seed, progress))
+    check_flag("independent", independent)
+    found, plan = table._find(metric, average, beta), read_plan(level, n_resamples, seed, progress)
+    return interval_of(table, found, method, plan, independent)

@@ -14,7 +14,7 @@ from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.options import Data, check_flag
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import Task
+from fastmetrics._predictions.task import Task, WeightType
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.points import OperatingPoints
 from fastmetrics._tables.search import Search, check_cost, read_price
@@ -34,6 +34,7 @@ def best_threshold(
     confidence: float | None = None,
     pos_label: object = None,
     sample_weight: Data = None,
+    weight_type: WeightType = "sampling",
     ignore_label: object = None,
     multilabel: bool = False,
 ) -> Any:
@@ -54,10 +55,12 @@ def best_threshold(
     if multilabel:
         if per_row or pos_label is not None:
             raise ValueError("A multilabel search takes no pos_label, and no cost per row.")
-        task = Task.read(ignore_label=ignore_label, score_type="raw", multilabel=True)
+        task = Task.read(
+            ignore_label=ignore_label, score_type="raw", multilabel=True, weight_type=weight_type
+        )
         rows = Predictions(task, Arguments(y_true, None, y_score, sample_weight))
         return _best_per_label(rows, search)
-    curve = ThresholdCurve(pos_label=pos_label, ignore_label=ignore_label)
+    curve = ThresholdCurve(pos_label=pos_label, ignore_label=ignore_label, weight_type=weight_type)
     rows = curve._read_rows(y_true, y_score, sample_weight)
     curve._add(rows, at_once=True)
     return curve._best(search, _total_costs(rows, cost) if cost and per_row and rows.size else None)
@@ -73,7 +76,13 @@ def _best_per_label(rows: Predictions, search: Search) -> OperatingPoints:
         kept = slice(None) if counted is None else counted
         weights = None if rows.weights is None else rows.weights[kept]
         try:
-            curve = ThresholdCurve(is_positive[kept], scores[kept], sample_weight=weights)
+            curve = ThresholdCurve(
+                is_positive[kept],
+                scores[kept],
+                sample_weight=weights,
+                weight_type=rows.task.weight_type,
+            )
+            curve._state = curve._state._replace(has_cells=rows.has_cells)
             points.append(curve._best(search))
         except ValueError as error:
             raise ValueError(f"For the label {label!r}: {error}") from None

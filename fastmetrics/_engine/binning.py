@@ -25,14 +25,25 @@ class Bins(NamedTuple):
 
     table: ThresholdTable  # its thresholds are the least score of each bin
     highs: Array
+    # Of sampling weights, the sums of their squares as (positive, negative).
+    squares: tuple[Array, ...] | None = None
+
+    @property
+    def variances(self) -> tuple[Array, ...]:
+        """Those of the weights. A count is its own."""
+        return self.squares or self.table[1:]
 
 
-def _join(lows: Array, highs: Array, positive: Array, negative: Array, splits: Array) -> Bins:
-    """Merge neighbouring bins except where `splits` marks their boundary. `lows` must not rise."""
+def _join(bins: Bins, splits: Array) -> Bins:
+    """Merge neighbouring bins except where `splits` marks their boundary."""
+    (lows, positive, negative), highs, squares = bins
     ends = np.append(splits, True)
     lasts = np.flatnonzero(ends)
-    sums = dispatch.kernels.sum_runs(positive, negative, ends)
-    return Bins(ThresholdTable(lows.take(lasts), *sums), highs.take(np.append(0, lasts[:-1] + 1)))
+    return Bins(
+        ThresholdTable(lows.take(lasts), *dispatch.kernels.sum_runs(positive, negative, ends)),
+        highs.take(np.append(0, lasts[:-1] + 1)),
+        squares and tuple(dispatch.kernels.sum_runs(squares[0], squares[1], ends)),
+    )
 
 
 def _room_share(highs: Array) -> Array:
@@ -67,18 +78,18 @@ def _end_share(above: Array, max_bins: int) -> Array:
 
 def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     """Join the bins that overlap, then the lightest neighbours, down to at most `max_bins`."""
-    lows, positive, negative, highs = (
-        np.concatenate(columns)
-        for columns in zip(*((*p.table, p.highs) for p in parts), strict=True)
-    )
-    if not len(lows):
-        return Bins(ThresholdTable(lows, positive, negative), highs)
-    order = highs.argsort(kind="stable")[::-1].copy()
-    lows, highs = np.minimum.accumulate(lows.take(order)), highs.take(order)
-    bins = _join(lows, highs, positive.take(order), negative.take(order), highs[1:] < lows[:-1])
+    columns: list[tuple[Array, ...]] = [(*part.table, part.highs) for part in parts]
+    if any(part.squares for part in parts):
+        columns = [(*own, *part.variances) for own, part in zip(columns, parts, strict=True)]
+    joined = [np.concatenate(column) for column in zip(*columns, strict=True)]
+    order = joined[3].argsort(kind="stable")[::-1].copy()
+    lows, positive, negative, highs, *squares = (column.take(order) for column in joined)
+    lows = np.minimum.accumulate(lows)
+    bins = Bins(ThresholdTable(lows, positive, negative), highs, tuple(squares) or None)
+    bins = _join(bins, highs[1:] < lows[:-1]) if len(lows) else bins
     if len(bins.highs) <= max_bins:
         return bins
-    (lows, positive, negative), highs = bins
+    (lows, _, _), highs, _ = bins
     tp, fp, _ = bins.table.accumulate()
     # Each class weighs the same, or a few bins would hold all the positives of a rare class.
     shares = tp / (tp[-1] or 1) + fp / (fp[-1] or 1)
@@ -86,7 +97,7 @@ def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
         lows, highs, shares + _room_share(highs) + _end_share(tp + fp, max_bins)
     )
     heaviest_erased = np.partition(weights, -max_bins)[-max_bins]
-    return _join(lows, highs, positive, negative, weights > heaviest_erased)
+    return _join(bins, weights > heaviest_erased)
 
 
 def _quantile_ranks(rows: int, n_bins: int) -> Array:

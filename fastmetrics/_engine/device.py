@@ -110,10 +110,14 @@ def count(columns: Columns, classes: Array, ignore_label: int | None) -> Columns
         cells.masked_fill_(ignored, size * size)
         amounts = amounts.masked_fill(ignored, 1) if weighted else amounts
     all_good, row = good.min(0, keepdim=True)
-    fractions = {"has_fractions": amounts.frac().ne(0).any()[None]} if weighted else {}
+    more = {}
+    if weighted:
+        squares = amounts.clamp(1e-140, 1e140).square_().masked_fill_(amounts == 0, 0)
+        more["squares"] = _sum_by_cell(cells, squares, size * size + 1)[None]
+        more["has_fractions"] = amounts.frac().ne(0).any()[None]
     return {
         **{name: column.index_select(0, row) for name, column in shown.items()},
-        **fractions,
+        **more,
         "counts": _sum_by_cell(cells, amounts, size * size + 1)[None],
         "good": all_good,
         "row": row,

@@ -8,7 +8,7 @@ from fastmetrics._formulas.counts import ratio
 
 def area_bounds(bins: Bins, is_weighted: bool) -> tuple[float, float]:
     """The least and greatest that the exact AUC can be."""
-    (lows, positive, negative), highs = bins
+    (lows, positive, negative), highs, _ = bins
     area, _, positives, negatives = bins.table.summarize()
     if not (positives and negatives):
         return area, area
@@ -20,7 +20,7 @@ def area_bounds(bins: Bins, is_weighted: bool) -> tuple[float, float]:
 def precision_bounds(bins: Bins, is_weighted: bool) -> tuple[float, float]:
     """The least and greatest average precision."""
     least_weight = 0 if is_weighted else 1
-    (lows, positive, _), highs = bins
+    (lows, positive, _), highs, _ = bins
     tp, fp, _ = bins.table.accumulate()
     is_tie = lows == highs
     worst = np.where(is_tie, tp[1:], tp[:-1] + least_weight), fp[1:]

@@ -65,6 +65,23 @@ PARAMETERS = {
         sample_weight : array-like, optional
             A weight for each row. No weight may be negative.
     """,
+    "weight_type": """
+        weight_type : {"sampling", "count"}, default "sampling"
+            What the weights mean for error bars. With "sampling", each row is one observation
+            whatever its weight. With "count", a row of weight 3 stands for three equal rows.
+    """,
+    "resampling": """
+        n_resamples : int, default 2000
+            How many resamples the bootstrap draws, where it is used.
+        seed : int, default 0
+            The bootstrap's result depends on this, and not on the number of threads.
+        progress : bool or callable, default False
+            True counts the resamples on stderr. A function is called with (done, total).
+    """,
+    "beta": """
+        beta : float, optional
+            Goes with the name "fbeta": how many times as much recall counts as precision.
+    """,
     "score_type": """
         score_type : {"probability", "logit", "raw"}, default "probability"
             The scale of the scores. Raw scores only rank the rows, so they give no loss and have

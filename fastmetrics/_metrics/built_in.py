@@ -14,8 +14,14 @@ from fastmetrics._formulas.calibration import calibration_gap, calibration_ratio
 from fastmetrics._formulas.curves import standardize_partial_area
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import check_bins, check_integer, check_number
-from fastmetrics._metrics.exact import DeLong, Jackknife, Overlap, Proportion, ShareOfHits, ShareOfRows
-from fastmetrics._metrics.sample_of_curves import Slopes
+from fastmetrics._metrics.exact import (
+    DeLong,
+    Jackknife,
+    Overlap,
+    Proportion,
+    ShareOfHits,
+    ShareOfRows,
+)
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_calibration import PositiveReliability, reliability
 from fastmetrics._metrics.of_counts import CLASS_COUNTS, RIGHT_LABELS, RIGHT_ROWS
@@ -23,6 +29,7 @@ from fastmetrics._metrics.of_curves import THRESHOLD_TABLES
 from fastmetrics._metrics.of_orders import OrderedCounts
 from fastmetrics._metrics.of_queries import query_values
 from fastmetrics._metrics.of_rows import ClassLosses, RowValues, mean, normalized_entropy
+from fastmetrics._metrics.sample_of_curves import Slopes
 from fastmetrics._metrics.sweeps import Curves
 from fastmetrics._predictions.predictions import Predictions
 
@@ -231,7 +238,13 @@ ENTRIES: list[Metric | Callable[..., Metric]] = [
     of_class(
         "fnr", counts.false_negative_rate, higher_is_better=False, exact=Proportion("fn", "tp")
     ),
-    of_class("f1", counts.fbeta, title="F1", chance=chance.f1_of_flagging_all, exact=Overlap(is_dice=True)),
+    of_class(
+        "f1",
+        counts.fbeta,
+        title="F1",
+        chance=chance.f1_of_flagging_all,
+        exact=Overlap(is_dice=True),
+    ),
     fbeta,
     of_class("jaccard", counts.jaccard, exact=Overlap()),
     of_class("iou", counts.jaccard, exact=Overlap()),

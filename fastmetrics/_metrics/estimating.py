@@ -18,7 +18,6 @@ IntervalMethod: TypeAlias = Literal[
     "wilson", "delong", "adjusted_delong", "jackknife", "influence", "bootstrap"
 ]
 GENERAL = ("influence", "bootstrap")
-LEAST_CLUSTERS = 5
 
 
 def check_method(method: str | None, own: Sequence[str], metric: Metric) -> None:
@@ -36,7 +35,7 @@ def check_value(metric: Metric, value: float, where: str) -> float:
 
 def count_independent(sample: Sample) -> float:
     """How many rows or clusters the scarcest kind of row that the metric rests on comes from."""
-    sizes, unit = sample.sizes()[0], "rows" if sample.sampling.clusters is None else "clusters"
+    sizes, unit = sample.sizes[0], "rows" if sample.sampling.clusters is None else "clusters"
     if sample.needs_both_classes:
         require_both_classes(sample.metric.name, sizes[1], sizes[0], unit)
     if sizes[:2].sum() < 1.5:

@@ -1,9 +1,8 @@
 """The intervals and paired tests that some metrics have, in place of those that suit any."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -97,7 +96,7 @@ class Proportion(Exact):
             return paired.kosinski(
                 (float(weights @ is_in[first]), float(weights @ is_in[second])),
                 (float(weights @ is_hit[first]), float(weights @ is_hit[second])),
-                tuple(float(squares @ (x[first] & x[second])) for x in (is_hit, is_miss)),
+                [float(squares @ (x[first] & x[second])) for x in (is_hit, is_miss)],
                 (tally(pooled, variances, self.hits), tally(pooled, variances, self.misses)),
                 level,
             )

@@ -1,5 +1,6 @@
 """From a name and parameters to a Metric."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
@@ -11,7 +12,7 @@ import numpy as np
 from fastmetrics._inputs.errors import bad_option, check_choice
 from fastmetrics._inputs.options import Data, read_classes
 from fastmetrics._metrics.built_in import ENTRIES
-from fastmetrics._metrics.metric import SAFE_NAME, Metric, Origin
+from fastmetrics._metrics.metric import SAFE_NAME, Direction, Metric, Origin
 from fastmetrics._metrics.users import unmet
 from fastmetrics._predictions.averaging import AVERAGES, Average
 
@@ -133,6 +134,20 @@ def find_metric(one: str | Metric, average: Average = "auto", beta: float | None
 @cache  # a search takes longer than the formula of a small matrix
 def _find_by_name(name: str, average: Average) -> Metric:
     return find_metrics([name], average)[0]
+
+
+def direction_of(column: str) -> Direction | None:
+    """That of the built-in metric that a column is named after, such as "val/f1_macro"."""
+    name = re.sub(r"^(.*/)?((train|val|valid|eval|test)_)?", "", column.lower())
+    for base in sorted(BUILT_IN, key=len, reverse=True):
+        taken = _parameters_of(base)
+        words = "|".join(
+            [*taken, *filter(None, AVERAGES), "score|l2|max|linear|quadratic|quantile"]
+        )
+        if re.fullmatch(rf"{base}(_({words}|[0-9.e-]+))*", name):
+            needed = [key for key in taken if taken[key].default is Parameter.empty or key == "k"]
+            return _make(base, dict.fromkeys(needed, 1))._direction
+    return None
 
 
 def restore(description: dict[str, Any], function: Callable[..., Any] | None) -> Metric:

@@ -14,13 +14,13 @@ from fastmetrics._formulas.chance import Chance, Support
 from fastmetrics._formulas.counts import Counts, mean_of_defined
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option
-from fastmetrics._inputs.options import check_flag, check_number
+from fastmetrics._inputs.options import check_flag, check_number, show_classes
 from fastmetrics._metrics import users
 from fastmetrics._metrics.exact import Exact
 from fastmetrics._metrics.of_counts import CLASS_COUNTS
 from fastmetrics._metrics.of_rows import RowValues, mean
-from fastmetrics._metrics.source import Source
 from fastmetrics._metrics.sample_of_curves import Slopes
+from fastmetrics._metrics.source import Source
 from fastmetrics._predictions.averaging import Average, Averaging, Classes
 from fastmetrics._predictions.task import Form, Task
 
@@ -34,6 +34,17 @@ class Origin(NamedTuple):
     maker: str  # a built-in name, "from_counts" or "from_rows"
     parameters: tuple[tuple[str, Any], ...] = ()
     function: Callable[..., Any] | None = None  # a user's; bytes never hold it
+
+
+class Direction(NamedTuple):
+    higher_is_better: bool
+    target: float | None = None  # the best value, where neither direction is better
+
+    def merit(self, value: float) -> float:
+        """A number that is higher for the better of two values."""
+        if self.target is not None:  # twice the target is as bad as half of it
+            return min(value / self.target, self.target / value) if value else 0.0
+        return value if self.higher_is_better else -value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -200,16 +211,22 @@ class Metric:
             )
         return None if level is None else float(level)
 
-    def _merit(self, value: float) -> float:
-        """A number that is higher for the better of two values."""
-        if self.target is not None:  # twice the target is as bad as half of it
-            return min(value / self.target, self.target / value) if value else 0.0
-        return value if self.higher_is_better else -value
+    @property
+    def _direction(self) -> Direction:
+        return Direction(self.higher_is_better, self.target)
 
     def _label(self, over: Averaging, title: str = "") -> str:
         """The name or a title, with any average that the user may not know of."""
         is_chosen = self.average == "auto" and over.how == "macro"
         return (title or self.name) + (" (macro)" if is_chosen else "")
+
+
+def find_name(metric: str | Metric, names: list[str]) -> str:
+    """That of one of a result's metrics."""
+    name = metric.name if isinstance(metric, Metric) else metric
+    if name not in names:
+        raise KeyError(f"{name!r} is not among the metrics {show_classes(names)}.")
+    return name
 
 
 def class_keys(name: str, class_names: list[str]) -> list[str]:

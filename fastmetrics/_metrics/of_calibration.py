@@ -2,28 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmetrics._engine.binning import edges_of_table, equal_mass_edges, sum_bins
-from fastmetrics._engine.sorting import tabulate
 from fastmetrics._formulas.calibration import BinSums, even_edges
 from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
-from fastmetrics._metrics.of_rows import Histogram, counted_cells
-from fastmetrics._metrics.source import GroupView, Held
 from fastmetrics._metrics.entries import Entries
+from fastmetrics._metrics.of_rows import Histogram, counted_cells
 from fastmetrics._metrics.sample import Sample
 from fastmetrics._metrics.sample_of_rows import CalibrationSample
-from fastmetrics._stats.sampling import Sampling
-from fastmetrics._predictions.sides import Side
+from fastmetrics._metrics.source import GroupView, Held
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
+from fastmetrics._predictions.sides import Side
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._stats.grouping import Grouping
-from fastmetrics._stats.resampling import Statistic, Units
+from fastmetrics._stats.sampling import Sampling
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.rows import RowSums
 from fastmetrics._sums.score_table import sort_side
@@ -79,7 +76,9 @@ class Reliability(Histogram[BinSums]):
     def sample_sums(self, metric: "Metric", held: Held[Any, BinSums], over: Averaging) -> Sample:
         # Each bin becomes its misses and its hits, all with the bin's mean probability.
         view, squares = held.view, self._view_squares(held)
-        weights, variances = (np.array([x.weight - x.hits, x.hits]) for x in (view, squares or view))
+        weights, variances = (
+            np.array([x.weight - x.hits, x.hits]) for x in (view, squares or view)
+        )
         hits, bins = (weights > 0).nonzero()
         amounts = np.ones(len(bins)), ratio(view.probability, view.weight)[bins], hits
         own = squares and np.maximum(variances[hits, bins], 1e-280)

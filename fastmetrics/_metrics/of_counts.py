@@ -2,26 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from fastmetrics._formulas.counts import Counts, mean_of_defined, over_classes
+from fastmetrics._formulas.counts import Counts, mean_of_defined
 from fastmetrics._inputs.columns import Array, dense
 from fastmetrics._inputs.ignoring import per_row
-from fastmetrics._metrics.source import GroupView, Held, Source
 from fastmetrics._metrics.decisions import Decisions
 from fastmetrics._metrics.sample import Sample
 from fastmetrics._metrics.sample_of_counts import CountSample
-from fastmetrics._stats.sampling import Sampling
+from fastmetrics._metrics.source import GroupView, Held, Source
 from fastmetrics._predictions.averaging import Average, Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
-from fastmetrics._stats.grouping import Block, Grouping, by_length
+from fastmetrics._stats.grouping import Grouping
 from fastmetrics._stats.intervals import NoIntervalError, no_interval
-from fastmetrics._stats.links import Links
-from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
+from fastmetrics._stats.sampling import Sampling
 from fastmetrics._sums.base import Stored, require
 from fastmetrics._sums.multilabel import MultilabelCells
 from fastmetrics._sums.square import SquareCells

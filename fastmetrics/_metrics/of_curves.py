@@ -9,23 +9,19 @@ import numpy as np
 
 from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine.checks import is_within
-from fastmetrics._engine.sorting import ThresholdTable, places_of_rows, tabulate_with_order
-from fastmetrics._formulas.counts import mean_of_defined
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import probability_range
-from fastmetrics._metrics.source import GroupView, Held, Source
 from fastmetrics._metrics.sample import Sample
 from fastmetrics._metrics.sample_of_curves import CurveSample, TableSample
-from fastmetrics._stats.sampling import Sampling
+from fastmetrics._metrics.source import GroupView, Held, Source
 from fastmetrics._metrics.sweeps import Curves, DrawnCurves, GroupCurves, RowCurve, average_curves
 from fastmetrics._predictions.averaging import Average, Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.sides import Side
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._stats.grouping import Grouping
-from fastmetrics._stats.intervals import NoIntervalError, require_both_classes
-from fastmetrics._stats.links import Links
-from fastmetrics._stats.resampling import Statistic, Units
+from fastmetrics._stats.intervals import NoIntervalError
+from fastmetrics._stats.sampling import Sampling
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.score_table import ScoreTable
 from fastmetrics._sums.scores import ScoreSums

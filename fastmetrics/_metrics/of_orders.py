@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.columns import Array, kind_of
-from fastmetrics._metrics.of_counts import Cells, ClassCounts
 from fastmetrics._metrics.decisions import Decisions
+from fastmetrics._metrics.of_counts import Cells, ClassCounts
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.task import Task
 from fastmetrics._stats.grouping import Block

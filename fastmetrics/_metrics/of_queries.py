@@ -10,8 +10,8 @@ from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.queries import Ranked, rank_rows, rank_segments
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import RowError
-from fastmetrics._metrics.of_rows import RowValues
 from fastmetrics._metrics.entries import Totals
+from fastmetrics._metrics.of_rows import RowValues
 from fastmetrics._metrics.source import GroupView
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._stats.grouping import Grouping

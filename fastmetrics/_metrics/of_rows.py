@@ -1,10 +1,8 @@
 """Metrics of sums over rows, such as the mean of a value per row."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,18 +10,16 @@ from fastmetrics._engine.binning import sum_bins
 from fastmetrics._formulas.chance import chance_log_loss
 from fastmetrics._formulas.counts import over_classes, ratio
 from fastmetrics._inputs.columns import Array
-from fastmetrics._metrics.source import GroupView, Held, Source, View
 from fastmetrics._metrics.entries import Entries, Totals
 from fastmetrics._metrics.sample import Sample
 from fastmetrics._metrics.sample_of_rows import ClassLossSample, MeanSample, as_two_points
-from fastmetrics._stats.sampling import Sampling
+from fastmetrics._metrics.source import GroupView, Held, Source, View
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._stats.grouping import Grouping
 from fastmetrics._stats.intervals import no_interval
-from fastmetrics._stats.links import Links
-from fastmetrics._stats.resampling import Statistic, Units
+from fastmetrics._stats.sampling import Sampling
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.rows import ClassSums, RowSums
 

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class Sample(ABC):
     def needs_both_classes(self) -> bool:
         return False
 
+    @cached_property
     def sizes(self) -> Array:
         """For each group, how many independent rows it has of each kind that may be scarce."""
         return self.sampling.sizes()
@@ -64,7 +66,9 @@ class Sample(ABC):
 
     def assess(self, least: float = 0) -> tuple[Influence, Array] | None:
         """The influences of the rows or clusters, and the sizes, unless one is below `least`."""
-        sizes, of_classes = self.sizes(), self.class_size()
+        if least == np.inf:
+            return None
+        sizes, of_classes = self.sizes, self.class_size()
         sizes = sizes if of_classes is None else np.column_stack([sizes, of_classes])
         influence = None if sizes.min() < least else self.influence()
         return influence and (self.sampling.of_clusters(influence), sizes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,11 @@ class CountSample(Sample):
     def _measure(self, tables: Array) -> Array:
         return self.evaluate(self.metric, self.found.read(tables), self.over._replace(place=1))
 
+    @cached_property
     def sizes(self) -> Array:
         truth, predicted, classes, _ = self.found
         if self.is_pooled or truth.ndim == 2 or classes > 2:
-            return super().sizes()
+            return self.sampling.sizes()
         return np.hstack([self.sampling.sizes(side) for side in (truth, predicted)])
 
     def class_size(self) -> Array | None:

@@ -82,10 +82,11 @@ class CurveSample(Sample):
         yield self.first
         yield from map(self._tabulate, self.sides[1:])
 
+    @cached_property
     def sizes(self) -> Array:
         is_positive, _, counted = self.sides[0]
         if self.over.how != "binary":
-            return super().sizes()
+            return self.sampling.sizes()
         if counted is None:
             return self.sampling.sizes(is_positive)
         return self.sampling.sizes(np.where(counted, is_positive, np.int8(2)), 3)[:, :2]
@@ -93,11 +94,13 @@ class CurveSample(Sample):
     def class_size(self) -> Array | None:
         if self.over.how == "binary":
             return None
-        masks = (x if x.ndim == 1 else x.any(axis=1) for x, _, _ in self.sides)
+        masks = (x.reshape(len(x), -1).max(axis=1) for x, _, _ in self.sides)
         sizes = np.column_stack([self.sampling.sizes(x, of_rows=True)[:, 1] for x in masks])
         return np.nan_to_num(ratio((sizes > 0).sum(axis=1), np.nansum(ratio(1.0, sizes), axis=1)))
 
     def influence(self) -> Influence | None:
+        if not (self.metric.slopes or (self.metric.cut and self.sampling.grouping is None)):
+            return None
         terms, mean, tables = [], _MeanOfCurves(self), []
         for curve in self._curves():
             found = self._slopes(curve)
@@ -116,8 +119,7 @@ class CurveSample(Sample):
     def _slopes(self, curve: _Curve) -> tuple[Array, Array] | None:
         """Each group's value up to a constant, and the slopes at each of the runs."""
         if (kind := self.metric.slopes) is None:
-            has_one_cut = self.metric.cut is not None and self.sampling.grouping is None
-            return self._slopes_at_cut(curve) if has_one_cut else None
+            return self._slopes_at_cut(curve)
         slopes, starts = np.empty(curve.weights.shape), curve.runs.starts
         found = dispatch.kernels.curve_slopes(
             (*curve.weights,), (*curve.squares,), starts, *kind, slopes
@@ -253,15 +255,10 @@ class TableSample(Sample):
         return True
 
     @cached_property
-    def _sums(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-        weights = self.table.table[1:]
-        return weights, self.table.bins.squares or weights
-
-    @cached_property
     def as_rows(self) -> CurveSample:
-        runs = number_runs(self._sums[0][0])
+        runs = number_runs(self.table.table.positive)
         size = int(runs[-1]) + 1
-        weights = np.vstack([add_by_place((1, size), None, runs, x) for x in self._sums[0]])
+        weights = np.vstack([add_by_place((1, size), None, runs, x) for x in self.table.table[1:]])
         side, run = weights.nonzero()
         squares = None
         if own := self.table.bins.squares:
@@ -269,19 +266,21 @@ class TableSample(Sample):
         sampling = Sampling(len(run), weights[side, run], squares)
         return CurveSample(self.metric, self.over, sampling, [Side(side == 0, -run, None)])
 
+    @cached_property
     def sizes(self) -> Array:
         totals = np.array([self.table.summary()[:1:-1]])
         squares = self.table.bins.squares
         return effective(totals, np.array([x.sum() for x in squares[::-1]])) if squares else totals
 
     def spread(self, least: float = 0) -> Spread | None:
-        if self.sizes().min() < least:
+        if self.sizes.min() < least:
             return None
         if (kind := self.metric.slopes) is None:
             return self.as_rows.spread(least)
-        starts = np.array([0, len(self._sums[0][0])])
-        variance = dispatch.kernels.curve_slopes(*self._sums, starts, *kind, None)[:, 1]
-        return Spread(variance, self.sizes())
+        weights, squares = self.table.table[1:], self.table.bins.variances
+        starts = np.array([0, len(weights[0])])
+        variance = dispatch.kernels.curve_slopes(weights, squares, starts, *kind, None)[:, 1]
+        return Spread(variance, self.sizes)
 
     def influence(self) -> Influence | None:
         return self.as_rows.influence()

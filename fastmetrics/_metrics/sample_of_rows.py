@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,19 +55,22 @@ class MeanSample(Sample):
         low = low if low > -np.inf else np.fmin.reduce(seen)
         return low, np.where(high < np.inf, high, np.fmax.reduce(seen))
 
+    @cached_property
     def sizes(self) -> Array:
         if self.cells is None:
-            return super().sizes()
+            return self.sampling.sizes()
         return self.sampling.sizes(self.cells > 0)[:, 1:]
 
     def influence(self) -> Influence:
-        sampling, cells, rows = self.sampling, self.cells, np.maximum(self.sizes()[:, 0], 1)
+        sampling, cells, rows = self.sampling, self.cells, np.maximum(self.sizes[:, 0], 1)
         weights = sampling.add_up(cells)
         means = ratio(sampling.add_up(self.values), weights)
         low, high = self._extremes(rows)
         step = 0.5 * (high - low) / rows
         if sampling.groups is None and cells is None:  # which spares two passes
-            return Influence(self.values, means.item(), ratio(1.0, weights).item(), step, means.item())
+            return Influence(
+                self.values, means.item(), ratio(1.0, weights).item(), step, means.item()
+            )
         groups = 0 if sampling.groups is None else sampling.groups
         terms = self.values - (means[groups] if cells is None else means[groups] * cells)
         terms *= ratio(1.0, weights)[groups]
@@ -79,7 +83,7 @@ class MeanSample(Sample):
             Links.of_rows(units.of_rows, np.zeros(len(values), int), units.amounts, cells),
             Links.of_rows(units.of_rows, np.ones(len(values), int), units.amounts, values),
         )
-        low, high = self._extremes(units.count)
+        low, high = self._extremes(units.n_rows)
         amounts = units.usual_weights() * np.array([1, high, 1, low])
         return Statistic(
             links.compact(2),
@@ -100,6 +104,7 @@ class _EntrySample(Sample):
     def _measure(self, tables: Array) -> Array:
         return self.evaluate(self.entries.read(tables))
 
+    @cached_property
     def sizes(self) -> Array:
         return self.sampling.sizes(self.is_positive)
 
@@ -124,7 +129,7 @@ class ClassLossSample(_EntrySample):
     def statistic(self, units: Units) -> Statistic:
         # The unseen rows are a confident mistake and a confident hit, of the commonest class.
         place = int(np.bincount(self.entries.bins[units.rows].ravel()).argmax())
-        return self._statistic(units, place, [1, 1], [math.log1p(units.count), 0])
+        return self._statistic(units, place, [1, 1], [math.log1p(units.n_rows), 0])
 
 
 class CalibrationSample(_EntrySample):

@@ -1,16 +1,16 @@
 """How a kind of sums reaches a formula by every route."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from fastmetrics._inputs.columns import Array
+from fastmetrics._metrics.sample import Sample
 from fastmetrics._predictions.averaging import Average, Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._stats.grouping import Grouping
 from fastmetrics._stats.sampling import Sampling
-from fastmetrics._metrics.sample import Sample
 from fastmetrics._sums.base import Stored, Sums
 
 if TYPE_CHECKING:

@@ -9,20 +9,18 @@ from fastmetrics._engine import dispatch
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import (
     Summary,
-    places_of_rows,
     summarize,
     summarize_segments,
     tabulate,
-    tabulate_with_order,
 )
 from fastmetrics._formulas.counts import Counts, mean_of_defined
 from fastmetrics._formulas.curves import counts_at_steps, counts_of_tables
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.rows import MASKED, refusal
-from fastmetrics._predictions.sides import Side
-from fastmetrics._stats.grouping import Grouping, by_length
 from fastmetrics._metrics.runs import Runs
 from fastmetrics._predictions.averaging import Average
+from fastmetrics._predictions.sides import Side
+from fastmetrics._stats.grouping import Grouping, by_length
 
 if TYPE_CHECKING:
     from fastmetrics._metrics.metric import Metric

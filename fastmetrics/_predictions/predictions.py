@@ -1,13 +1,15 @@
 """One model's rows under a task, and every view of them that a metric can need."""
 
 import math
+from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from fastmetrics._engine.checks import check_scores, is_within
 from fastmetrics._engine.losses import Loss, comparable, pick_columns, sum_loss, top_classes
+from fastmetrics._engine.places import squared
 from fastmetrics._engine.sorting import columns_of
 from fastmetrics._engine.truth import encode, find_classes, split_sides
 from fastmetrics._formulas.logits import class_log_odds, in_blocks, sigmoid, softplus
@@ -45,6 +47,24 @@ class Predictions(Rows):
     """Each view checks the values that it rests on, when it is first used."""
 
     outside = 'a value that needs score_type="logit" or "raw", as it is outside 0 to 1'
+
+    def with_squared_weights(self) -> Self:
+        assert self.weights is not None
+        twin = copy(self)
+        twin.weights = squared(self.weights)
+        return twin
+
+    def take(self, rows: Array) -> Self:
+        """Some of the rows of scores, which keep the classes of all."""
+        part = copy(self)
+        for name in ("_sides", "codes", "decided", "top", "_log_odds", "probabilities"):
+            vars(part).pop(name, None)
+        part.classes, part.labels, part.size, part.kept = self.classes, self.labels, len(rows), None
+        part.truth, part.predicted = (self.truth[0][rows], self.truth[1]), None
+        part.scores = part._given_scores = self.scores[rows]
+        for name in ("weights", "ignored_cells", "_grades"):
+            setattr(part, name, None if getattr(self, name) is None else getattr(self, name)[rows])
+        return part
 
     # The classes.
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastmetrics._engine.checks import check_batch_weights, is_within
+from fastmetrics._engine.checks import check_batch_weights, has_fractions, is_within
 from fastmetrics._inputs.batches import (
     Arguments,
     count_one_hot,
@@ -171,6 +171,20 @@ class Rows:
             name, row, cause = error.args
             error.args = name, int(self.kept[row]), cause
 
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the rows have sampling weights."""
+        return self.weights is not None and self.task.weight_type == "sampling"
+
+    @property
+    def has_fractional_counts(self) -> bool:
+        return self.task.weight_type == "count" and has_fractions(self.weights)
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether the rows are the pixels of images, or the tokens of sequences."""
+        return math.prod(self.shape[1:]) > 1
+
     def keep(self, column: Array) -> Array:
         """Drop the ignored rows from anything that has a value for every row."""
         return column if self.kept is None else column[self.kept]
@@ -207,11 +221,10 @@ class Rows:
 
     def read_keys(self, data: Data, name: str) -> Column:
         """A key for each row, from one per row or one per image or sequence."""
-        has_cells = math.prod(self.shape[1:]) > 1
-        if has_cells and getattr(data, "shape", None) == self.shape and not column_names(data):
+        if self.has_cells and getattr(data, "shape", None) == self.shape and not column_names(data):
             data = data.reshape(-1)
         found = keys, classes = read_keys(data, name, self.shape[0])
-        if has_cells and len(keys) == self.shape[0]:
+        if self.has_cells and len(keys) == self.shape[0]:
             keys = keys.repeat(math.prod(self.shape[1:]))
         check_rows(math.prod(self.shape), len(keys), ("y_true", name))
         return Column.of((self.keep(keys), classes), found.column_names)

@@ -22,6 +22,7 @@ from fastmetrics._inputs.options import (
 )
 
 ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
+WeightType: TypeAlias = Literal["sampling", "count"]
 Threshold: TypeAlias = Any  # a number or an OperatingPoint, or a sequence or mapping of them
 _DEFAULT_CUTS = {"probability": 0.5, "logit": 0.0, "raw": None}
 
@@ -38,6 +39,7 @@ class Task:
     threshold: float | tuple[float, ...] | None = None  # several are one per label
     multilabel: bool | None = None  # None leaves it to the shapes
     max_bins: int | None = None
+    weight_type: WeightType = "sampling"
 
     @classmethod
     def read(
@@ -51,7 +53,9 @@ class Task:
         threshold: Threshold = None,
         multilabel: bool | None = None,
         max_bins: int | None = None,
+        weight_type: WeightType = "sampling",
     ) -> Self:
+        check_choice("weight_type", weight_type, ("sampling", "count"))
         check_choice("score_type", score_type, _DEFAULT_CUTS)
         if multilabel is not None:
             check_flag("multilabel", multilabel)
@@ -70,6 +74,7 @@ class Task:
             threshold,
             None if multilabel is None else bool(multilabel),
             None if max_bins is None else check_integer("max_bins", max_bins, 2),
+            weight_type,
         )
 
     @property

@@ -3,6 +3,7 @@ suit light and dark notebooks alike."""
 
 import base64
 import io
+import os
 from collections.abc import Callable, Sequence
 from html import escape
 from itertools import groupby
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from fastmetrics._render.plots.canvas import detached_axes
 from fastmetrics._render.text import (
     MAX_CLASSES,
+    Bold,
     format_counts,
     format_matrix,
     printable,
@@ -49,6 +51,7 @@ def _text(text: str) -> str:
 
 
 def _cell(tag: str, text: str, style: str, attributes: str = "") -> str:
+    style += ";font-weight:bold" if isinstance(text, Bold) else ""
     # dir="auto" keeps a right-to-left name's own punctuation in order.
     direction = "" if text.isascii() else ' dir="auto"'
     return f'<{tag}{attributes}{direction} style="{_CELL}{style}">{_text(text)}</{tag}>'
@@ -151,6 +154,13 @@ def html_figure(draw: "Callable[[Axes], object]", alt: str) -> str:
         f'<figure style="margin:0 0 .5em"><img alt="{_text(alt)}" src="{source}" '
         'style="width:100%;max-width:32rem;border-radius:6px"></figure>'
     )
+
+
+def write_page(page: str, path: str | os.PathLike[str] | None) -> str:
+    if path is not None:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(page)
+    return page
 
 
 def _kind_of(body: str) -> str:

@@ -21,6 +21,10 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 
+class Bold(str):
+    """A cell that stands out, in the formats that can show it."""
+
+
 def printable(text: str) -> str:
     """Spell out the characters that would break a line or move the cursor."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
@@ -68,7 +72,12 @@ def format_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int
 
 def format_markdown(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """A Markdown table whose cells render as the text given."""
-    table = [[_MARKDOWN.sub(r"\\\g<0>", printable(c)) for c in row] for row in (header, *rows)]
+
+    def cell(text: str) -> str:
+        escaped = _MARKDOWN.sub(r"\\\g<0>", printable(text))
+        return f"**{escaped}**" if isinstance(text, Bold) else escaped
+
+    table = [list(map(cell, row)) for row in (header, *rows)]
     head, *body = _padded(table, left, least=3)
     dashes = ["-" * (display_width(cell) - 1) for cell in head]
     rule = [f":{dash}" if column < left else f"{dash}:" for column, dash in enumerate(dashes)]
@@ -100,6 +109,12 @@ def format_amount(value: Any, digits: int = 4) -> str:
 def format_range(low: float, high: float, digits: int = 4) -> str:
     """Both ends, or one number where they print alike."""
     return " to ".join(dict.fromkeys(format_number(end, digits) for end in (low, high)))
+
+
+def format_estimate(value: float, low: float, high: float, digits: int = 4) -> str:
+    """A value, and behind it the interval if it has one."""
+    shown, least, most = (format_number(number, digits) for number in (value, low, high))
+    return shown if math.isnan(low) else f"{shown} ({least} to {most})"
 
 
 def format_counts(counts: NDArray[Any]) -> list[list[str]]:

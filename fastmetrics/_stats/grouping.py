@@ -15,19 +15,30 @@ from fastmetrics._stats.links import Links
 _BLOCK_CELLS = 1 << 20
 
 
+def _as_codes(keys: Labels, name: str) -> tuple[Array, Array | None, int, int]:
+    """Return (values, classes, low, span), where the values less `low` lie below `span`."""
+    values, classes = keys
+    if classes is None and values.dtype.kind in "iu":
+        low, high = int(values.min()), int(values.max())
+        if high - low <= len(values) and high < 2**63:  # so they are their own codes
+            return values, None, low, high - low + 1
+    values, classes = coded(keys, name)
+    return values, classes, 0, len(classes)
+
+
+def number_keys(keys: Labels, name: str) -> Array:
+    """A number from 0 for each row's key. Some numbers may go unused."""
+    values, _, low, _ = _as_codes(keys, name)
+    if low == 0 and values.dtype == np.int64:
+        return values
+    return np.subtract(values, low, dtype=np.int64, casting="unsafe")
+
+
 class Grouping:
     """`ids` are the sorted keys that occur; in order, group i has rows starts[i]:starts[i + 1]."""
 
     def __init__(self, keys: Labels, name: str) -> None:
-        values, classes = keys
-        low = span = 0
-        if classes is None and values.dtype.kind in "iu":
-            low, high = int(values.min()), int(values.max())
-            # Integers that lie close together are their own codes.
-            span = high - low + 1 if high - low <= len(values) and high < 2**63 else 0
-        if not span:
-            values, classes = coded(keys, name)
-            low, span = 0, len(classes)
+        values, classes, low, span = _as_codes(keys, name)
         self._keys, self._low = values, low
         pieces = max(1, min(dispatch.get_num_threads(), len(values) // max(8 * span, 1 << 15)))
         counts = self._walk(np.zeros((pieces, span), np.int64))

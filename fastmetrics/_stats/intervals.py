@@ -119,4 +119,5 @@ def bisect_edge(is_inside: Callable[[float], bool], inside: float, outside: floa
 
 def usable_error(variance: Any, low: Any, high: Any, z: float) -> Array:
     """A sample without any spread is no proof of none, so its interval gives the error."""
-    return np.where(variance > 1e-30, np.sqrt(np.abs(variance)), (high - low) / (2 * z))
+    error: Array = np.where(variance > 1e-30, np.sqrt(np.abs(variance)), (high - low) / (2 * z))
+    return error

@@ -1,9 +1,10 @@
 """Tests of the difference between two models on the same rows."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from fastmetrics._stats.distributions import critical_value, sign_test_mid_p, two_sided_p
+from fastmetrics._inputs.options import show_classes
+from fastmetrics._stats.distributions import critical_value, holm, sign_test_mid_p, two_sided_p
 from fastmetrics._stats.intervals import bisect_edge, format_span
 from fastmetrics._stats.proportions import Tally
 
@@ -45,6 +46,29 @@ class Difference(NamedTuple):
         return self._replace(value=0 - self.value, low=0 - self.high, high=0 - self.low)
 
 
+Pairs: TypeAlias = dict[tuple[Any, Any], Difference]
+
+
+def with_holm(pairs: Pairs) -> Pairs:
+    tested = [names for names, pair in pairs.items() if not math.isnan(pair.p_value)]
+    adjusted = zip(tested, holm([pairs[names].p_value for names in tested]), strict=True)
+    return pairs | {names: pairs[names]._replace(p_adjusted=p) for names, p in adjusted}
+
+
+def find_pair(pairs: Pairs, a: Any, b: Any, models: list[Any]) -> Difference:
+    if (a, b) in pairs:
+        return pairs[a, b]
+    if (b, a) in pairs:
+        return pairs[b, a].reversed()
+    raise KeyError(f"{a!r} and {b!r} are not two of the models {show_classes(models)}.")
+
+
+def t_difference(value: float, error: float, level: float, freedom: float) -> Difference:
+    reach = critical_value(level, freedom) * error
+    p_value = two_sided_p(value / error, freedom) if error else float(value == 0)
+    return Difference(value, value - reach, value + reach, error, p_value)
+
+
 def normal_difference(
     value: float, error: float, level: float, units: float, freedom: float = math.inf
 ) -> Difference:
@@ -53,8 +77,7 @@ def normal_difference(
     if not error > 1e-15:
         # No spread was seen, so allow for the share of rows that a sample of this size can miss.
         error = reach / (units + reach * reach)
-    p_value = two_sided_p(value / error, freedom)
-    return Difference(value, value - reach * error, value + reach * error, error, p_value)
+    return t_difference(value, error, level, freedom)
 
 
 def mcnemar(wins: float, losses: float, rows: float, level: float) -> Difference:
@@ -76,7 +99,7 @@ def mcnemar(wins: float, losses: float, rows: float, level: float) -> Difference
 def kosinski(
     flagged: tuple[float, float],
     hits: tuple[float, float],
-    shared_squares: tuple[float, float],
+    shared_squares: list[float],
     pooled: tuple[Tally, Tally],
     level: float,
 ) -> Difference:
@@ -116,4 +139,6 @@ def _in_line(found: Difference, level: float) -> Difference:
     if found.value < 0:
         return _in_line(found.reversed(), level).reversed()
     is_real = found.p_value < 1 - level
-    return found._replace(low=max(found.low, math.ulp(found.value)) if is_real else min(found.low, 0.0))
+    return found._replace(
+        low=max(found.low, math.ulp(found.value)) if is_real else min(found.low, 0.0)
+    )

@@ -69,7 +69,9 @@ class Units(NamedTuple):
         )
         if sampling.clusters is not None:
             units, keys = factorize(sampling.clusters[used], "clusters")
-            return cls(used, units.astype(np.int64), np.ones(len(keys)), np.ones(len(keys)), weights)
+            return cls(
+                used, units.astype(np.int64), np.ones(len(keys)), np.ones(len(keys)), weights
+            )
         if not patterns:
             return cls(used, np.arange(len(used)), weights, variances)
         joint = np.zeros(len(used), np.int64)
@@ -93,7 +95,7 @@ class Units(NamedTuple):
         return np.where(each > 0, each, squares.sum() / weights.sum())
 
     @property
-    def count(self) -> float:
+    def n_rows(self) -> float:
         """How many rows there are, by their weights' worth."""
         return float(self.row_weights.sum() / self.usual_weights()[0])
 

@@ -16,7 +16,7 @@ from fastmetrics._stats.influence import Influence
 
 def effective(weights: Array, squares: Array) -> Array:
     """Kish's number of equal rows that would be as precise."""
-    return np.nan_to_num(ratio(weights, squares) * weights)
+    return np.asarray(np.where(squares > 0, ratio(weights, squares) * weights, 0))
 
 
 @dataclass
@@ -52,10 +52,26 @@ class Sampling:
             groups[self.clusters] = self.groups
         return groups
 
+    def count_clusters(self) -> int:
+        """Of those that have any weight."""
+        return int(np.count_nonzero(self._masses))
+
+    @cached_property
+    def _masses(self) -> Array:
+        return add_by_place((self._n_clusters, 1), self.clusters, None, self.weights)
+
     @property
     def variances(self) -> Array | None:
         """Those of the rows' weights, or None where all are 1."""
         return self.weights if self.squares is None else self.squares
+
+    def take(self, rows: Array) -> "Sampling":
+        """Some of the rows, as one group."""
+        columns = self.weights, self.squares, self.clusters
+        weights, squares, clusters = (None if x is None else x[rows] for x in columns)
+        return Sampling(
+            len(rows), weights, squares, None if clusters is None else clusters - clusters.min()
+        )
 
     def blocks(self, cells: int) -> Iterator[Block]:
         if self.grouping is not None:
@@ -75,7 +91,12 @@ class Sampling:
         """How many independent rows or clusters each kind is worth. `of_rows` ignores clusters."""
         shape = self.n_groups, 1 if kinds is None else n_kinds
         if self.clusters is not None and not of_rows:
-            masses = add_by_place((self._n_clusters, shape[1]), self.clusters, kinds, self.weights)
+            own = self._n_clusters, n_kinds
+            masses = (
+                self._masses
+                if kinds is None
+                else add_by_place(own, self.clusters, kinds, self.weights)
+            )
             sums = np.zeros((2, *shape))
             for total, part in zip(sums, (masses, masses * masses), strict=True):
                 np.add.at(total, self._groups_of_clusters, part)
@@ -112,4 +133,5 @@ class Sampling:
         """The variance of each model on the diagonal, and below it those of their differences."""
         terms, centres = [x.terms for x in influences], np.array([x.centre for x in influences])
         factors = self.variances if self.clusters is None else None
-        return dispatch.kernels.sum_squared_gaps(terms, centres, factors) * influences[0].scale ** 2
+        sums: Array = dispatch.kernels.sum_squared_gaps(terms, centres, factors)
+        return np.multiply(sums, influences[0].scale ** 2, out=sums)

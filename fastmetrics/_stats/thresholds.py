@@ -51,7 +51,9 @@ def _z(risk: float) -> float:
     return -normal_quantile(risk)
 
 
-def _confident_run(constraint: Constraint, counts: Counts, squares: Counts | None, risk: float) -> tuple[Array, Array]:
+def _confident_run(
+    constraint: Constraint, counts: Counts, squares: Counts | None, risk: float
+) -> tuple[Array, Array]:
     """Return (values, where they hold) for precision, which can pass by luck at any threshold.
 
     The search starts at the safest point, which must pass a test corrected for that choice, and

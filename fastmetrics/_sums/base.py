@@ -32,6 +32,10 @@ class Sums(ABC):
         """The sums of a multilabel task, with its labels in this order."""
         return self
 
+    def is_filled_like(self, squares: Self) -> bool:
+        """Whether stored sums of squared weights could be of the same rows."""
+        return False
+
     def copy(self) -> Self:
         """Sums that can be added to apart from these."""
         return self

@@ -62,6 +62,9 @@ class MultilabelCells(Sums):
         total: float = self.exact_and_inexact.sum().astype(self._counts.dtype).item()
         return total
 
+    def is_filled_like(self, squares: Self) -> bool:
+        return len(self.classes) == len(squares.classes)
+
     def dump(self) -> Stored:
         return {"counts": self._counts, "exact_and_inexact": self.exact_and_inexact}
 

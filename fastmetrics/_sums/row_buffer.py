@@ -15,6 +15,10 @@ class RowBuffer:
     def __init__(self, columns: ScoredRows, size: int) -> None:
         self._columns, self.size = columns, size
 
+    @property
+    def has_weights(self) -> bool:
+        return self._columns.weights is not None
+
     def rows(self) -> ScoredRows:
         truth, scores, weights = self._columns
         if len(scores) == self.size:

@@ -2,6 +2,8 @@
 
 from typing import Self
 
+import numpy as np
+
 from fastmetrics._inputs.columns import Array
 from fastmetrics._sums.base import Stored, Sums, require, require_amounts
 
@@ -17,6 +19,9 @@ class RowSums(Sums):
 
     def total(self) -> float:
         return float(self.cells[:, 0].sum())
+
+    def is_filled_like(self, squares: Self) -> bool:
+        return np.array_equal(self.cells[:, 0] > 0, squares.cells[:, 0] > 0)
 
     def dump(self) -> Stored:
         return {"cells": self.cells}

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastmetrics._engine.binning import Bins, merge_bins
 from fastmetrics._engine.checks import is_within
+from fastmetrics._engine.places import squared
 from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._formulas.curves import counts_at_steps
@@ -16,6 +17,7 @@ from fastmetrics._formulas.logits import sigmoid
 from fastmetrics._inputs.columns import BFLOAT16, Array
 from fastmetrics._inputs.options import read_threshold
 from fastmetrics._inputs.rows import probability_range
+from fastmetrics._predictions.sides import Side
 
 
 @dataclass(eq=False, slots=True)
@@ -69,24 +71,40 @@ class ScoreTable:
     def counts(self, flagged: int) -> Array:
         """[[tn, fp], [fn, tp]] when the first `flagged` bins are flagged."""
         _, positive, negative = self.table
-        above = np.array([negative[:flagged].sum(), positive[:flagged].sum()])
         if self.is_weighted:  # a subtraction could lose small weights
-            return np.column_stack([[negative[flagged:].sum(), positive[flagged:].sum()], above])
+            return _split((positive, negative), flagged)
+        above = np.array([negative[:flagged].sum(), positive[:flagged].sum()])
         return np.column_stack([self.summary()[:1:-1] - above, above]).astype(np.int64)
+
+    def squares(self, flagged: int) -> Array | None:
+        """The same of the squared weights, if they are sampling weights."""
+        return None if self.bins.squares is None else _split(self.bins.squares, flagged)
 
     def mirrored(self, turn: Callable[[Array], Array]) -> Self:
         """The negative class's table, given a function that reverses the order of scores."""
-        (lows, positive, negative), highs = self.bins
+        (lows, positive, negative), highs, squares = self.bins
         table = ThresholdTable(turn(highs)[::-1], negative[::-1].copy(), positive[::-1].copy())
-        return replace(self, bins=Bins(table, turn(lows)[::-1]))
+        squares = squares and (squares[1][::-1].copy(), squares[0][::-1].copy())
+        return replace(self, bins=Bins(table, turn(lows)[::-1], squares))
 
     @staticmethod
     def pooled(tables: Sequence["ScoreTable"]) -> "ScoreTable":
         return replace(tables[0], bins=merge([t.bins for t in tables], tables[0].max_bins))
 
 
-def as_bins(table: ThresholdTable) -> Bins:
-    return Bins(table, table.thresholds)
+def _split(sides: Sequence[Array], flagged: int) -> Array:
+    return np.array([[side[flagged:].sum(), side[:flagged].sum()] for side in sides[::-1]])
+
+
+def sort_side(side: Side, is_sampled: bool, name: str = "y_score") -> Bins:
+    """`is_sampled` says that the weights are sampling weights, whose squares are needed too."""
+    table, squares = tabulate(*side, name, masks=True), None
+    if is_sampled and side.weights is not None:
+        if len(table.thresholds) == len(side.scores):  # no ties, so no second sort
+            squares = squared(table.positive), squared(table.negative)
+        else:
+            squares = tabulate(*side[:2], squared(side.weights), name, masks=True)[1:]
+    return Bins(table, table.thresholds, squares)
 
 
 def merge(parts: list[Bins], max_bins: int | None) -> Bins:
@@ -95,9 +113,16 @@ def merge(parts: list[Bins], max_bins: int | None) -> Bins:
         return merge_bins(parts, max_bins)
     if len(parts) == 1:
         return parts[0]
-    pieces = [rows for part in parts for rows in _as_rows(part.table)]
+    table, squares = _merge_tables([part.table for part in parts]), None
+    if any(part.squares for part in parts):
+        squares = _merge_tables([ThresholdTable(part.highs, *part.variances) for part in parts])[1:]
+    return Bins(table, table.thresholds, squares)
+
+
+def _merge_tables(tables: list[ThresholdTable]) -> ThresholdTable:
+    pieces = [rows for table in tables for rows in _as_rows(table)]
     is_positive, scores, weights = map(np.concatenate, zip(*pieces, strict=True))
-    return as_bins(tabulate(is_positive, scores, weights, masks=True))
+    return tabulate(is_positive, scores, weights, masks=True)
 
 
 def _as_rows(table: ThresholdTable) -> list[tuple[Array, Array, Array]]:

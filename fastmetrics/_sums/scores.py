@@ -7,20 +7,21 @@ import numpy as np
 
 from fastmetrics._engine.binning import Bins
 from fastmetrics._engine.checks import check_scores
-from fastmetrics._engine.sorting import ThresholdTable, summarize, tabulate
+from fastmetrics._engine.sorting import ThresholdTable, summarize
 from fastmetrics._inputs.columns import Array, is_bfloat16
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.sides import ScoredRows
 from fastmetrics._sums.base import Stored, Sums, require, require_amounts
 from fastmetrics._sums.row_buffer import NO_ROWS, RowBuffer
-from fastmetrics._sums.score_table import ScoreTable, as_bins, merge
+from fastmetrics._sums.score_table import ScoreTable, merge, sort_side
 
-_EMPTY = as_bins(ThresholdTable(np.empty(0, bool), np.empty(0), np.empty(0)))  # bool promotes
+_NO_SCORES = np.empty(0, bool)  # bool promotes
+_EMPTY = Bins(ThresholdTable(_NO_SCORES, np.empty(0), np.empty(0)), _NO_SCORES)
 _PART_COST = 32  # a waiting part takes at least the memory of this many rows
 
 
-def _sort(rows: ScoredRows, name: str = "y_score") -> list[Bins]:
-    return [as_bins(tabulate(*side, name, masks=True)) for side in rows.sides()]
+def _sort(rows: ScoredRows, is_sampled: bool, name: str = "y_score") -> list[Bins]:
+    return [sort_side(side, is_sampled, name) for side in rows.sides()]
 
 
 def _length(part: list[Bins]) -> int:
@@ -38,6 +39,7 @@ class ScoreSums(Sums):
     buffer: RowBuffer = NO_ROWS
     sorted_rows: int = 0  # the length of the first part, if it came from a merge
     waiting: int = 0  # that of the other parts
+    is_sampled: bool = False  # the buffer has sampling weights
     _tables: list[ScoreTable] | None = field(default=None, init=False)
 
     @classmethod
@@ -46,12 +48,12 @@ class ScoreSums(Sums):
         ranked = rows.ranked()
         sums = cls(rows.task.max_bins, rows.weights is not None, is_bfloat16(ranked.scores.dtype))
         if at_once:
-            sums.parts = (_sort(ranked, rows.score_name),)
+            sums.parts = (_sort(ranked, rows.is_sampled, rows.score_name),)
             sums.waiting = _length(sums.parts[0])
         else:
             if rows.form.has_one_score:
                 check_scores(ranked.scores, rows.score_name, masks=True)
-            sums.buffer = RowBuffer(ranked, rows.size)
+            sums.buffer, sums.is_sampled = RowBuffer(ranked, rows.size), rows.is_sampled
         return sums
 
     def _room(self) -> int:
@@ -62,8 +64,10 @@ class ScoreSums(Sums):
 
     def plus(self, other: Self) -> Self:
         parts, rows, room = other.parts, other.buffer, self._room()
-        if rows.size >= room:  # sorting now spares a copy
-            parts, rows = (*parts, _sort(rows.rows())), NO_ROWS
+        # Weights of the two types cannot wait together.
+        is_mixed = self.is_sampled != other.is_sampled and self.buffer.has_weights
+        if rows.size >= room or (is_mixed and rows.has_weights):  # sorting now spares a copy
+            parts, rows = (*parts, _sort(rows.rows(), other.is_sampled)), NO_ROWS
         elif self.buffer.size + rows.size > room:
             self.tables()
             room = self._room()
@@ -76,6 +80,7 @@ class ScoreSums(Sums):
             self.buffer.plus(rows.rows(), room, least) if rows.size else self.buffer,
             self.sorted_rows,
             self.waiting + sum(max(_length(part), _PART_COST) for part in parts),
+            other.is_sampled if rows.has_weights else self.is_sampled,
         )
         if parts and sums.buffer.size > sums._room():
             sums.tables()
@@ -98,7 +103,9 @@ class ScoreSums(Sums):
     def tables(self) -> list[ScoreTable]:
         """A table per column, with every row in it."""
         if self._tables is None:
-            parts = [*self.parts, _sort(self.buffer.rows())] if self.buffer.size else self.parts
+            parts = self.parts
+            if self.buffer.size:
+                parts = (*parts, _sort(self.buffer.rows(), self.is_sampled))
             columns = zip(*parts or [[_EMPTY]], strict=True)
             is_merged = len(self.parts) == 1 and not (self.waiting or self.buffer.size)
             merged = parts[0] if is_merged else [merge([*c], self.max_bins) for c in columns]
@@ -128,10 +135,7 @@ class ScoreSums(Sums):
         return replace(self, buffer=NO_ROWS.plus(self.buffer.rows(), 0))
 
     def dump(self) -> Stored:
-        tables = [
-            table._asdict() if self.max_bins is None else {**table._asdict(), "highs": highs}
-            for table, highs in (finished.bins for finished in self.tables())
-        ]
+        tables = [_dump_bins(table.bins, self.max_bins) for table in self.tables()]
         return {"tables": tables, "weighted": self.is_weighted, "bfloat16": self.is_bfloat16}
 
     @classmethod
@@ -140,6 +144,12 @@ class ScoreSums(Sums):
         require(type(is_weighted) is type(is_narrow) is bool and len(stored["tables"]) == columns)
         part = [_load_bins(table, max_bins, is_weighted) for table in stored["tables"]]
         return cls(max_bins, is_weighted, is_narrow, (part,), sorted_rows=_length(part))
+
+
+def _dump_bins(bins: Bins, max_bins: int | None) -> Stored:
+    highs = {} if max_bins is None else {"highs": bins.highs}
+    squares = {} if bins.squares is None else {"squares": list(bins.squares)}
+    return {**bins.table._asdict(), **highs, **squares}
 
 
 def _load_bins(stored: Stored, max_bins: int | None, is_weighted: bool) -> Bins:
@@ -155,4 +165,7 @@ def _load_bins(stored: Stored, max_bins: int | None, is_weighted: bool) -> Bins:
     ]
     require(np.logical_or(*sides).all())
     require(is_weighted or max(side.sum() for side in sides) <= 2**53)
-    return Bins(ThresholdTable(lows, *sides), highs)
+    squares = tuple(require_amounts(x, len(lows)).astype(float) for x in stored.get("squares", ()))
+    if squares:
+        require(all(((a > 0) == (b > 0)).all() for a, b in zip(sides, squares, strict=True)))
+    return Bins(ThresholdTable(lows, *sides), highs, squares or None)

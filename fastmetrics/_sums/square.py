@@ -179,8 +179,14 @@ class SquareCells(Sums):
         return self._are_places and add(self.counts(), truth, scores, FEW_ROWS)
 
     def add_rows(
-        self, truth: Array, predicted: Array, weights: Array | None, is_fixed: bool
+        self,
+        truth: Array,
+        predicted: Array,
+        weights: Array | None,
+        is_fixed: bool,
+        squares: Self | None,
     ) -> bool:
+        """`squares` are the cells that get the squared weights."""
         shape = (min(len(truth), FEW_ROWS),)
         if not (self._are_places and truth.shape == predicted.shape == shape):
             return False
@@ -192,7 +198,9 @@ class SquareCells(Sums):
             weights is None or (weights.shape == shape and matrix.dtype == float)
         ):
             return False
-        return dispatch.kernels.add_pairs(matrix, truth, predicted, weights)
+        return dispatch.kernels.add_pairs(
+            matrix, truth, predicted, weights, None if squares is None else squares.counts()
+        )
 
     def _is_sparse(self) -> bool:
         """Whether the parts are far smaller than their matrix."""
@@ -233,6 +241,10 @@ class SquareCells(Sums):
     def total(self) -> float:
         total: float = (self.filled()[2] if self._is_sparse() else self.counts()).sum().item()
         return total
+
+    def is_filled_like(self, squares: Self) -> bool:
+        own, other = ((cells.classes, *cells.filled()[:2]) for cells in (self, squares))
+        return squares.dtype() is np.float64 and all(map(np.array_equal, own, other))
 
     def copy(self) -> Self:
         parts = [

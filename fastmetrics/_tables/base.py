@@ -2,13 +2,13 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from fastmetrics._engine.checks import has_fractions
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.frames import find_columns, is_shuffled, refuse_reordering
@@ -32,11 +32,24 @@ class State(NamedTuple):
     sums: dict[str, Any]  # by the key of their source, which knows their type
     form: Form | None = None  # only a Report has to remember it
     seen: tuple[Any, ...] = ()  # the classes behind one score per row
-    has_fractions: bool = False  # weights that are no numbers of rows, though their sums may be
+    has_fractions: bool = False  # among weights that were to be numbers of rows
     labels: Array | None = None  # where the columns of frames stood in for the option
     one_hot_rows: int | None = 0  # while every row of a multilabel truth has had a single 1
     lists_ignored: bool = False  # an ignored label had a column of scores, so keeps its place
     header: tuple[str, ...] | None = None  # of the first columns that were taken by position
+    has_cells: bool = False  # some rows were pixels or tokens, so are not independent
+    # Once any row has a sampling weight, the sums again with each such weight squared.
+    squares: Mapping[str, Any] = MappingProxyType({})
+
+    def variances(self, key: str) -> Any:
+        """The sums of the weights' variances, to be added to. A count is its own variance."""
+        return self.squares[key] if key in self.squares else self.sums[key].copy()
+
+    def changed(self, change: Callable[[Any], Any]) -> "State":
+        sums, squares = (
+            {k: change(x) for k, x in own.items()} for own in (self.sums, self.squares)
+        )
+        return self._replace(sums=sums, squares=squares)
 
     def reordered(self, labels: Array | None) -> "State":
         """The state of a multilabel task, with the columns that it names in the order of these."""
@@ -50,7 +63,7 @@ class State(NamedTuple):
             )
         if not is_shuffled(order):
             return self
-        return self._replace(sums={key: sums.reordered(order) for key, sums in self.sums.items()})
+        return self.changed(lambda sums: sums.reordered(order))
 
 
 class Table(ABC):
@@ -76,6 +89,10 @@ class Table(ABC):
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         """The sums of a batch."""
 
+    def _fill_squares(self, rows: Predictions) -> dict[str, Any]:
+        """The sums of a batch with its weights squared, apart from those that keep their own."""
+        return {}
+
     @abstractmethod
     def _load_sums(
         self, stored: dict[str, Stored], form: Form | None, task: Task
@@ -97,8 +114,12 @@ class Table(ABC):
         if rows.size:
             with rows:
                 sums, seen = self._fill(rows, at_once), tuple(rows.seen)
+                squares = self._fill_squares(rows) if rows.is_sampled else {}
             known = rows.named_labels, rows.one_hot_rows, rows.lists_ignored, rows.header
-            self._add_state(State(sums, rows.form, seen, has_fractions(rows.weights), *known))
+            fractions = rows.has_fractional_counts
+            self._add_state(
+                State(sums, rows.form, seen, fractions, *known, rows.has_cells, squares)
+            )
             self._class_axis = (
                 rows.class_axis if len(rows.shape) > 1 and rows.class_axis else self._class_axis
             )
@@ -112,6 +133,12 @@ class Table(ABC):
         seen, more = state.seen, more.reordered(state.labels)
         if more.seen != seen:
             seen = tuple(join_classes([*seen], [*more.seen], self._task.pos_label))
+        squares = state.squares
+        if more.sums and (squares or more.squares):
+            squares = {
+                key: state.variances(key).plus(more.variances(key)) if state.sums else part.kept()
+                for key, part in {**squares, **more.squares}.items()
+            }
         sums = {
             key: state.sums[key].plus(part) if key in state.sums else part.kept()
             for key, part in more.sums.items()
@@ -126,6 +153,8 @@ class Table(ABC):
             None if one_hot[0] is None or one_hot[1] is None else one_hot[0] + one_hot[1],
             state.lists_ignored or more.lists_ignored,
             state.header or more.header,
+            state.has_cells or more.has_cells,
+            squares,
         )
 
     def reset(self) -> None:
@@ -139,6 +168,9 @@ class Table(ABC):
         if (sums := self._read().sums.get(source.key)) is None:
             raise ValueError(f"{name} needs {source.tables}, not a {type(self).__name__}.")
         return sums
+
+    def _squares_for(self, source: Source[Any, Any]) -> Any:
+        return self._read().squares.get(source.key)
 
     def _find(self, metric: str | Metric, average: Average = "auto", beta: Any = None) -> Metric:
         return find_metric(metric, average, beta)
@@ -175,8 +207,7 @@ class Table(ABC):
 
     def _copy_state(self) -> State:
         with self._lock:
-            state = self._read()
-            return state._replace(sums={key: sums.copy() for key, sums in state.sums.items()})
+            return self._read().changed(lambda sums: sums.copy())
 
     def copy(self) -> Self:
         """Return a table with the same options and rows, which changes independently."""
@@ -224,11 +255,12 @@ class Table(ABC):
         return self._options()
 
     def _meaning(self) -> Stored:
-        """What two tables must share to be merged."""
-        return self._settings()
+        """What two tables must share to be merged. Each row keeps the type of its weight."""
+        return {**self._settings(), "weight_type": None}
 
     @classmethod
     def _from_settings(cls, settings: Stored) -> Self:
+        settings.setdefault("weight_type", "count")
         require(settings.keys() == set(cls._OPTIONS))  # options only, never rows
         return cls(**settings)
 
@@ -245,18 +277,20 @@ class Table(ABC):
         if settings.get("names") is not None:  # JSON keys can only be strings
             settings["names"] = list(settings["names"].items())
         with self._lock:
-            sums, form, seen, fractions, labels, one_hot_rows, lists_ignored, header = self._read()
+            state = self._read()
             stored = {
                 "kind": type(self).__name__,
                 "settings": settings,
-                "form": form and form._asdict(),
-                "classes": seen,
-                "fractional_weights": fractions,
-                "labels": labels,
-                "one_hot_rows": one_hot_rows,
-                "lists_ignored": lists_ignored,
-                "header": header,
-                "sums": {key: sums[key].dump() for key in sorted(sums)},
+                "form": state.form and state.form._asdict(),
+                "classes": state.seen,
+                "fractional_weights": state.has_fractions,
+                "labels": state.labels,
+                "one_hot_rows": state.one_hot_rows,
+                "lists_ignored": state.lists_ignored,
+                "header": state.header,
+                "has_cells": state.has_cells,
+                "sums": {key: state.sums[key].dump() for key in sorted(state.sums)},
+                "squares": {key: state.squares[key].dump() for key in sorted(state.squares)},
             }
         return byte_format.pack(stored)
 
@@ -276,9 +310,14 @@ class Table(ABC):
         require(sums.keys() == stored["sums"].keys())
         # Joining checks the classes as it does those of any batch.
         _, form, seen, *_ = self._join(State({}), State({}, form, seen))
-        self._state = State(
-            sums, form, seen, fractions, labels, stored["one_hot_rows"], lists_ignored, header
-        )
+        known = labels, stored["one_hot_rows"], lists_ignored, header
+        squares = {}
+        if stored.get("squares"):
+            twins = self._load_sums(stored["sums"] | stored["squares"], form, task)
+            squares = {key: twins[key] for key in stored["squares"]}
+            require(all(sums[key].is_filled_like(twin) for key, twin in squares.items()))
+        has_cells = bool(stored.get("has_cells"))
+        self._state = State(sums, form, seen, fractions, *known, has_cells, squares)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return from_bytes, (self.to_bytes(), self._user_metrics())

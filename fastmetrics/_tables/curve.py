@@ -19,14 +19,17 @@ from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_curves import SCORES, bounds_of
 from fastmetrics._predictions.averaging import Classes
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import Form, ScoreType, Task
+from fastmetrics._predictions.task import Form, ScoreType, Task, WeightType
 from fastmetrics._render import plots
 from fastmetrics._render.text import format_amount, format_number, format_range, format_table
+from fastmetrics._stats.bands import find_band
+from fastmetrics._stats.resampling import read_plan
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.score_table import ScoreTable
 from fastmetrics._sums.scores import ScoreSums
 from fastmetrics._tables.base import State, Table
 from fastmetrics._tables.gains import Gains, find_gains
+from fastmetrics._tables.intervals import require_independent
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.points import OperatingPoint
 from fastmetrics._tables.search import Search
@@ -50,7 +53,7 @@ class ThresholdCurve(Table):
     it. Undefined values are NaN.
     """
 
-    _OPTIONS = ("pos_label", "ignore_label", "max_bins")
+    _OPTIONS = ("pos_label", "ignore_label", "max_bins", "weight_type")
 
     def __init__(
         self,
@@ -59,10 +62,12 @@ class ThresholdCurve(Table):
         *,
         pos_label: object = None,
         sample_weight: Data = None,
+        weight_type: WeightType = "sampling",
         ignore_label: object = None,
         max_bins: int | None = None,
     ) -> None:
         options: dict[str, Any] = {"score_type": "raw", "multilabel": False, "max_bins": max_bins}
+        options["weight_type"] = weight_type
         super().__init__(Task.read(pos_label=pos_label, ignore_label=ignore_label, **options))
         self._takes_steps = ignore_label is None and self._task.pos_label in (None, 1)
         if not (y_true is None and y_score is None and sample_weight is None):
@@ -192,17 +197,16 @@ class ThresholdCurve(Table):
         threshold = threshold.threshold if isinstance(threshold, OperatingPoint) else threshold
         with self._lock:
             scores = self._scores()
-            (lows, _, _), highs = scores.bins
+            (lows, _, _), highs, _ = scores.bins
             flagged = scores.bins_from(threshold)
             if flagged < len(lows) and highs[flagged].item() >= scores.round(threshold):
                 edge = lows[flagged - 1].item() if flagged else math.inf
                 warn(f"{threshold} is inside a bin; these are the counts at {edge}.", UserWarning)
-            return self._matrix_of(scores.counts(flagged))
+            return self._matrix_of(scores.counts(flagged), flagged)
 
-    def _matrix_of(self, counts: Array) -> ConfusionMatrix:
-        return ConfusionMatrix._of_pair(
-            counts, self._classes(), self._state.has_fractions, self._task
-        )
+    def _matrix_of(self, counts: Array, flagged: int) -> ConfusionMatrix:
+        squares = self._scores().squares(flagged)
+        return ConfusionMatrix._of_pair(counts, squares, self._classes(), self)
 
     def best_threshold(
         self,
@@ -234,11 +238,13 @@ class ThresholdCurve(Table):
             table, weighted = scores.table, scores.is_weighted
             if not search.is_cost and len(table.positive) and not table.positive.any():
                 raise ValueError("y_true has no positive row, so no threshold can be chosen.")
-            flagged, value, cells = search.run(table, weighted, self._state.has_fractions, values)
+            if search.confidence:
+                require_independent(self._state, sum(scores.summary()[2:]))
+            flagged, value, cells = search.run(table, weighted, scores.bins.squares, values)
             # Weights are summed again as `at` sums them, so that the two agree to the last bit.
             counts = scores.counts(flagged) if weighted else cells.astype(np.int64)
             threshold = table.thresholds[flagged - 1].item() if flagged else math.inf
-            point = OperatingPoint(threshold, value, self._matrix_of(counts))
+            point = OperatingPoint(threshold, value, self._matrix_of(counts, flagged))
         point.metric = (
             search.metric.name if search.metric else "cost" if search.is_cost else "value"
         )
@@ -249,11 +255,15 @@ class ThresholdCurve(Table):
         kind: Kind = "roc",
         *,
         threshold: float | OperatingPoint | None = None,
+        level: float | None = None,
         label: str | None = None,
         ax: "Axes | None" = None,
         **line_style: Any,
     ) -> "Axes":
-        """Draw a curve beside chance, and mark `threshold`: a number or an OperatingPoint."""
+        """Draw a curve beside chance, and mark `threshold`: a number or an OperatingPoint.
+
+        A `level` such as 0.95 adds a pointwise confidence band to "roc" and "precision_recall".
+        """
         check_choice("kind", kind, ("roc", "precision_recall", "det", "gain", "lift"))
         x, y = curves.to_draw(self._scores().table, kind)
         point = None
@@ -265,8 +275,16 @@ class ThresholdCurve(Table):
         if kind in summary:
             score = f"{summary[kind][0]} {self._format(summary[kind][1], 3)}"
             label = score if label is None else f"{label} ({score})"
+        if level is not None:
+            line_style["band"] = self._band(kind, level)
         options = {"label": label, "prevalence": self.prevalence, "point": point, **line_style}
         return plots.draw_curve(kind, x, y, ax=ax, **options).ax
+
+    def _band(self, kind: str, level: float) -> tuple[Array, Array, Array]:
+        plan, scores = read_plan(level), self._scores()
+        check_choice("With a level, kind", kind, ("roc", "precision_recall"))
+        require_independent(self._state, sum(scores.summary()[2:]))
+        return find_band(scores.bins, kind == "roc", plan)
 
     def _format(self, metric: str, digits: int = 4) -> str:
         """A value, or with `max_bins` the range in which it lies."""

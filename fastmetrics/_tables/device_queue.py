@@ -111,6 +111,8 @@ class DeviceQueue:
             return False
         batch = self._reduce(number, rows, columns, int(class_axis))
         self.batches.append(batch)
+        if rows > len(columns["y_true"]) and not self._task.multilabel:
+            table._state = table._state._replace(has_cells=True)
         table._class_axis = class_axis if len(shapes[2] or ()) > 2 else table._class_axis
         self._bytes += sum([column.nbytes for column in batch.columns.values()])
         if len(self.batches) >= MOST_BATCHES or self._bytes >= MOST_BYTES:
@@ -215,12 +217,20 @@ class DeviceQueue:
             with np.errstate(over="ignore"):
                 check_weight_total(counts.sum(), allow_zero=True)
             classes = self._classes(waiting.score_columns)
-            cells = SquareCells.of_matrix(counts.reshape(len(classes), -1).copy(), classes)
-            has_fractions = bool(columns.get("has_fractions", False))
+
+            def as_sums(name: str) -> dict[str, Any]:
+                cells = columns[name][0, :-1].reshape(len(classes), -1).copy()
+                return {COUNTS: SquareCells.of_matrix(cells, classes)}
+
+            is_sampled = "squares" in columns and self._task.weight_type == "sampling"
             is_listed = waiting.score_columns > 0 and self._task.ignore_label in classes.tolist()
-            table._add_state(
-                State({COUNTS: cells}, has_fractions=has_fractions, lists_ignored=is_listed)
+            found = State(
+                as_sums("counts"),
+                has_fractions=not is_sampled and bool(columns.get("has_fractions", False)),
+                lists_ignored=is_listed,
+                squares=as_sums("squares") if is_sampled else {},
             )
+            table._add_state(found)
 
 
 def _to_array(name: str, column: Any) -> Array:

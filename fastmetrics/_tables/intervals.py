@@ -1,57 +1,75 @@
-"""Choose and run the interval for a metric of a table."""
+"""The interval for a metric of a table."""
 
-import math
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from fastmetrics._metrics.exact import choose_method
+from fastmetrics._metrics.estimating import check_method, check_value, estimate
+from fastmetrics._metrics.exact import DeLong
 from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.source import Held
 from fastmetrics._predictions.averaging import Averaging
-from fastmetrics._stats.intervals import Interval, NoIntervalError, no_interval, require_counts
-from fastmetrics._stats.resampling import Plan, bootstrap
-from fastmetrics._tables.base import Table
+from fastmetrics._stats.intervals import (
+    Interval,
+    NoIntervalError,
+    as_floats,
+    join_methods,
+    require_usable_weights,
+)
+from fastmetrics._stats.resampling import Plan
+from fastmetrics._tables.base import State, Table
 
 
-def interval_of(table: Table, metric: Metric, method: str | None, plan: Plan) -> Interval:
+def require_independent(state: State, total: float, is_declared: bool = False) -> None:
+    require_usable_weights(total, state.has_fractions)
+    if state.has_cells and not is_declared:
+        raise NoIntervalError(
+            "The table holds masks or tokens, which have no error bar here: the cells of one image "
+            "or sequence vary together, and the table has lost which those are.",
+            "Pass the masks to fastmetrics.compare, which makes each a cluster. If the cells are "
+            "independent, pass independent=True to fastmetrics.interval, or flatten them.",
+        )
+
+
+def interval_of(
+    table: Table, metric: Metric, method: str | None, plan: Plan, independent: bool = False
+) -> Interval:
     with table._lock:
         sums, view, over = table._view_for(metric)
-        require_counts(table._read().has_fractions, sums.total())
-        if not metric.per_class or over.how is not None:
-            return _interval(metric, sums, view, over, method, plan)
-        method = _choose(metric, over._replace(how="binary"), method)
+        require_independent(table._read(), sums.total(), independent)
+        held = Held(table._task, sums, view, table._squares_for(metric.source))
+        is_single = not metric.per_class or over.how is not None
+        exact = metric._exact_for(over if is_single else over._replace(how="binary"))
+        check_method(method, exact.methods if exact else (), metric)
+        if is_single:
+            return _interval(metric, held, over, method, plan)
         numbers = np.full((len(over.classes.labels), 4), np.nan)  # where a class has no interval
+        methods = []
         for row, place in zip(numbers, over.classes.places.tolist(), strict=True):
             if place in over.classes.skipped:
                 continue
             with suppress(NoIntervalError):
-                own = Averaging(over.classes, "binary", place)
-                row[:] = _interval(metric, sums, view, own, method, plan)[:4]
+                found = _interval(
+                    metric, held, Averaging(over.classes, "binary", place), method, plan
+                )
+                row[:] = found[:4]
+                methods.append(found.method)
     value, low, high, error = numbers.T.copy()
-    return Interval(value, low, high, error, method, plan.level)
-
-
-def _choose(metric: Metric, over: Averaging, method: str | None) -> str:
-    exact = metric.exact.method if metric.exact and metric.exact.suits(over) else None
-    return choose_method(method, exact, metric)
+    return Interval(value, low, high, error, join_methods(methods), plan.level)
 
 
 def _interval(
-    metric: Metric, sums: Any, view: Any, over: Averaging, method: str | None, plan: Plan
+    metric: Metric, held: Held[Any, Any], over: Averaging, method: str | None, plan: Plan
 ) -> Interval:
-    source, method = metric.source, _choose(metric, over, method)
-    source.check_interval(metric, view, over)
-    value = float(metric._evaluate(view, over))
-    if not math.isfinite(value):
-        raise no_interval(
-            metric.name,
-            f"it is {'undefined' if math.isnan(value) else 'infinite'} on this table's rows",
-        )
-    if metric.exact and method == metric.exact.method:
-        found = metric.exact.interval(view, over, plan.level)
-    else:
-        statistic, units = source.resample_sums(metric, sums, view, over)
-        found = bootstrap(statistic, units.sizes, value, plan)
-    (below, above), (least, most) = source.slack(metric, view, over), metric.limits
-    return found._replace(low=max(found.low - below, least), high=min(found.high + above, most))
+    source, exact = metric.source, metric._exact_for(over)
+    source.check_interval(metric, held.view, over)
+    value = check_value(metric, float(metric._evaluate(held.view, over)), "on this table's rows")
+    if exact and not isinstance(exact, DeLong) and method in (None, *exact.methods):
+        squares = held.squares and source.view(held.squares, held.task)
+        return as_floats(exact.interval(held.view, squares, over, plan.level))._replace(value=value)
+    found = estimate(source.sample_sums(metric, held, over), exact, value, method, plan)
+    (below, above), (least, most) = source.slack(metric, held.view, over), metric.limits
+    if below or above:
+        return found._replace(low=max(found.low - below, least), high=min(found.high + above, most))
+    return found

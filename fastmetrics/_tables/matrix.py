@@ -21,7 +21,7 @@ from fastmetrics._inputs.rows import check_range
 from fastmetrics._metrics.of_counts import CLASS_COUNTS, COUNTS, Cells
 from fastmetrics._predictions.averaging import Classes
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import Form, Task
+from fastmetrics._predictions.task import Form, Task, WeightType
 from fastmetrics._render import html, plots, text
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.multilabel import MultilabelCells
@@ -46,7 +46,7 @@ class ConfusionMatrix(Table, CountMethods):
     dropped. With `multilabel=True`, inputs are indicators and `counts` is 2 by 2 per label.
     """
 
-    _OPTIONS = ("labels", "names", "pos_label", "ignore_label", "multilabel")
+    _OPTIONS = ("labels", "names", "pos_label", "ignore_label", "multilabel", "weight_type")
 
     def __init__(
         self,
@@ -58,6 +58,7 @@ class ConfusionMatrix(Table, CountMethods):
         names: Mapping[Any, str] | Sequence[str] | None = None,
         pos_label: object = None,
         sample_weight: Data = None,
+        weight_type: WeightType = "sampling",
         ignore_label: object = None,
         class_axis: int | None = None,
         multilabel: bool | None = None,
@@ -69,6 +70,7 @@ class ConfusionMatrix(Table, CountMethods):
             ignore_label=ignore_label,
             score_type="raw",
             multilabel=multilabel,
+            weight_type=weight_type,
         )
         super().__init__(task)
         if not (y_true is None and y_pred is None and y_score is None and sample_weight is None):
@@ -107,19 +109,37 @@ class ConfusionMatrix(Table, CountMethods):
         return matrix
 
     @classmethod
-    def _of_pair(cls, counts: Array, classes: Classes, has_fractions: bool, own: Task) -> Self:
-        """Wrap [[tn, fp], [fn, tp]]. A third column has the rows predicted as an ignored label."""
+    def _of_pair(cls, counts: Array, squares: Array | None, classes: Classes, table: Table) -> Self:
+        """Wrap [[tn, fp], [fn, tp]] of a table, and the same of its squared weights.
+
+        A third column has the rows predicted as an ignored label.
+        """
+        own, state = table._task, table._state
         labels, order, ignored = classes.labels, classes.places, None
         if len(counts) > 2:
             order, ignored = np.append(order, 2), own.ignore_label
             labels = own.with_ignored(labels)[:3]
         matrix = cls.__new__(cls)  # the options are checked already
         task = Task(
-            classes.labels, classes.names_by_label, classes.pos_label, ignored, "raw", None, False
+            classes.labels,
+            classes.names_by_label,
+            classes.pos_label,
+            ignored,
+            "raw",
+            multilabel=False,
+            weight_type=own.weight_type,
         )
         Table.__init__(matrix, task)
-        cells = SquareCells.of_matrix(counts.take(order, 0).take(order, 1), labels)
-        matrix._state = State({COUNTS: cells}, has_fractions=has_fractions)
+
+        def as_sums(cells: Array) -> dict[str, Any]:
+            return {COUNTS: SquareCells.of_matrix(cells.take(order, 0).take(order, 1), labels)}
+
+        matrix._state = State(
+            as_sums(counts),
+            has_fractions=state.has_fractions,
+            has_cells=state.has_cells,
+            squares={} if squares is None else as_sums(squares),
+        )
         return matrix
 
     def update(
@@ -190,7 +210,10 @@ class ConfusionMatrix(Table, CountMethods):
             )
 
     def _add_step(self, truth: Labels, output: Labels, is_scores: bool, weights: Data) -> bool:
-        sums, knows_fractions = self._state.sums, self._state.has_fractions
+        state = self._state
+        sums, squares = state.sums, state.squares.get(COUNTS)
+        if is_scores and squares:
+            return False
         if truth[1] is not None or type(output) is Column:  # whose names may order its columns
             return False
         if self._task.ignore_label is not None:
@@ -199,10 +222,14 @@ class ConfusionMatrix(Table, CountMethods):
             return weights is None and sums[COUNTS].add_scores(truth[0], output[0])
         if weights is not None:
             is_plain = type(weights) is np.ndarray and weights.dtype == np.float64
-            if not (is_plain and (knows_fractions or not has_fractions(weights))):
+            # The full path notes the first sampling weight, and any fraction among counts.
+            is_noted = squares if self._task.weight_type == "sampling" else not squares
+            if not (is_plain and is_noted and (squares or not has_fractions(weights))):
                 return False
         is_fixed = self._task.labels is not None
-        return output[1] is None and sums[COUNTS].add_rows(truth[0], output[0], weights, is_fixed)
+        return output[1] is None and sums[COUNTS].add_rows(
+            truth[0], output[0], weights, is_fixed, squares
+        )
 
     def _add_step_ignoring(self, truth: Array, scores: Array) -> bool:
         state, labels = self._state, self._task.ignored
@@ -229,6 +256,9 @@ class ConfusionMatrix(Table, CountMethods):
                 "or use a ThresholdCurve."
             )
         return {COUNTS: CLASS_COUNTS.fill(rows, at_once)}
+
+    def _fill_squares(self, rows: Predictions) -> dict[str, Any]:
+        return self._fill(rows.with_squared_weights(), True)
 
     def _empty(self) -> State:
         task = self._task
@@ -271,7 +301,7 @@ class ConfusionMatrix(Table, CountMethods):
         )
 
     def _meaning(self) -> Stored:
-        return {**self._settings(), "multilabel": bool(self._task.multilabel)}
+        return {**super()._meaning(), "multilabel": bool(self._task.multilabel)}
 
     @property
     def counts(self) -> Array:

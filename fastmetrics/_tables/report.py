@@ -20,7 +20,7 @@ from fastmetrics._metrics.preparing import prepare
 from fastmetrics._metrics.source import Source
 from fastmetrics._predictions.averaging import Average, Classes
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import Form, ScoreType, Task, Threshold
+from fastmetrics._predictions.task import Form, ScoreType, Task, Threshold, WeightType
 from fastmetrics._render import html
 from fastmetrics._render import report as layout
 from fastmetrics._render.text import MAX_CLASSES
@@ -31,7 +31,7 @@ from fastmetrics._tables.base import State, Table
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_contents import Contents
-from fastmetrics._tables.report_plots import FIGURES, draw, plot_kinds
+from fastmetrics._tables.report_plots import CURVES, FIGURES, draw, plot_kinds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,6 +70,7 @@ class Report(Table):
         names: Mapping[Any, str] | Sequence[str] | None = None,
         pos_label: object = None,
         sample_weight: Data = None,
+        weight_type: WeightType = "sampling",
         ignore_label: object = None,
         class_axis: int | None = None,
         multilabel: bool | None = None,
@@ -84,6 +85,7 @@ class Report(Table):
             threshold=threshold,
             multilabel=multilabel,
             max_bins=max_bins,
+            weight_type=weight_type,
         )
         self._choose(None if metrics is None else find_metrics(metrics))
         super().__init__(task)
@@ -137,6 +139,9 @@ class Report(Table):
         if self._state.form is None:  # later, the rows may yet turn out to be multilabel
             refuse_one_hot(rows.one_hot_rows)
         return self._contents(rows.form).fill(rows, at_once)
+
+    def _fill_squares(self, rows: Predictions) -> dict[str, Any]:
+        return self._contents(rows.form).fill_squares(rows)
 
     def _check_form(self, own: Form | None, form: Form | None, other: str) -> None:
         if own and form and own != form:
@@ -227,6 +232,13 @@ class Report(Table):
             raise ValueError(f"{name} needs sums that the report lacks; add to its metrics=.")
         return sums[source.key]
 
+    def _squares_for(self, source: Source[Any, Any]) -> Any:
+        if source.key == COUNTS and self._contents().cuts_when_read:
+            table = self._state.sums[SCORES].tables()[0]
+            squares = table.squares(table.bins_from(self._task.cut))
+            return None if squares is None else SquareCells.of_matrix(squares)
+        return super()._squares_for(source)
+
     def _find(self, metric: str | Metric, average: Average = "auto", beta: Any = None) -> Metric:
         """A name is first that of one of the report's own metrics."""
         shown = self._contents().metrics if self._state.form else ()
@@ -245,15 +257,18 @@ class Report(Table):
             if form is None:
                 return ConfusionMatrix(**options)
             cells, classes = self._sums_for(CLASS_COUNTS, "The matrix").copy(), self._classes()
+            squares = self._squares_for(CLASS_COUNTS)
             if form.has_one_score:
-                return ConfusionMatrix._of_pair(
-                    cells.counts(), classes, self._state.has_fractions, task
-                )
+                pair = cells.counts(), squares and squares.counts()
+                return ConfusionMatrix._of_pair(*pair, classes, self)
             is_fixed = form.columns > 0 and not (form.multilabel and self._state.labels is not None)
             options.update(labels=classes.labels if is_fixed else task.labels)
             matrix = ConfusionMatrix(**{**options, "multilabel": form.multilabel})
             labels = self._state.labels if form.multilabel else None
-            matrix._state = self._state._replace(sums={COUNTS: cells}, form=None, labels=labels)
+            own = {COUNTS: squares.copy()} if squares else {}
+            matrix._state = self._state._replace(
+                sums={COUNTS: cells}, form=None, labels=labels, squares=own
+            )
             return matrix
 
     def curve(self, label: object = None) -> ThresholdCurve:
@@ -261,8 +276,18 @@ class Report(Table):
         with self._lock:
             sums, state = self._sums_for(THRESHOLD_TABLES, "A curve"), self._state
             column, pos_label, seen = self._find_curve(label)
-            curve = ThresholdCurve(pos_label=pos_label, max_bins=self._task.max_bins)
-            curve._state = State({SCORES: sums.column(column)}, None, seen, state.has_fractions)
+            curve = ThresholdCurve(
+                pos_label=pos_label,
+                max_bins=self._task.max_bins,
+                weight_type=self._task.weight_type,
+            )
+            curve._state = State(
+                {SCORES: sums.column(column)},
+                None,
+                seen,
+                state.has_fractions,
+                has_cells=state.has_cells,
+            )
             return curve
 
     def _find_curve(self, label: object) -> tuple[int, object, tuple[Any, ...]]:
@@ -344,18 +369,25 @@ class Report(Table):
         for kind in plot_kinds(report._contents()) if form else ():
             if kind == "matrix" and len(report._classes().labels) <= MAX_CLASSES:
                 continue  # the page has it in full, as a shaded table
-            figure = html.html_figure(partial(draw, report, kind), FIGURES[kind])
+            figure = html.html_figure(
+                partial(draw, report, kind, level=report._band_level(kind, level)), FIGURES[kind]
+            )
             sections.append((FIGURES[kind], figure))
-        page = html.html_page(title, sections)
-        if path is not None:
-            with open(path, "w", encoding="utf-8") as file:
-                file.write(page)
-        return page
+        return html.write_page(html.html_page(title, sections), path)
 
-    def plot(self, kind: Kind | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    def _band_level(self, kind: str, level: float | None) -> float | None:
+        """A page has a band wherever one can be drawn."""
+        is_binary = kind in CURVES and self._classes().averaging("auto").how == "binary"
+        has_band = is_binary and not self._state.has_cells
+        return level if has_band and min(self.curve()._scores().summary()[2:]) > 0 else None
+
+    def plot(
+        self, kind: Kind | None = None, *, level: float | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
         """Draw one of the report's plots, by default the first that it has.
 
-        Of more than ten classes, the ten with the lowest AUC get a curve.
+        Of more than ten classes, the ten with the lowest AUC get a curve. A `level` such as 0.95
+        adds a pointwise confidence band to each ROC or precision-recall curve.
         """
         with self._lock:
             kinds = plot_kinds(self._contents())
@@ -364,4 +396,4 @@ class Report(Table):
                     "The report keeps no square matrix, curves or calibration to draw."
                 )
             check_choice("kind", kind or kinds[0], kinds)
-            return draw(self, kind or kinds[0], ax)
+            return draw(self, kind or kinds[0], ax, level)

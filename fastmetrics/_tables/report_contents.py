@@ -52,6 +52,11 @@ class Contents:
             sums[CLASS_WEIGHTS] = _weigh_classes(rows)
         return sums
 
+    def fill_squares(self, rows: Predictions) -> dict[str, Any]:
+        sources = [source for source in self._kept if not source.keeps_squares]
+        rows = rows.with_squared_weights() if sources else rows
+        return {source.key: source.fill(rows, True) for source in sources}
+
     def load(self, stored: dict[str, Stored], task: Task) -> dict[str, Any]:
         form, labels = self.form, task.labels
         require(form.columns > 0 or (form.columns == 0 and form.has_predictions))

@@ -10,6 +10,7 @@ from fastmetrics._formulas.calibration import (
     calibration_ratio,
     points_by_score,
 )
+from fastmetrics._inputs.errors import check_choice
 from fastmetrics._metrics.of_calibration import Reliability
 from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._metrics.of_curves import SCORES
@@ -28,6 +29,7 @@ FIGURES = {
     "precision_recall": "Precision and recall",
     "calibration": "Calibration",
 }
+CURVES = ("roc", "precision_recall")
 _MOST_CURVES = 10
 
 
@@ -42,15 +44,17 @@ def plot_kinds(contents: Contents) -> list[str]:
     return [kind for kind, is_there in zip(FIGURES, exists, strict=True) if is_there]
 
 
-def draw(report: "Report", kind: Any, ax: "Axes | None") -> "Axes":
+def draw(report: "Report", kind: Any, ax: "Axes | None", level: float | None = None) -> "Axes":
+    if level is not None:
+        check_choice("With a level, kind", kind, CURVES)
     if kind == "matrix":
         return report.matrix.plot(ax=ax)
     if kind == "calibration":
         return _draw_calibration(report, ax)
     if report._classes().averaging("auto").how == "binary":
         marked = report._task.cut if report._contents().cuts_when_read else None
-        return report.curve().plot(kind, threshold=marked, ax=ax)
-    return _draw_class_curves(report, kind, ax)
+        return report.curve().plot(kind, threshold=marked, level=level, ax=ax)
+    return _draw_class_curves(report, kind, ax, level)
 
 
 def _draw_calibration(report: "Report", ax: "Axes | None") -> "Axes":
@@ -73,13 +77,17 @@ def _draw_calibration(report: "Report", ax: "Axes | None") -> "Axes":
     return plots.draw_curve("calibration", probabilities, hits, label=label, ax=ax).ax
 
 
-def _draw_class_curves(report: "Report", kind: Any, ax: "Axes | None") -> "Axes":
+def _draw_class_curves(
+    report: "Report", kind: Any, ax: "Axes | None", level: float | None
+) -> "Axes":
     classes, tables = report._classes(), report._state.sums[SCORES].tables()
     labels, names = classes.labels.tolist(), classes.names
     areas = np.array([table.summary()[0] for table in tables])
     for place in np.sort(areas.argsort(kind="stable")[:_MOST_CURVES]).tolist():
         # Each class has its own prevalence, and ten such lines would hide the curves.
-        ax = report.curve(labels[place]).plot(kind, label=names[place], ax=ax, chance=kind == "roc")
+        ax = report.curve(labels[place]).plot(
+            kind, label=names[place], level=level, ax=ax, chance=kind == "roc"
+        )
     assert ax is not None
     if len(areas) > _MOST_CURVES:
         title = f"The {_MOST_CURVES} of {len(areas):,} classes with the lowest ROC AUC"

@@ -14,7 +14,7 @@ from fastmetrics._predictions.averaging import Averaging, Classes
 from fastmetrics._predictions.task import Form
 from fastmetrics._render.report import Findings, Result
 from fastmetrics._render.text import note_misses
-from fastmetrics._stats.intervals import NoIntervalError
+from fastmetrics._stats.intervals import NoIntervalError, is_biased
 from fastmetrics._stats.resampling import read_plan
 from fastmetrics._tables.intervals import interval_of
 from fastmetrics._tables.report_contents import CLASS_WEIGHTS
@@ -119,6 +119,8 @@ def find(report: "Report", level: float | None, with_matrix: bool) -> Findings |
             if plan:
                 found = interval_of(report, metric, None, plan)
                 results[-1] = results[-1]._replace(interval=(found.low, found.high))
+                if is_biased(found):
+                    notes.append(_note_bias(results[-1].title, found.bias))
         except UnmetMetricError as error:
             notes.append(str(error))
         except NoIntervalError as error:
@@ -143,6 +145,14 @@ def find(report: "Report", level: float | None, with_matrix: bool) -> Findings |
         results=results,
         notes=list(dict.fromkeys(notes)),
         level=plan and plan.level,
+    )
+
+
+def _note_bias(title: str, bias: float) -> str:
+    side = "high" if bias > 0 else "low"
+    return (
+        f"{title} is about {abs(bias):.2g} too {side} in a sample this small, which its interval "
+        "allows for."
     )
 
 

@@ -80,13 +80,15 @@ class Search:
                 raise ValueError("confidence needs a constraint to hold, such as min_precision.")
 
     def run(
-        self, table: ThresholdTable, weighted: bool, has_fractions: bool, values: Array | None
+        self,
+        table: ThresholdTable,
+        weighted: bool,
+        squares: tuple[Array, ...] | None,
+        values: Array | None,
     ) -> tuple[int, float, Array]:
         """Return (table rows to flag, value, matrix). `values` replace the metric's."""
         if not len(table.thresholds):
             raise ValueError("The curve has no rows to choose a threshold from.")
-        if self.confidence and has_fractions:
-            raise ValueError("confidence needs counts of rows, but sample_weight has fractions.")
         kept = None
         is_monotone = self.metric and self.metric.is_monotone and self.metric.average in _PLAIN
         if is_monotone and not self.confidence and not weighted:
@@ -97,12 +99,15 @@ class Search:
             counts = counts_at_thresholds(table, weighted)
         feasible = None
         if self.constraints:
-            constraints = [c._replace(rounding=1e-10 * has_fractions) for c in self.constraints]
-            feasible = feasible_points(counts, constraints, self.confidence)
+            constraints = [c._replace(rounding=1e-10 * weighted) for c in self.constraints]
+            variances = None
+            if squares and self.confidence:
+                variances = counts_at_thresholds(ThresholdTable(table.thresholds, *squares), True)
+            feasible = feasible_points(counts, variances, constraints, self.confidence)
         values = self._values(counts) if values is None else values
         # A cost, a function or a metric without limits has any scale.
         scale = max(map(abs, self.metric.limits)) if self.metric else math.inf
-        rounding = 0 if scale == math.inf else scale * (1e-13 if has_fractions else 1e-15)
+        rounding = 0 if scale == math.inf else scale * (1e-13 if weighted else 1e-15)
         best = best_point(values, self.higher_is_better, feasible, rounding)
         flagged = best if kept is None or not best else int(kept[best - 1]) + 1
         return flagged, float(values[best]), np.reshape([cell[best] for cell in counts], (2, 2))

@@ -25,6 +25,7 @@ from fastmetrics._inputs.keys import read_keys
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Task
 from fastmetrics._stats.grouping import Grouping
+from fastmetrics._stats.intervals import join_methods
 
 Columns: TypeAlias = str | Sequence[str]  # one, or those of a matrix
 Part: TypeAlias = Any  # an Arrow table with a column for each argument, and a struct for several
@@ -171,5 +172,8 @@ def _join(parts: list[Measured]) -> GroupMetrics:
         for name in ("sizes", "positives", "_values")
     )
     GroupMetrics.__init__(whole, grouping.ids, *per_group)
+    if whole.level is not None:
+        whole._errors = joined([found._errors for found in results])
+        whole._methods = {m: join_methods(x._methods[m] for x in results) for m in whole.metrics}
     whole._key_names = [str(name) for name in key_names]
     return whole

@@ -221,7 +221,7 @@ def _measure_output(
     if np.isnan(value):
         value = fill_undefined(metric, value) if metric.source.key == COUNTS else value
         warn(f"{metric.name} is undefined on these rows; using {float(value):g}.")
-    return metric._merit(float(value))
+    return metric._direction.merit(float(value))
 
 
 def _task_of_scores(method: str, classes: list[Any] | None, pos_label: Any) -> Task:

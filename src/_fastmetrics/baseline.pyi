@@ -99,10 +99,12 @@ def add_by_place(
 def look_up(
     table: _Floats, firsts: _Array | None, seconds: _Array | None, rows: int
 ) -> _Floats | None: ...
-def sum_squared_gaps(columns: list[_Floats], centres: _Floats, factors: _Array | None) -> _Floats: ...
+def sum_squared_gaps(
+    columns: list[_Floats], centres: _Floats, factors: _Array | None
+) -> _Floats: ...
 def curve_slopes(
-    weights: tuple[_Floats, _Floats],
-    squares: tuple[_Floats, _Floats],
+    weights: tuple[_Floats, ...],
+    squares: tuple[_Floats, ...],
     starts: NDArray[np.int64],
     of_precision: bool,
     max_fpr: float,

@@ -39,3 +39,28 @@ def draw_intervals(
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "top", "right"]].set_visible(False)
     return ax
+
+
+def draw_trend(
+    x: ArrayLike,
+    values: ArrayLike,
+    lows: ArrayLike,
+    highs: ArrayLike,
+    *,
+    xlabel: str,
+    ylabel: str,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw values along numbers or times, in the band of their intervals."""
+    from matplotlib import dates
+
+    ax = ax or new_axes(1.2, 0.8)
+    ax.plot(x, values, color="C0", marker="o" if np.size(values) <= 100 else "", markersize=3.5)
+    ax.fill_between(x, lows, highs, color="C0", alpha=0.2, linewidth=0)
+    if isinstance(locator := ax.xaxis.get_major_locator(), dates.DateLocator):
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    for set_label, text in ((ax.set_xlabel, drawable(xlabel)), (ax.set_ylabel, drawable(ylabel))):
+        set_label(text, **plain([text]))
+    ax.grid(True, color=GREY, alpha=0.15)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax

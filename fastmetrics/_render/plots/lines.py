@@ -62,6 +62,7 @@ def draw_curve(
     chance: bool = True,
     chance_style: Mapping[str, Any] | None = None,
     point: tuple[float, float, str] | None = None,
+    band: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
     style: Mapping[str, Any] | None = None,
     ax: "Axes | None" = None,
     **line_kwargs: Any,
@@ -70,7 +71,7 @@ def draw_curve(
 
     `x` and `y` are plain rates, for "det" too. The chance line of "precision_recall" needs
     `prevalence`. `point` is (x, y, text) of a chosen threshold. Its text and `label` stay plain
-    text, while `style` and `line_kwargs` go to matplotlib as they are.
+    text, while `style` and `line_kwargs` go to matplotlib as they are. `band` is (x, low, high).
     """
     ax = ax or new_axes()
     xs, ys = thin(np.asarray(x), np.asarray(y))
@@ -83,6 +84,8 @@ def draw_curve(
     elif kind == "calibration":
         defaults.update(marker="o", markersize=4)
     (line,) = ax.plot(xs, ys, **line_style(defaults, style, line_kwargs))
+    if band is not None:
+        ax.fill_between(*band, color=line.get_color(), alpha=0.2, linewidth=0)
     baseline = _draw_chance(ax, kind, prevalence, chance_style) if chance else None
     _frame_curve(ax, kind)
     if kind == "calibration":
