@@ -140,7 +140,10 @@ def test_comparing_the_mean_over_groups(metric):
     gaps, gap = (a - b)[a == a], result.difference("a", "b")
     assert result.estimates["a"].value == approx(np.nanmean(a)) and gap.value == approx(gaps.mean())
     assert gap.standard_error == approx(gaps.std(ddof=1) / len(gaps) ** 0.5, rel=0.07)
-    assert f"mean over {len(gaps)} groups; it is undefined in {200 - len(gaps)} more" in str(result)
+    assert (
+        f"mean over {len(gaps)} groups; it is undefined or infinite in {200 - len(gaps)} more"
+        in str(result)
+    )
 
 
 @weighted

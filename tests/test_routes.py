@@ -289,7 +289,7 @@ def test_true_negatives_survive_beside_a_huge_weight(heavy):
     found = [
         fm.ConfusionMatrix(y, p, **options).metric(specificity),
         fm.by_group(y, p, groups=[0] * 6, metrics=specificity, **options)[specificity][0],
-        fm.compare(y, {0: p}, specificity, clusters=range(6), **options).estimates[0].value,
+        fm.compare(y, {0: p}, specificity, weight_type="count", **options).estimates[0].value,
     ]
     assert found == pytest.approx([np.mean(by_hand)] * 3)
 

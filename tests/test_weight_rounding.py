@@ -35,12 +35,12 @@ def test_equal_mass_bins(weight):
 
 
 def test_fractions_are_remembered_though_their_sums_are_whole():
-    y, weights = [0] * 4 + [1] * 4, [0.5] * 8
+    y, weights = [0] * 4 + [1] * 4, {"sample_weight": [0.5] * 8, "weight_type": "count"}
     curve, report = (
-        fm.ThresholdCurve(y, y, sample_weight=weights),
-        fm.Report(y, y, y, sample_weight=weights),
+        fm.ThresholdCurve(y, y, **weights),
+        fm.Report(y, y, y, **weights),
     )
-    matrix = fm.ConfusionMatrix(y, y, sample_weight=weights)
+    matrix = fm.ConfusionMatrix(y, y, **weights)
     derived = (
         curve.at(1),
         report.matrix,

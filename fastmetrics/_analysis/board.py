@@ -87,6 +87,7 @@ class Leaderboard(Tabular):
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> runs = {"model": ["a", "b", "a", "b"], "data": ["x", "x", "y", "y"]}
     >>> runs["log_loss"] = [0.3, 0.4, 0.6, 0.7]
     >>> fm.leaderboard(runs, dataset="data").mean_rank

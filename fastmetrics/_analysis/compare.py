@@ -111,6 +111,7 @@ def compare(
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> y = [0, 1] * 50
     >>> models = {"old": [0.2, 0.4, 0.6, 0.8] * 25, "new": [0.2, 0.6, 0.4, 0.8] * 25}
     >>> f"{fm.compare(y, models).difference('new', 'old'):.2f}"

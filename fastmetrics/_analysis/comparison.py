@@ -70,6 +70,7 @@ class Comparison(Tabular):
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> y = [0, 1] * 50
     >>> result = fm.compare(y, {"guess": [0] * 100, "oracle": y}, "accuracy")
     >>> result.ranking, result.method
@@ -171,6 +172,7 @@ class Comparisons(Tabular, Mapping[Any, Comparison]):
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> y = [0, 1] * 50
     >>> results = fm.compare(y, {"guess": [1] * 100, "oracle": y}, ["accuracy", "recall"])
     >>> results["accuracy"].difference("oracle", "guess").value

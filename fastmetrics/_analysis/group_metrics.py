@@ -46,6 +46,7 @@ class GroupMetrics(Tabular):
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> groups = fm.by_group([0, 1, 0, 1], [0, 1, 1, 1], groups=["a", "a", "b", "b"])
     >>> groups["accuracy"], groups.mean("accuracy")
     (array([1. , 0.5]), 0.75)

@@ -82,6 +82,7 @@ def by_group(
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> y, predicted, site = [0, 1] * 50, [0, 1] * 40 + [1] * 20, ["a"] * 50 + ["b"] * 50
     >>> groups = fm.by_group(y, predicted, groups=site, metrics="fpr", level=0.95)
     >>> f"{groups.interval('fpr'):.2f}"

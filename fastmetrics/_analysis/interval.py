@@ -61,6 +61,7 @@ def interval(
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> matrix = fm.ConfusionMatrix.from_counts([[50, 3], [7, 40]])
     >>> fm.interval(matrix, "recall")
     0.8511 (95% interval 0.7231 to 0.9259, wilson)

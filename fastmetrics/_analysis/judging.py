@@ -23,7 +23,7 @@ from fastmetrics._metrics.exact import DeLong, Exact, Test
 from fastmetrics._metrics.sample import Sample
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._stats import paired
-from fastmetrics._stats.influence import Influence, Spread
+from fastmetrics._stats.influence import LARGE, Influence, Spread
 from fastmetrics._stats.intervals import Interval, as_floats
 from fastmetrics._stats.resampling import Plan, Units, resample, small_sample_factor
 
@@ -84,7 +84,7 @@ def by_general_method(
     if len(influences) == len(samples):
         gaps = sampling.gaps(influences)
         spreads = [
-            found and Spread(gaps[place, place : place + 1], found[1], found[0].step)
+            found and found[1]._replace(variance=gaps[place, place : place + 1])
             for place, found in enumerate(assessed)
         ]
     if not all(
@@ -97,15 +97,17 @@ def by_general_method(
         if spread
     ]
     is_delong = isinstance(exact, DeLong) and method != "influence"
-    is_small = is_delong and method != "delong" and independent[0] < _FEW
+    evenness = samples[0].worth.evenness.item()
+    is_uneven = evenness < 0.9 and evenness * independent[0] < 10 * LARGE
+    is_small = is_delong and method != "delong" and (independent[0] < _FEW or is_uneven)
 
     def test(a: int, b: int) -> paired.Difference:
         variance, size = gaps[max(a, b), min(a, b)], min(independent[a], independent[b])
         freedom = math.inf
         if is_small:
-            freedom = _satterthwaite(samples[0], influences[a], influences[b])
+            freedom = max(1, evenness * _satterthwaite(samples[0], influences[a], influences[b]))
         elif not is_delong:
-            variance, freedom = variance * size / (size - 1), size - 1
+            variance, freedom = variance * size / (size - 1), max(1, evenness * size - 1)
         gap = values[a] - values[b]
         return paired.normal_difference(gap, math.sqrt(variance), level, size, freedom)
 
@@ -137,6 +139,9 @@ def _by_bootstrap(
         for sample, statistic, value, own in zip(samples, statistics, values, draws, strict=True)
     ]
 
+    # With clusters, the resamples are widened enough as they are.
+    evenness = samples[0].worth.evenness.item() if samples[0].sampling.clusters is None else 1
+
     def unseen_variance(own: Array) -> float:
         return float(np.nanvar(own[1] - own[0])) if statistics[0].is_discrete else 0
 
@@ -145,6 +150,8 @@ def _by_bootstrap(
         variance = float((draws[a, 0] - draws[b, 0]).var(ddof=1))
         variance += unseen_variance(draws[a]) + unseen_variance(draws[b])
         error = max(statistics[a].widening, small_sample_factor(size)) * math.sqrt(variance)
-        return paired.normal_difference(values[a] - values[b], error, plan.level, size, size - 1)
+        return paired.normal_difference(
+            values[a] - values[b], error, plan.level, size, max(1, evenness * size - 1)
+        )
 
     return Results(estimates, test, "bootstrap")

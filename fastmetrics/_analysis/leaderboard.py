@@ -65,6 +65,7 @@ def leaderboard(
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> runs = {"model": ["a", "a", "a", "b", "b", "b"], "seed": [0, 1, 2] * 2}
     >>> runs["accuracy"] = [0.91, 0.92, 0.93, 0.85, 0.86, 0.87]
     >>> board = fm.leaderboard(runs)

@@ -9,15 +9,21 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from fastmetrics._engine.places import add_by_place, look_up
+from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._stats.influence import Influence, Spread, gradient
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units
-from fastmetrics._stats.sampling import Sampling
+from fastmetrics._stats.sampling import Sampling, Worth
 
 if TYPE_CHECKING:
     from fastmetrics._metrics.metric import Metric
+
+
+def harmonic_mean(sizes: Array) -> Array:
+    """Over the classes that have rows, as the smallest weigh most in the error of their mean."""
+    return np.nan_to_num(ratio((sizes > 0).sum(axis=1), np.nansum(ratio(1.0, sizes), axis=1)))
 
 
 class Linked(Protocol):
@@ -42,9 +48,14 @@ class Sample(ABC):
         return False
 
     @cached_property
+    def worth(self) -> Worth:
+        """Of the negative and the positive rows, where the rarer limits the precision."""
+        return self.sampling.worth()
+
+    @cached_property
     def sizes(self) -> Array:
         """For each group, how many independent rows it has of each kind that may be scarce."""
-        return self.sampling.sizes()
+        return self.worth.sizes
 
     def class_size(self) -> Array | None:
         """Where the metric is a mean over classes, the harmonic mean of their sizes."""
@@ -64,18 +75,24 @@ class Sample(ABC):
     @abstractmethod
     def statistic(self, units: Units) -> Statistic: ...
 
-    def assess(self, least: float = 0) -> tuple[Influence, Array] | None:
-        """The influences of the rows or clusters, and the sizes, unless one is below `least`."""
+    def assess(self, least: float = 0) -> tuple[Influence, Spread] | None:
+        """The influences of the rows or clusters, unless some size is below `least`.
+
+        The spread lacks its variance, which is found for all the models in one pass.
+        """
         if least == np.inf:
             return None
         sizes, of_classes = self.sizes, self.class_size()
         sizes = sizes if of_classes is None else np.column_stack([sizes, of_classes])
         influence = None if sizes.min() < least else self.influence()
-        return influence and (self.sampling.of_clusters(influence), sizes)
+        if influence is None:
+            return None
+        spread = Spread(np.empty(0), sizes, influence.step, self.worth.evenness)
+        return self.sampling.of_clusters(influence), spread
 
     def spread(self, least: float = 0) -> Spread | None:
         found = self.assess(least)
-        return found and Spread(self.sampling.variance(found[0]), found[1], found[0].step)
+        return found and found[1]._replace(variance=self.sampling.variance(found[0]))
 
     def _influence_by_cells(self, rows: Linked, measure: Callable[[Array], Array]) -> Influence:
         """For a smooth function of tables, one for each group."""

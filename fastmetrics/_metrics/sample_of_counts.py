@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.decisions import Decisions
-from fastmetrics._metrics.sample import Sample
+from fastmetrics._metrics.sample import Sample, harmonic_mean
 from fastmetrics._stats.influence import Influence
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
+from fastmetrics._stats.sampling import Worth
 
 
 @dataclass
@@ -27,23 +27,33 @@ class CountSample(Sample):
     def _measure(self, tables: Array) -> Array:
         return self.evaluate(self.metric, self.found.read(tables), self.over._replace(place=1))
 
+    @property
+    def _is_binary(self) -> bool:
+        return not self.is_pooled and self.found.truth.ndim == 1 and self.found.classes <= 2
+
+    @cached_property
+    def worth(self) -> Worth:
+        return self.sampling.worth(self.found.truth if self._is_binary else None)
+
     @cached_property
     def sizes(self) -> Array:
-        truth, predicted, classes, _ = self.found
-        if self.is_pooled or truth.ndim == 2 or classes > 2:
-            return self.sampling.sizes()
-        return np.hstack([self.sampling.sizes(side) for side in (truth, predicted)])
+        if not self._is_binary:
+            return self.worth.sizes
+        flagged = self.sampling.worth(self.found.predicted).sizes
+        across = self.sampling.worth(self.found.truth, of_rows=True).sizes_across
+        return np.hstack([self.worth.sizes, flagged, across])
 
     def class_size(self) -> Array | None:
         truth, _, classes, _ = self.found
         if not (self.metric.averages_classes or self.over.how == "macro"):
             return None
         if truth.ndim == 2:
-            sizes = np.column_stack([self.sampling.sizes(x, of_rows=True)[:, 1] for x in truth.T])
+            sizes = np.column_stack(
+                [self.sampling.worth(x, of_rows=True).sizes[:, 1] for x in truth.T]
+            )
         else:
-            sizes = self.sampling.sizes(truth, max(classes, 2), of_rows=True)
-        harmonic = ratio((sizes > 0).sum(axis=1), np.nansum(ratio(1.0, sizes), axis=1))
-        return np.nan_to_num(harmonic) if sizes.shape[1] > 2 else None
+            sizes = self.sampling.worth(truth, max(classes, 2), of_rows=True).sizes
+        return harmonic_mean(sizes) if sizes.shape[1] > 2 else None
 
     def influence(self) -> Influence:
         return self._influence_by_cells(self.found, self._measure)

@@ -14,13 +14,13 @@ from fastmetrics._formulas.counts import ratio
 from fastmetrics._formulas.curves import counts_of_tables
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.runs import Runs, around
-from fastmetrics._metrics.sample import Sample
+from fastmetrics._metrics.sample import Sample, harmonic_mean
 from fastmetrics._metrics.sweeps import DrawnCurves, average_curves
 from fastmetrics._predictions.sides import Side
 from fastmetrics._stats.influence import LARGE, Influence, Spread
 from fastmetrics._stats.links import Links
-from fastmetrics._stats.resampling import Statistic, Units
-from fastmetrics._stats.sampling import Sampling, effective
+from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
+from fastmetrics._stats.sampling import Sampling, Worth, effective, fourth_powers
 from fastmetrics._sums.score_table import ScoreTable
 
 _FEW_RUNS = 400  # up to here, each is resampled alone
@@ -39,6 +39,16 @@ class _Curve(NamedTuple):
     runs: Runs
     weights: Array  # as ([positive, negative], runs)
     squares: Array
+
+
+def _sizes_for_precision(sample: Sample, of_rows: Worth) -> Array:
+    """A precision sets the classes against each other, so a heavy negative is worth many positives.
+
+    Average precision rests most on the few rows at the top.
+    """
+    slopes = sample.metric.slopes
+    share = 0.5 if slopes and slopes.of_precision else 1
+    return np.hstack([sample.worth.sizes, share * of_rows.sizes_across])
 
 
 def _per_cell(values: Array, side: Side) -> Array:
@@ -82,21 +92,31 @@ class CurveSample(Sample):
         yield self.first
         yield from map(self._tabulate, self.sides[1:])
 
-    @cached_property
-    def sizes(self) -> Array:
+    def _find_worth(self, of_rows: bool) -> Worth:
         is_positive, _, counted = self.sides[0]
         if self.over.how != "binary":
-            return self.sampling.sizes()
+            return self.sampling.worth()
         if counted is None:
-            return self.sampling.sizes(is_positive)
-        return self.sampling.sizes(np.where(counted, is_positive, np.int8(2)), 3)[:, :2]
+            return self.sampling.worth(is_positive, 2, of_rows)
+        found = self.sampling.worth(np.where(counted, is_positive, np.int8(2)), 3, of_rows)
+        return Worth(*(sums[:, :2] for sums in found))
+
+    @cached_property
+    def worth(self) -> Worth:
+        return self._find_worth(of_rows=False)
+
+    @cached_property
+    def sizes(self) -> Array:
+        if self.over.how != "binary" or self.metric.counts_pairs:
+            return self.worth.sizes
+        return _sizes_for_precision(self, self._find_worth(of_rows=True))
 
     def class_size(self) -> Array | None:
         if self.over.how == "binary":
             return None
         masks = (x.reshape(len(x), -1).max(axis=1) for x, _, _ in self.sides)
-        sizes = np.column_stack([self.sampling.sizes(x, of_rows=True)[:, 1] for x in masks])
-        return np.nan_to_num(ratio((sizes > 0).sum(axis=1), np.nansum(ratio(1.0, sizes), axis=1)))
+        each = [self.sampling.worth(mask, of_rows=True).sizes[:, 1] for mask in masks]
+        return harmonic_mean(np.column_stack(each))
 
     def influence(self) -> Influence | None:
         if not (self.metric.slopes or (self.metric.cut and self.sampling.grouping is None)):
@@ -182,7 +202,7 @@ class CurveSample(Sample):
 
     def statistic(self, units: Units) -> Statistic:
         # A curve's cells are its positive, then its negative weights, with a spare at both ends.
-        sides = self._numbered
+        sides, size = self._numbered, self.worth.sizes.min()
         lengths = np.array([int(side.scores.max()) + 2 for side in sides])
         starts = 2 * (lengths.cumsum() - lengths)
         links, ends, usual = [], [], []
@@ -208,6 +228,8 @@ class CurveSample(Sample):
             np.full(len(ends), 0.3 / len(sides)),  # set by simulation
             self.metric.limits,
             remove_bias=not self.metric.counts_pairs,
+            # Only the rows near a cut say where it lies.
+            widening=small_sample_factor(1.5 * max(size, 2) ** 0.5) if self.metric.cut else 1,
         )
 
 
@@ -267,10 +289,18 @@ class TableSample(Sample):
         return CurveSample(self.metric, self.over, sampling, [Side(side == 0, -run, None)])
 
     @cached_property
+    def worth(self) -> Worth:
+        weights, bins = np.array([self.table.summary()[:1:-1]]), self.table.bins
+        if bins.squares is None:
+            return Worth(weights, weights, weights)
+        unit, each = weights.max(), zip(bins.table[1:], bins.squares, strict=True)
+        sums = np.array([(own.sum(), fourth_powers(x, own, unit).sum()) for x, own in each])[::-1]
+        return Worth(weights / unit, sums[None, :, 0] / unit / unit, sums[None, :, 1])
+
+    @cached_property
     def sizes(self) -> Array:
-        totals = np.array([self.table.summary()[:1:-1]])
-        squares = self.table.bins.squares
-        return effective(totals, np.array([x.sum() for x in squares[::-1]])) if squares else totals
+        sizes = self.worth.sizes
+        return sizes if self.metric.counts_pairs else _sizes_for_precision(self, self.worth)
 
     def spread(self, least: float = 0) -> Spread | None:
         if self.sizes.min() < least:
@@ -280,7 +310,7 @@ class TableSample(Sample):
         weights, squares = self.table.table[1:], self.table.bins.variances
         starts = np.array([0, len(weights[0])])
         variance = dispatch.kernels.curve_slopes(weights, squares, starts, *kind, None)[:, 1]
-        return Spread(variance, self.sizes)
+        return Spread(variance, self.sizes, None, self.worth.evenness)
 
     def influence(self) -> Influence | None:
         return self.as_rows.influence()

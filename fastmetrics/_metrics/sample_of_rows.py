@@ -16,7 +16,7 @@ from fastmetrics._metrics.sample import Sample
 from fastmetrics._stats.influence import Influence
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units
-from fastmetrics._stats.sampling import Sampling, effective
+from fastmetrics._stats.sampling import Sampling, Worth, effective
 from fastmetrics._sums.rows import RowSums
 
 
@@ -58,15 +58,16 @@ class MeanSample(Sample):
     @cached_property
     def sizes(self) -> Array:
         if self.cells is None:
-            return self.sampling.sizes()
-        return self.sampling.sizes(self.cells > 0)[:, 1:]
+            return self.worth.sizes
+        return self.sampling.worth(self.cells > 0).sizes[:, 1:]
 
     def influence(self) -> Influence:
-        sampling, cells, rows = self.sampling, self.cells, np.maximum(self.sizes[:, 0], 1)
+        sampling, cells = self.sampling, self.cells
+        rows = np.maximum(sampling.worth(of_rows=True).sizes[:, 0], 1)
         weights = sampling.add_up(cells)
         means = ratio(sampling.add_up(self.values), weights)
         low, high = self._extremes(rows)
-        step = 0.5 * (high - low) / rows
+        step = 0.35 * (high - low) / rows
         if sampling.groups is None and cells is None:  # which spares two passes
             return Influence(
                 self.values, means.item(), ratio(1.0, weights).item(), step, means.item()
@@ -105,8 +106,8 @@ class _EntrySample(Sample):
         return self.evaluate(self.entries.read(tables))
 
     @cached_property
-    def sizes(self) -> Array:
-        return self.sampling.sizes(self.is_positive)
+    def worth(self) -> Worth:
+        return self.sampling.worth(self.is_positive)
 
     def influence(self) -> Influence | None:
         return self._influence_by_cells(self.entries, self._measure)

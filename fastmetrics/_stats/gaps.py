@@ -25,6 +25,7 @@ class Gap(Difference):
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> groups = fm.by_group([0, 1, 0, 1], [0, 1, 1, 1], groups=["a", "a", "b", "b"])
     >>> gap = groups.gap("accuracy")
     >>> gap.value, gap.highest, gap.lowest

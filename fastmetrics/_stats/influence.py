@@ -35,8 +35,13 @@ class Spread(NamedTuple):
 
     variance: Array
     sizes: Array  # (groups, kinds): how many independent rows of each kind the rows are worth
-    # How far half a row of the worst kind would move the metric, unless its limits tell that.
+    # How far part of a row of the worst kind would move the metric, unless its limits tell that.
     step: Any = None
+    evenness: Any = 1.0  # of the weights, as in `Worth`
+
+    @property
+    def freedom(self) -> Array:
+        return np.asarray(np.maximum(self.size * self.evenness - 1, 1))
 
     @property
     def size(self) -> Array:
@@ -97,7 +102,7 @@ def influence_interval(
 ) -> Interval:
     """Student's interval, made to lean away from the metric's limits. It is NaN without width."""
     (least, most), size = limits, np.maximum(spread.size, 2)
-    variance, t = spread.variance * size / (size - 1), critical_values(level, size - 1)
+    variance, t = spread.variance * size / (size - 1), critical_values(level, spread.freedom)
     value = np.where(np.isfinite(value), value, np.nan)
 
     def reach(step: Any) -> Any:
@@ -129,15 +134,17 @@ def area_interval(area: Array, spread: Spread, level: float, may_adjust: bool) -
     z, is_told = critical_value(level), spread.size > 2 - 1e-9
     variance, smaller = (np.where(is_told, x, np.nan) for x in (spread.variance, spread.size))
     error = np.sqrt(variance)
-    low, high = np.maximum(area - z * error, 0), np.minimum(area + z * error, 1)
+    is_uneven = may_adjust & (spread.evenness < 0.9) & (spread.freedom < 10 * LARGE)
+    t = np.where(is_uneven, critical_values(level, spread.freedom), z) if is_uneven.any() else z
+    low, high = np.maximum(area - t * error, 0), np.minimum(area + t * error, 1)
     mistakes = np.where(variance > 1e-30, ratio(np.minimum(area, 1 - area) ** 2, variance), 0)
     is_small = np.minimum(mistakes, smaller) < _NORMAL_AREA * strictness(level)
-    if not (may_adjust and is_small.any()):
+    if not (may_adjust and (is_small | is_uneven).any()):
         return Interval(area, low, high, error, "delong", level)
     # Few rows give a noisy variance, so two rows' worth comes from a model that is exact at 0.5.
     modelled = area * (1 - area) * ratio(1.0, spread.sizes).sum(axis=-1) / 3
     steadied = ((smaller - 1) * variance + 2 * modelled) / (smaller + 1)
     # An unseen row is misranked against half of the other class.
-    ends = _ends_of_share(area, steadied, 0.5 / smaller, z)
+    ends = _ends_of_share(area, steadied, 0.5 / smaller, np.sqrt(z * t))
     low, high = np.where(is_small, ends, [low, high])
     return Interval(area, low, high, usable_error(variance, low, high, z), "adjusted_delong", level)

@@ -44,6 +44,7 @@ class Interval(_Interval):
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [2, 45]]), "accuracy")
     >>> f"{found:.1%}"
     '95.0% (88.8% to 97.8%)'

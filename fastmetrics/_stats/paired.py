@@ -23,6 +23,7 @@ class Difference(NamedTuple):
 
     Examples
     --------
+    >>> import fastmetrics as fm
     >>> y = [0, 1] * 50
     >>> gap = fm.compare(y, {"a": y, "b": [0] * 100}, "accuracy").difference("a", "b")
     >>> f"{gap:.2f}", gap.p_value < 0.05
@@ -112,6 +113,9 @@ def kosinski(
     value, share = hits[0] / size_a - hits[1] / size_b, sum(hits) / sum(flagged)
     hit_scale, miss_scale = (float(side.scale) for side in pooled)
 
+    # One row of a model that flags few moves the gap by a large step, and all to one side.
+    slack = abs(1 / size_a - 1 / size_b) * min(hit_scale, miss_scale) / 4
+
     def variance_at(gap: float) -> float:
         a = min(max(share + gap * size_b / sum(flagged), gap, 0), 1 + gap, 1)
         b = a - gap
@@ -125,12 +129,12 @@ def kosinski(
         return max(own - 2 * both / (size_a * size_b), least, 0)
 
     def is_plausible(gap: float) -> bool:
-        return (value - gap) ** 2 <= z * z * variance_at(gap)
+        return abs(value - gap) - slack <= z * math.sqrt(variance_at(gap))
 
     low, high = (bisect_edge(is_plausible, value, end) for end in (-1.0, 1.0))
     error = math.sqrt(variance_at(0)) if variance_at(0) > 1e-15 / sum(flagged) else 0
     error = error or (high - low) / (2 * z)
-    p_value = two_sided_p(value / error) if value else 1.0
+    p_value = two_sided_p((abs(value) - slack) / error) if abs(value) > slack else 1.0
     return _in_line(Difference(value, low, high, error, p_value), level)
 
 

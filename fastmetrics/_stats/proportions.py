@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.columns import Array
-from fastmetrics._stats.distributions import critical_value
+from fastmetrics._stats.distributions import critical_value, critical_values
 from fastmetrics._stats.intervals import Interval, usable_error
 
 _SAME_TRUTH = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
@@ -19,6 +19,7 @@ class Tally(NamedTuple):
 
     weight: Any
     scale: Any = 1.0
+    is_uneven: Any = False  # their weights differ, so that `scale` is itself uncertain
 
     @property
     def rows(self) -> Any:
@@ -28,25 +29,37 @@ class Tally(NamedTuple):
     def of(cls, weight: Any, square: Any, usual: Any) -> "Tally":
         """Of rows that could as well have had the `usual` weight, if that is more than theirs."""
         unseen = np.fmax(ratio(square, weight), usual)
-        return cls(weight, (square + _UNSEEN * unseen * unseen) / (weight + _UNSEEN * unseen))
+        return cls(
+            weight,
+            (square + _UNSEEN * unseen * unseen) / (weight + _UNSEEN * unseen),
+            _differ(ratio(square, weight), usual),
+        )
+
+
+def _differ(scale: Any, usual: Any) -> Any:
+    return abs(scale - usual) > 1e-6 * usual
 
 
 def tally(counts: Counts, squares: Counts | None, cells: str) -> Tally:
     """Of the cells named in `cells`. `squares` sums the squared weights, unless they are counts.
 
-    Had an empty cell a row, it would weigh as those of its true class do.
+    A further row of a cell could weigh as those of its true class do, but the cell's own rows, if
+    it has any, show that it is not much heavier than they are.
     """
     weight = reduce(np.add, (getattr(counts, cell) for cell in cells.split()))
     if squares is None:
         return Tally(weight)
     overall, above, below = ratio(sum(squares), sum(counts)), 0, 0
+    is_uneven = False
     for cell in cells.split():
         own, square, other = getattr(counts, cell), getattr(squares, cell), _SAME_TRUTH[cell]
         scale = ratio(square, own)
-        for usual in (ratio(getattr(squares, other), getattr(counts, other)), overall):
-            scale = np.where(scale > 0, scale, usual)
+        usual = ratio(square + getattr(squares, other), own + getattr(counts, other))
+        usual = np.where(usual > 0, usual, overall)
+        is_uneven |= _differ(scale, usual)
+        scale = np.where(scale > 0, np.clip(usual, scale, 2 * scale), usual)
         above, below = above + square + _UNSEEN * scale * scale, below + own + _UNSEEN * scale
-    return Tally(weight, above / below)
+    return Tally(weight, above / below, is_uneven)
 
 
 def weighed_share(share: Any, hits: Tally, misses: Tally) -> Array:
@@ -54,14 +67,17 @@ def weighed_share(share: Any, hits: Tally, misses: Tally) -> Array:
     return ratio(hits.scale * share, hits.scale * share + misses.scale * (1 - share))
 
 
-def _least_share(hits: Any, rows: Any, z: float) -> Any:
+def _least_share(hits: Any, rows: Any, z: Any) -> Any:
     reach = z * np.sqrt(ratio(hits * (rows - hits), rows) + z * z / 4)
     return np.where(hits > 0, (hits + z * z / 2 - reach) / (rows + z * z), 0 * reach)
 
 
 def wilson(hits: Tally, misses: Tally, level: float) -> Interval:
     """Wilson's interval of the effective rows, carried over to their weights."""
-    z, rows, total = critical_value(level), hits.rows + misses.rows, hits.weight + misses.weight
+    z: Any = critical_value(level)
+    rows, total = hits.rows + misses.rows, hits.weight + misses.weight
+    if np.any(is_uneven := hits.is_uneven | misses.is_uneven):
+        z = np.where(is_uneven, critical_values(level, np.maximum(rows / 2, 2)), z)
     low = weighed_share(_least_share(hits.rows, rows, z), hits, misses)
     high = 1 - weighed_share(_least_share(misses.rows, rows, z), misses, hits)
     value = ratio(hits.weight, total)

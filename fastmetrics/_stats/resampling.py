@@ -200,9 +200,12 @@ def read_interval(
         ends *= cluster_rows
     # The value has the bias once and the resamples twice; it grows with the variance.
     bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0
-    low, high = np.clip(value + ends - 2 * bias, *statistic.limits).tolist()
-    # Only many small classes can put the truth wholly to one side of the value.
-    if statistic.widening == 1 or value in statistic.limits:
+    ends -= 2 * bias
+    has_small_classes = statistic.is_discrete and statistic.widening > 1
+    if has_small_classes:  # whose bias is itself uncertain
+        ends[int(bias > 0)] += bias / 2
+    low, high = np.clip(value + ends, *statistic.limits).tolist()
+    if not has_small_classes or value in statistic.limits:  # nothing else moves the truth so far
         low, high = min(low, value), max(high, value)
     error = float(usable_error(factor**2 * plain.var(ddof=1), low, high, critical_value(level)))
     found = Interval(value, low, high, error, "bootstrap", level)

@@ -1,8 +1,9 @@
 """Which rows are independent of each other, and what their weights mean."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,38 @@ def effective(weights: Array, squares: Array) -> Array:
     return np.asarray(np.where(squares > 0, ratio(weights, squares) * weights, 0))
 
 
+def fourth_powers(weights: Array, squares: Array, unit: float) -> Array:
+    """Their sum for each cell, in units that keep it in range, if its rows weigh alike."""
+    powers = ratio(squares, weights + (weights == 0))
+    powers *= powers * unit**-2
+    powers *= squares * unit**-2
+    return powers
+
+
+class Worth(NamedTuple):
+    """The sums of some powers of the weights of independent units, as (groups, kinds)."""
+
+    weights: Array
+    squares: Array
+    fourths: Array
+
+    @property
+    def sizes(self) -> Array:
+        return effective(self.weights, self.squares)
+
+    @property
+    def sizes_across(self) -> Array:
+        """Of two kinds, how many rows of the other each is worth, if those are heavier."""
+        usual = ratio(self.squares, self.weights)
+        return np.nan_to_num(ratio(self.weights, np.fmax(usual, usual[:, ::-1])))
+
+    @property
+    def evenness(self) -> Array:
+        """The share of its degrees of freedom that a variance keeps, where few units weigh most."""
+        shares = ratio(effective(self.squares, self.fourths), self.sizes)
+        return np.asarray(np.fmin.reduce(shares, axis=1, initial=1))
+
+
 @dataclass
 class Sampling:
     """A row may also stand for many equal ones, as a cell of a table does.
@@ -32,6 +65,7 @@ class Sampling:
     squares: Array | None = None
     clusters: Array | None = None  # numbers from 0; each lies within one group
     grouping: Grouping | None = None
+    _worths: dict[Any, tuple[Array | None, Worth]] = field(default_factory=dict, init=False)
 
     @property
     def n_groups(self) -> int:
@@ -87,29 +121,42 @@ class Sampling:
             return np.array([np.sum(own, dtype=np.float64)])  # type: ignore[arg-type]
         return add_by_place((self.n_groups, 1), self.groups, None, values, self.weights)[:, 0]
 
-    def sizes(self, kinds: Array | None = None, n_kinds: int = 2, of_rows: bool = False) -> Array:
-        """How many independent rows or clusters each kind is worth. `of_rows` ignores clusters."""
-        shape = self.n_groups, 1 if kinds is None else n_kinds
-        if self.clusters is not None and not of_rows:
-            own = self._n_clusters, n_kinds
-            masses = (
-                self._masses
-                if kinds is None
-                else add_by_place(own, self.clusters, kinds, self.weights)
+    def worth(self, kinds: Array | None = None, n_kinds: int = 2, of_rows: bool = False) -> Worth:
+        """What the rows of each kind are worth. `of_rows` ignores any clusters."""
+        key = id(kinds), n_kinds, of_rows or self.clusters is None
+        if key not in self._worths:  # models share their truth
+            self._worths[key] = (
+                kinds,
+                self._find_worth(kinds, 1 if kinds is None else n_kinds, key[2]),
             )
-            sums = np.zeros((2, *shape))
-            for total, part in zip(sums, (masses, masses * masses), strict=True):
-                np.add.at(total, self._groups_of_clusters, part)
-            return effective(*sums)
+        return self._worths[key][1]
+
+    def _find_worth(self, kinds: Array | None, n_kinds: int, of_rows: bool) -> Worth:
+        shape = self.n_groups, n_kinds
+        if not of_rows:
+            masses = self._masses
+            if kinds is not None:
+                masses = add_by_place(
+                    (self._n_clusters, n_kinds), self.clusters, kinds, self.weights
+                )
+            masses, sums = masses / masses.max(), np.zeros((3, *shape))
+            for total, power in zip(sums, (1, 2, 4), strict=True):
+                np.add.at(total, self._groups_of_clusters, masses**power)
+            return Worth(*sums)
         if kinds is None:
             weights = self.add_up()[:, None]
         elif kinds.dtype == bool and self.weights is None and self.grouping is None:
             weights = np.array([[self.rows, 0.0]]) + np.multiply([-1, 1], np.count_nonzero(kinds))
         else:
             weights = add_by_place(shape, self.groups, kinds, self.weights)
-        if self.squares is None:
-            return weights
-        return effective(weights, add_by_place(shape, self.groups, kinds, self.squares))
+        if self.weights is None or self.squares is None:
+            return Worth(weights, weights, weights)
+        unit = weights.max() or 1
+        fourths = fourth_powers(self.weights, self.squares, unit)
+        squares, fourths = (
+            add_by_place(shape, self.groups, kinds, x) for x in (self.squares, fourths)
+        )
+        return Worth(weights / unit, squares / unit / unit, fourths)
 
     def of_clusters(self, influence: Influence) -> Influence:
         """The influence of each cluster, if there are any."""
@@ -134,4 +181,5 @@ class Sampling:
         terms, centres = [x.terms for x in influences], np.array([x.centre for x in influences])
         factors = self.variances if self.clusters is None else None
         sums: Array = dispatch.kernels.sum_squared_gaps(terms, centres, factors)
-        return np.multiply(sums, influences[0].scale ** 2, out=sums)
+        sums *= influences[0].scale ** 2
+        return sums

@@ -172,7 +172,15 @@ def test_confidence_makes_the_floor_hold_in_the_population():
         ({"cost": {"fp": [1, 2]}}, r"cost\['fp'\] has shape"),
         ({"cost": {"fp": [1, 2, np.nan]}}, "NaN.* row 2"),
         ({"confidence": 0.95}, "needs a constraint"),
-        ({"confidence": 0.9, "min_recall": 0.1, "sample_weight": [0.5, 1, 1]}, "fractions"),
+        (
+            {
+                "confidence": 0.9,
+                "min_recall": 0.1,
+                "sample_weight": [0.5, 1, 1],
+                "weight_type": "count",
+            },
+            "fractions",
+        ),
         ({"sample_weight": [0, 0, 0]}, "no rows"),
     ],
 )

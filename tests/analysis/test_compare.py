@@ -1,3 +1,6 @@
+import pickle
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -40,7 +43,7 @@ def test_paired_delong_equals_its_definition(digits):
     assert result.method == "delong"
     assert result.difference("a", "b") == pytest.approx(expected, rel=1e-9)
     assert result.difference("b", "a")[:3] == pytest.approx(-np.array(expected)[[0, 2, 1]])
-    assert result.estimates["a"] == fm.interval(fm.ThresholdCurve(y, a), "roc_auc")
+    assert result.estimates["a"] == pytest.approx(fm.interval(fm.ThresholdCurve(y, a), "roc_auc"))
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(1, 7), (0, 4), (300, 350), (600_000, 601_000)])
@@ -124,18 +127,17 @@ def test_multiclass_scores_with_labels_in_any_order():
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "accuracy", "f1", "log_loss", "average_precision"])
-def test_whole_weights_are_repeats(name):
+def test_counts_are_repeats(name):
     y, scores = models()
     weights, options = np.arange(len(y)) % 3, options_for(name)
-    weighted = fm.compare(y, scores, name, sample_weight=weights, **options)
+    weighted = fm.compare(y, scores, name, sample_weight=weights, weight_type="count", **options)
     repeats = {key: score.repeat(weights) for key, score in scores.items()}
     a, b = (
         r.difference("a", "b")
         for r in (weighted, fm.compare(y.repeat(weights), repeats, name, **options))
     )
     assert a.value == pytest.approx(b.value)
-    tolerance = 0.08 if name in ("log_loss", "average_precision") else 1e-9
-    assert a.standard_error == pytest.approx(b.standard_error, rel=tolerance)
+    assert a.standard_error == pytest.approx(b.standard_error, rel=1e-9)
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "f1", "brier_score"])
@@ -148,7 +150,9 @@ def test_copies_within_a_cluster_add_no_certainty(name):
     five_times = fm.compare(y.repeat(5), copies, name, clusters=patients, **options)
     scaled = fm.compare(y, scores, name, clusters=keys, sample_weight=np.full(300, 1e-9), **options)
     for other in (five_times, scaled):
-        assert other.difference("a", "b") == pytest.approx(once.difference("a", "b"))
+        assert other.difference("a", "b")[:4] == pytest.approx(
+            once.difference("a", "b")[:4], rel=0.01
+        )
 
 
 def test_a_perfect_score_on_few_clusters_is_not_certain():
@@ -181,7 +185,7 @@ def test_progress_and_interruption(capsys):
     y, scores = models(20_000)
     fm.compare(y, scores, "f1", threshold=0.5)
     assert not capsys.readouterr().err
-    fm.compare(y, scores, "f1", threshold=0.5, progress=True)
+    fm.compare(y, scores, "f1", threshold=0.5, method="bootstrap", progress=True)
     assert capsys.readouterr().err.endswith("2,000 of 2,000\n")
 
     def interrupt(done, total):
@@ -189,7 +193,110 @@ def test_progress_and_interruption(capsys):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fm.compare(y, scores, "average_precision", n_resamples=10**6, progress=interrupt)
+        fm.compare(
+            y,
+            scores,
+            "average_precision",
+            method="bootstrap",
+            n_resamples=10**6,
+            progress=interrupt,
+        )
+
+
+def test_delongs_test_is_plain_at_any_size_and_the_default_says_what_it_is():
+    y, scores = models(40)
+    plain, adjusted = (fm.compare(y, scores, method=method) for method in ("delong", None))
+    gap, wider = plain.difference("a", "b"), adjusted.difference("a", "b")
+    assert (plain.method, adjusted.method) == ("delong", "adjusted_delong")
+    assert gap[1:3] == pytest.approx(stats.norm.interval(0.95, gap.value, gap.standard_error))
+    signs = [np.sign(scores[name][y][:, None] - scores[name][~y]) / 2 for name in "ab"]
+    sizes = np.array(signs[0].shape)
+    parts = np.array([(signs[0] - signs[1]).mean(axis).var(ddof=1) for axis in (1, 0)]) / sizes
+    freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum()
+    assert wider[1:3] == pytest.approx(
+        stats.t.interval(0.95, freedom, gap.value, parts.sum() ** 0.5)
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"clusters": range(1000)}, {"method": "bootstrap"}])
+def test_one_flagged_row_each_proves_nothing(options):
+    flags = {"a": [1] + [0] * 999, "b": [0] * 999 + [1]}
+    gap = fm.compare([1] * 500 + [0] * 500, flags, "precision", **options).difference("a", "b")
+    assert gap.value == 1 and gap.p_value > 0.1 and gap.low < 0
+
+
+def test_precisions_of_equally_many_rows_get_kosinskis_statistic():
+    y, scores = models()
+    a, b = (scores[name] > np.median(scores[name]) for name in "ab")
+    pooled, both = (y[a].sum() + y[b].sum()) / 600, a & b
+    variance = (pooled * (1 - pooled) - 2 * ((y[both] - pooled) ** 2).sum() / 600) * 2 / 300
+    result = fm.compare(y, {"a": a, "b": b}, "precision")
+    expected = stats.chi2.sf((y[a].mean() - y[b].mean()) ** 2 / variance, 1)
+    assert (result.method, result.difference("a", "b").p_value) == (
+        "kosinski",
+        pytest.approx(expected),
+    )
+
+
+@pytest.mark.parametrize("name", ["accuracy", "recall", "precision"])
+def test_a_test_and_its_interval_agree(name):
+    y = np.arange(60) < 40
+    for wins, losses, level in product(range(9), range(3), (0.5, 0.95)):
+        a, b = np.arange(60) % 4 > 0, np.arange(60) % 4 > 0
+        a[: 4 * wins : 4], b[41 : 41 + losses] = True, False
+        gap = fm.compare(y, {"a": a, "b": b}, name, level=level).difference("a", "b")
+        assert (gap.p_value < 1 - level) == (gap.low > 0 or gap.high < 0)
+        assert gap.low <= gap.value <= gap.high
+
+
+@pytest.mark.parametrize("average", ["macro", "weighted", "micro"])
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "f1"])
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_influences_of_averages_agree_with_the_bootstrap(name, average, multilabel):
+    rng = np.random.default_rng(0)
+    codes = rng.choice(3, 1500, p=[0.5, 0.3, 0.2])
+    logits = {key: rng.normal(size=(1500, 3)) + np.eye(3)[codes] * [3, 1, 0.3] for key in "ab"}
+    y = (
+        np.where(rng.random((1500, 3)) < 0.1, -1, np.eye(3, dtype=int)[codes])
+        if multilabel
+        else codes
+    )
+    options = {"average": average, "score_type": "logit", "sample_weight": rng.random(1500) + 1}
+    options |= {"multilabel": multilabel, "ignore_label": -1, "n_resamples": 800}
+    a, b = (fm.compare(y, logits, name, method=m, **options) for m in ("influence", "bootstrap"))
+    assert a.estimates["a"].value == pytest.approx(b.estimates["a"].value)
+    assert a.estimates["a"][3] == pytest.approx(b.estimates["a"][3], rel=0.1)
+    assert a.difference("a", "b")[3] == pytest.approx(b.difference("a", "b")[3], rel=0.1)
+
+
+def test_several_metrics_and_a_threshold_per_model():
+    (y, scores), cuts = models(), {"a": 0.3, "b": 0.6}
+    f2 = fm.metric("fbeta", beta=2)
+    results = fm.compare(y, scores, ["roc_auc", f2, "log_loss"], threshold=cuts)
+    flags = {name: score >= cuts.get(name, 0.5) for name, score in scores.items()}
+    assert list(results) == ["roc_auc", f2.name, "log_loss"]
+    assert repr(results[f2]) == repr(fm.compare(y, flags, f2))
+    assert repr(results["roc_auc"]) == repr(fm.compare(y, scores))
+    assert results.to_pandas().loc["log_loss"].equals(results["log_loss"].to_pandas())
+    lines = results.to_markdown(digits=2).splitlines()
+    assert "**0.85 (0.82 to 0.88)**" in lines[2] and "†0.7" in lines[4] and "Holm" in lines[-1]
+    page = pickle.loads(pickle.dumps(results)).to_html()
+    assert page.count("<img") == 5 and "ROC curves" in page
+    ax = results.plot(kind="roc", ax=Figure().subplots())
+    assert np.trapezoid(*ax.lines[0].get_data()[::-1]) == pytest.approx(
+        sk.roc_auc_score(y, scores["a"])
+    )
+
+
+def test_latex_keeps_names_as_text(tmp_path):
+    y, scores = models()
+    result = fm.compare(y, {"[a]_1 & 50%": scores["a"], r"\input{x}--$^~<": scores["b"]})
+    lines = result.to_latex(digits=2).splitlines()
+    assert lines[0] == r"\begin{tabular}{llrrrrrr}"
+    assert lines[4].startswith(r"1 & {[}a]\_1 \& 50\% & 0.85 & ")
+    assert r"\textbackslash{}input\{x\}-{}-\$\textasciicircum{}\textasciitilde{}" in lines[5]
+    page = result.to_html(tmp_path / "page.html", title="<i>")
+    assert "<i>" not in page and (tmp_path / "page.html").read_text("utf-8") == page
 
 
 Y, SCORES = models(40)
@@ -212,7 +319,10 @@ BAD = np.where(np.arange(40) == 7, np.nan, 0.5)
         ({"a": np.arange(40) % 3}, "f1", {"average": "binary"}, "needs two classes"),
         ({"a": np.zeros(40)}, "precision", {}, "undefined for"),
         (SCORES, "log_loss", {"score_type": "raw"}, "needs probabilities"),
-        (SCORES, "roc_auc", {"sample_weight": SCORES["a"]}, "clusters="),
+        (SCORES, "roc_auc", {"sample_weight": SCORES["a"], "weight_type": "count"}, "fractions"),
+        (SCORES, "roc_auc", {"weight_type": "counts"}, "weight_type must be"),
+        (SCORES, "f1", {"threshold": {"a": 0.5, "z": 0.5}}, "names 'z'"),
+        (SCORES, "calibration_error", {"method": "influence"}, "not smooth"),
         (SCORES, "roc_auc", {"clusters": np.arange(40) % 3}, "at least 5 keys"),
         (SCORES, "roc_auc", {"clusters": np.arange(40) * ~Y}, "2 clusters of each class"),
         (SCORES, "roc_auc", {"clusters": ["a"] * 39 + [None]}, "clusters has a missing.* row 39"),

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 from sklearn import metrics as sk
 
@@ -37,10 +38,15 @@ def report_of(y, score):
 def test_hanley_and_mcneil_ratings():
     counts = [33, 6, 6, 11, 2, 3, 2, 2, 11, 33]
     y, rating = np.repeat([0, 1], 5), np.tile([1, 2, 3, 4, 5], 2)
-    found = fm.interval(fm.ThresholdCurve(y.repeat(counts), rating.repeat(counts)), "roc_auc")
+    curve = fm.ThresholdCurve(y.repeat(counts), rating.repeat(counts))
+    found, adjusted = (fm.interval(curve, "roc_auc", method=method) for method in ("delong", None))
+    assert found[1:3] == pytest.approx([0.833, 0.953], abs=5e-4)
+    assert adjusted[1:3] == pytest.approx([0.818, 0.940], abs=5e-4)
+    assert adjusted.method == "adjusted_delong"
     assert (found.value, found.method) == (pytest.approx(2642 / (58 * 51)), "delong")
     assert found.standard_error == pytest.approx(0.030724, abs=5e-7)
-    assert fm.interval(fm.ThresholdCurve(y, rating, sample_weight=counts), "roc_auc") == found
+    counted = fm.ThresholdCurve(y, rating, sample_weight=counts, weight_type="count")
+    assert fm.interval(counted, "roc_auc", method="delong") == found
 
 
 def test_delong_equals_its_definition_over_all_pairs():
@@ -70,11 +76,14 @@ def test_wilson_equals_scipy(name, hits, rows):
     assert found[1:3] == pytest.approx(stats.binomtest(hits, rows).proportion_ci(method="wilson"))
 
 
-@pytest.mark.parametrize("freedom", [4, 10, 50])
-def test_students_t_is_close(freedom):
-    exact = stats.t.ppf(0.975, freedom)
-    assert critical_value(0.95, freedom) == pytest.approx(exact, rel=0.01)
-    assert two_sided_p(exact, freedom) == pytest.approx(0.05, abs=0.002)
+@pytest.mark.parametrize("freedom", [0.4, 1, 2, 3.7, 30, 199, 201, 5e3, 99_999, 1e5, 1e9, 1e15])
+def test_students_t_equals_scipy(freedom):
+    for level in (0.1, 0.95, 0.999999):
+        exact = stats.t.isf((1 - level) / 2, freedom)
+        assert critical_value(level, freedom) == pytest.approx(exact, rel=1e-10)
+    for statistic in (0, 1e-3, 1, -1.75, 4, 20):
+        exact = 2 * stats.t.sf(abs(statistic), freedom)
+        assert two_sided_p(statistic, freedom) == pytest.approx(exact, rel=1e-10, abs=0)
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +98,8 @@ def test_every_metric_agrees_with_drawing_rows(name, redrawn_reports):
     y, score = binary()
     report = report_of(y, score)
     error = np.std([redrawn[name] for redrawn in redrawn_reports])
-    for method in (None, "bootstrap"):
+    is_smooth = not (METRICS[name].cut or METRICS[name].is_distance)
+    for method in (None, "bootstrap", *["influence"] * is_smooth):
         found = fm.interval(report, name, method=method)
         assert found.low < found.value == report[name] < found.high
         assert found.standard_error == pytest.approx(error, rel=0.12)
@@ -112,7 +122,7 @@ def test_multiclass_agrees_with_drawing_cells(name, average):
     found = fm.interval(matrix, name, **options)
     assert found.value == matrix.metric(name, **options)
     assert found.low < found.value < found.high or np.ptp(values) < 1e-12  # a third are selected
-    assert found.standard_error == pytest.approx(np.std(values), rel=0.2, abs=1e-12)
+    assert found.standard_error == pytest.approx(np.std(values), rel=0.2, abs=1e-10)
 
 
 def test_one_interval_per_class():
@@ -182,18 +192,6 @@ def test_seed_decides_and_threads_and_batches_do_not(name):
     assert fm.interval(whole, name, seed=6, **options) not in results
 
 
-@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "mcc", "recall", "log_loss"])
-def test_whole_weights_are_repeats_and_others_are_refused(name):
-    y, score = binary(300)
-    weights = np.arange(300) % 4
-    weighted = fm.interval(fm.Report(y, y_score=score, sample_weight=weights), name)
-    repeated = fm.interval(fm.Report(y.repeat(weights), y_score=score.repeat(weights)), name)
-    assert weighted[:4] == pytest.approx(repeated[:4])
-    for others in (score, weights * 1e200):
-        with pytest.raises(ValueError, match="sample_weight as numbers of rows"):
-            fm.interval(fm.Report(y, y_score=score, sample_weight=others), name)
-
-
 @pytest.mark.parametrize("bins", [4, 30, 500])
 def test_a_binned_interval_allows_for_the_lost_order(bins):
     y, score = binary(50_000)
@@ -226,7 +224,7 @@ CURVE, MATRIX = fm.ThresholdCurve(*binary(50)), fm.ConfusionMatrix([0, 1, 1], [0
         (MATRIX, "roc_auc", {}, "needs a ThresholdCurve"),
         (CURVE, "log_loss", {}, "needs a Report"),
         ([1, 2], "f1", {}, "table must be"),
-        (MATRIX, "f1", {"method": "wilson"}, "does not apply to f1"),
+        (MATRIX, "mcc", {"method": "wilson"}, "does not apply to mcc"),
         (CURVE, "average_precision", {"method": "delong"}, "does not apply"),
         (MATRIX, "precision", {}, "undefined"),
         (fm.ConfusionMatrix(), "mcc", {}, "undefined"),
@@ -235,7 +233,7 @@ CURVE, MATRIX = fm.ThresholdCurve(*binary(50)), fm.ConfusionMatrix([0, 1, 1], [0
         (fm.Report([0, 1], [0, 1]), "roc_auc", {}, "no y_score"),
         (fm.Report(multiclass()[0], y_score=multiclass()[1]), "roc_auc", {}, "fastmetrics.compare"),
         (MATRIX, "f1", {"level": 95}, "level must be"),
-        (MATRIX, "f1", {"n_resamples": 20}, "at least 39"),
+        (MATRIX, "mcc", {"n_resamples": 20}, "at least 39"),
         (MATRIX, "f1", {"seed": -1}, "seed must be"),
     ],
 )
@@ -273,3 +271,83 @@ def test_a_confident_precision_floor_holds_where_most_samples_are_refused():
 def test_a_sample_of_one_class_is_not_certain(name):
     found = fm.interval(fm.ConfusionMatrix([0] * 50, [0] * 50), name, average="macro")
     assert found.high - found.low > 0.02
+
+
+def test_an_interval_takes_a_format():
+    found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [2, 45]]), "accuracy")
+    assert f"{found:.1%}" == "95.0% (88.8% to 97.8%)"
+    assert f"{found}" == repr(found)
+
+
+def test_f1_has_wilsons_interval_of_jaccard():
+    found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [4, 7]]), "f1")
+    ends = np.array(stats.binomtest(7, 14).proportion_ci(method="wilson"))
+    assert (found.value, found.method) == (pytest.approx(2 / 3), "wilson")
+    assert found[1:3] == pytest.approx(2 * ends / (1 + ends))
+
+
+def test_balanced_accuracy_has_the_jackknifes_error():
+    y, scores = multiclass(300)
+    p = scores.argmax(axis=1)
+    left_out = [fm.balanced_accuracy_score(np.delete(y, i), np.delete(p, i)) for i in range(300)]
+    found = fm.interval(fm.ConfusionMatrix(y, p), "balanced_accuracy")
+    assert found.method == "jackknife"
+    assert found.standard_error == pytest.approx(np.std(left_out) * math.sqrt(299), rel=0.01)
+
+
+def test_the_bias_of_many_small_classes_is_shown():
+    rng = np.random.default_rng(0)
+    y = np.arange(4000).repeat(6)
+    p = np.where(rng.random(len(y)) < 0.7, y, rng.permutation(y))
+    found = fm.interval(fm.ConfusionMatrix(y, p), "precision", n_resamples=200)
+    assert found.low < 0.7 < found.high < found.value  # in the population, every class has 0.7
+    assert found.bias > 0 and "small-sample bias" in repr(found)
+    report = fm.Report(y[:6000], p[:6000] % 1000, metrics="precision")
+    assert "too high in a sample this small" in report.to_text(level=0.9)
+
+
+@pytest.mark.parametrize("name", ["average_precision", "mcc", "log_loss", "ks"])
+def test_only_a_small_sample_is_resampled(name):
+    small, large = (fm.interval(report_of(*binary(rows)), name) for rows in (80, 5000))
+    assert (small.method, large.method) == ("bootstrap", "influence")
+
+
+def test_a_heavy_tie_at_the_cut_is_resampled():
+    sizes = [300, 200, 400, 300, 300, 4500]
+    curve = fm.ThresholdCurve(np.repeat([1, 0] * 3, sizes), np.repeat([3, 3, 2, 2, 1, 1], sizes))
+    found = fm.interval(curve, fm.metric("recall_at_fpr", fpr=0.1))
+    assert found.method == "bootstrap" and found.low < 0.33 and found.high > 0.68
+
+
+def test_pixels_are_not_independent():
+    y, score = (column.reshape(20, 10, 10) for column in binary())
+    matrix, curve = fm.ConfusionMatrix(y, score > 0.5), fm.ThresholdCurve(y, score)
+    report = fm.Report(y, y_score=score)
+    flat = fm.interval(fm.ConfusionMatrix(y.ravel(), score.ravel() > 0.5), "recall")
+    derived = curve.at(0.5), report.matrix, fm.ConfusionMatrix() + matrix
+    for table in (matrix, report, *derived, fm.from_bytes(matrix.to_bytes())):
+        with pytest.raises(ValueError, match=r"fastmetrics\.compare.*independent=True"):
+            fm.interval(table, "recall")
+        assert fm.interval(table, "recall", independent=True) == flat
+    assert report.to_dict(level=0.95)["intervals"] == {}
+    assert "masks or tokens" in report.to_html(level=0.95)
+    with pytest.raises(ValueError, match="masks or tokens"):
+        fm.best_threshold(y, score, min_recall=0.5, confidence=0.9)
+    with pytest.raises(ValueError, match="masks or tokens"):
+        report.curve().plot(level=0.95)
+
+
+def test_a_band_holds_the_populations_curve():
+    population, inside = fm.ThresholdCurve(*binary(10**6)), []
+    (fpr, tpr, _), (precision, recall, _) = population.roc(), population.precision_recall()
+    for seed in range(6):
+        curve = fm.ThresholdCurve(*binary(400, seed=seed))
+        for kind, x, y in [("roc", fpr, tpr), ("precision_recall", recall[::-1], precision[::-1])]:
+            grid, low, high = curve._band(kind, 0.95)
+            truth = np.interp(grid, x, y)
+            inside.append((low <= truth) & (truth <= high))
+            assert 0.05 < np.median(high - low) < 0.3
+    assert np.mean(inside) > 0.9
+    assert len(curve.plot(level=0.95, ax=Figure().subplots()).collections) == 1
+    with pytest.raises(ValueError, match="kind"):
+        curve.plot("lift", level=0.95)

@@ -276,7 +276,9 @@ def test_fractional_weights_are_remembered_though_their_sums_are_whole(device):
     arguments = {"y_true": np.arange(8) % 2, "y_score": np.eye(2)[np.arange(8) % 2]}
     for weight in (0.5, 2.0):
         tensors = to_device(arguments | {"sample_weight": np.full(8, weight)}, device)
-        matrix = fm.ConfusionMatrix(**tensors)
+        plain = fm.interval(fm.ConfusionMatrix(**arguments), "recall")
+        assert fm.interval(fm.ConfusionMatrix(**tensors), "recall") == pytest.approx(plain)
+        matrix = fm.ConfusionMatrix(**tensors, weight_type="count")
         if weight == 2:
             assert fm.interval(matrix, "recall").value == 1
             continue

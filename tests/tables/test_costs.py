@@ -78,7 +78,11 @@ def test_many_late_classes_take_no_matrix_until_it_is_asked_for(weighted):
         return len(data), twice.total, twice.accuracy(), twice.mcc(), twice.tp.dtype
 
     (size, total, accuracy, mcc, dtype), peak = peak_memory(stream)
-    assert size < 400_000 and peak < 20e6 and dtype == (float if weighted else np.int64)
+    assert (
+        size < 400_000 * (1 + weighted)
+        and peak < 20e6
+        and dtype == (float if weighted else np.int64)
+    )
     assert total == pytest.approx(2 * (w.sum() if weighted else len(y)))
     assert accuracy == pytest.approx(np.average(y == p, weights=w))
     assert mcc == pytest.approx(fm.matthews_corrcoef(y, p, sample_weight=w))

@@ -1,0 +1,122 @@
+import pickle
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+import fastmetrics as fm
+from support.metrics import METRICS, OF_ONE_SCORE
+
+
+def rows(size=1200, groups=4):
+    rng = np.random.default_rng(0)
+    y, keys = rng.random(size) < 0.4, rng.integers(groups, size=size)
+    return y, (1 / (1 + np.exp(1 - rng.normal(size=size) - 1.4 * y))).round(2), keys
+
+
+@pytest.mark.parametrize("name", OF_ONE_SCORE)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_each_group_has_the_interval_of_its_own_rows(name, weighted):
+    (y, score, keys), metric = rows(600, 3), METRICS[name]
+    weights = (np.arange(600) % 3 * 1.5) if weighted else None
+    groups = fm.by_group(
+        y, y_score=score, groups=keys, metrics=metric, level=0.9, sample_weight=weights
+    )
+    found = groups.interval(name)
+    for key in range(3):
+        own = keys == key
+        options = {"level": 0.9, "sample_weight": weights[own] if weighted else None}
+        options["method"] = found.method if found.method in ("influence", "bootstrap") else None
+        alone = fm.compare(y[own], {0: score[own]}, metric, **options).estimates[0]
+        assert [number[key] for number in found[:4]] == pytest.approx(alone[:4], rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["f1", "roc_auc", "average_precision", "balanced_accuracy"])
+@pytest.mark.parametrize("average", [None, "macro", "weighted"])
+def test_classes(name, average):
+    rng = np.random.default_rng(0)
+    y, keys = rng.integers(3, size=900), np.arange(900) % 2
+    logits, options = rng.normal(size=(900, 3)) + np.eye(3)[y], {"score_type": "logit"}
+    groups = fm.by_group(
+        y, y_score=logits, groups=keys, metrics=name, average=average, level=0.95, **options
+    )
+    found = groups.interval(name)
+    options["method"] = "influence" if found.method == "influence" else None
+    if found.value.ndim == 2:
+        report = fm.Report(y[1::2], y_score=logits[1::2], score_type="logit")
+        alone = fm.interval(report, name, average=None, method=options["method"])
+        assert f"{name}_2_high" in groups.to_pandas()
+    else:
+        alone = fm.compare(y[1::2], {0: logits[1::2]}, name, average=average or "auto", **options)
+        alone = alone.estimates[0]
+    np.testing.assert_allclose([number[1] for number in found[:4]], alone[:4], rtol=1e-6)
+
+
+def test_each_image_is_a_cluster():
+    y, score, _ = rows(60)
+    masks, flags = (x.repeat(16).reshape(60, 4, 4) for x in (y, score > 0.5))
+    keys, options = np.arange(60) % 2, {"metrics": "accuracy", "level": 0.95}
+    by_pixel = fm.by_group(masks, flags, groups=keys, **options).interval("accuracy")
+    by_image = fm.by_group(y, score > 0.5, groups=keys, **options).interval("accuracy")
+    np.testing.assert_allclose(by_pixel[:3], by_image[:3], atol=0.015)
+
+
+def test_groups_too_small_have_no_interval():
+    y, score, keys = (
+        [0, 1, 1, 1, 0, 0, 0, 1, 1],
+        np.linspace(0.1, 0.9, 9),
+        [0, 0, 1, 1, 2, 3, 3, 3, 3],
+    )
+    names = ["roc_auc", "average_precision", "ks", "log_loss", "recall"]
+    groups = fm.by_group(y, y_score=score, groups=keys, metrics=names, level=0.95)
+    has_one = {
+        name: (groups.interval(name).high > groups.interval(name).low).tolist() for name in names
+    }
+    assert has_one["roc_auc"] == has_one["average_precision"] == has_one["ks"] == [0, 0, 0, 1]
+    assert has_one["log_loss"] == has_one["recall"] == [1, 1, 0, 1]
+
+
+def test_the_gap_of_two_groups_has_newcombes_interval():
+    y, p = np.ones(150, int), np.repeat([1, 0, 1, 0], [56, 14, 48, 32])
+    groups = fm.by_group(y, p, groups=np.repeat(["a", "b"], [70, 80]), metrics="recall", level=0.95)
+    gap = pickle.loads(pickle.dumps(groups.gap("recall")))
+    a, b = (stats.binomtest(*x).proportion_ci(method="wilson") for x in [(56, 70), (48, 80)])
+    low, high = 0.2 - np.hypot(0.8 - a.low, b.high - 0.6), 0.2 + np.hypot(a.high - 0.8, 0.6 - b.low)
+    assert gap[:3] == pytest.approx([0.2, low, high])
+    assert (gap.highest, gap.lowest, gap.p_value < 0.05) == ("a", "b", True)
+
+
+def test_the_widest_of_many_equal_groups_is_no_finding():
+    y, score, keys = rows(100_000, 1000)
+    groups = fm.by_group(y, y_score=score, groups=keys, metrics="accuracy", level=0.95)
+    gap = groups.gap("accuracy")
+    assert gap.value == np.ptp(groups["accuracy"]) > 0.2
+    assert gap.low == 0 and gap.p_value > 0.05 and gap.high > gap.value
+
+
+def test_without_a_level():
+    y, score, keys = rows()
+    groups = fm.by_group(y, y_score=score, groups=keys)
+    assert float(groups.gap("roc_auc")) == np.ptp(groups["roc_auc"])
+    with pytest.raises(ValueError, match="pass level"):
+        groups.interval("roc_auc")
+    with pytest.raises(ValueError, match="compare with groups="):
+        fm.by_group(y, y_score=score, groups=keys, metrics="ndcg", level=0.95)
+
+
+@pytest.mark.parametrize(
+    ("count", "name_of", "labels"),
+    [(3, "$x^{}$".format, 3), (20, np.datetime64("2026-01-01").__add__, 0), (70, str, 0)],
+)
+def test_views(count, name_of, labels):
+    y, score, keys = rows(3000, count)
+    keys = np.array([name_of(key) for key in keys.tolist()])
+    groups = fm.by_group(y, y_score=score, groups=keys, level=0.95)
+    found = groups.interval("roc_auc")
+    assert f"{found.value[0]:.4f} ({found.low[0]:.4f} to {found.high[0]:.4f})" in repr(groups)
+    assert groups.to_polars()["roc_auc_low"].to_list() == found.low.tolist()
+    ax = groups.plot("roc_auc", ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    assert sorted(ax.lines[0].get_data()[0 if labels else 1]) == sorted(found.value)
+    assert sum(label.get_text() in groups.ids.tolist() for label in ax.get_yticklabels()) == labels

@@ -1,0 +1,121 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+import fastmetrics as fm
+from fastmetrics._stats.distributions import holm
+
+RNG = np.random.default_rng(0)
+RUNS = pd.DataFrame(
+    {"data": data, "model": model, "seed": seed, "lr": 0.1}
+    | {"accuracy": skill + RNG.normal(0, spread), "val/log_loss": 1 - skill + RNG.normal(0, 0.01)}
+    for data, skills in {"x": [0.7, 0.9, 0.8], "y": [0.6, 0.8, 0.9]}.items()
+    for model, skill, spread in zip(["a", "<b>", "$c_"], skills, [0.01, 0.03, 0.02], strict=True)
+    for seed in range(5)
+)
+ONE = RUNS[RUNS.data == "x"].drop(columns="data")
+
+
+def values(model):
+    return ONE.accuracy[ONE.model == model].to_numpy()
+
+
+def test_seeds_get_welchs_test():
+    board = fm.leaderboard(ONE.iloc[1:])
+    expected = stats.ttest_ind(values("a")[1:], values("<b>"), equal_var=False)
+    gap = board.difference("a", "<b>", "accuracy")
+    assert gap.p_value == pytest.approx(expected.pvalue, rel=1e-9)
+    assert gap[1:3] == pytest.approx(expected.confidence_interval())
+    gaps = [
+        board.difference(a, b, "accuracy") for a, b in [("a", "<b>"), ("a", "$c_"), ("$c_", "<b>")]
+    ]
+    assert [gap.p_adjusted for gap in gaps] == holm([gap.p_value for gap in gaps])
+
+
+@pytest.mark.parametrize(("test_share", "ratio"), [(None, 1 / 4), (0.1, 1 / 9)])
+def test_folds_get_the_corrected_t(test_share, ratio):
+    board = fm.leaderboard(ONE.sample(frac=1, random_state=0), fold="seed", test_share=test_share)
+    gaps = values("a") - values("$c_")
+    statistic = gaps.mean() / np.sqrt((1 / 5 + ratio) * gaps.var(ddof=1))
+    p_value = board.difference("a", "$c_", "accuracy").p_value
+    assert (board.method, p_value) == ("corrected_t", pytest.approx(2 * stats.t.sf(-statistic, 4)))
+
+
+def test_ranks_follow_each_metrics_direction():
+    board = fm.leaderboard(RUNS, dataset="data")
+    assert board.mean_rank == {"<b>": 1.5, "$c_": 1.5, "a": 3}
+    assert board.metrics == ["accuracy", "val/log_loss"] and "['lr']" in repr(board)
+    row = board.to_pandas().loc["x", "accuracy", "a"]
+    assert row.tolist() == pytest.approx([values("a").mean(), values("a").std(ddof=1), 5, 3])
+    assert (
+        fm.leaderboard(ONE, metrics="accuracy", higher_is_better={"accuracy": False}).ranking[0]
+        == "a"
+    )
+    with pytest.raises(ValueError, match="dataset must be"):
+        board.difference("a", "<b>", "accuracy")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pl.DataFrame,
+        pa.table,
+        dict,
+        lambda runs: pd.DataFrame(runs).to_dict("records"),
+        lambda runs: pd.DataFrame(runs).set_index(["model", "seed"]),
+    ],
+)
+def test_any_frame(make):
+    assert repr(fm.leaderboard(make(ONE.to_dict("list")))) == repr(fm.leaderboard(ONE))
+
+
+def test_from_groups():
+    rng = np.random.default_rng(0)
+    y, keys = rng.random(4000) < 0.5, {"model": np.arange(4000) % 2, "fold": np.arange(4000) // 800}
+    score = rng.normal(size=4000) + y * (1 + keys["model"])
+    misses = fm.Metric.from_counts("misses", lambda c: c.fn, higher_is_better=False)
+    groups = fm.by_group(y, y_score=score, groups=pd.DataFrame(keys), metrics=misses, threshold=0.5)
+    board = fm.leaderboard(groups)
+    assert (board.ranking, board.method) == ([1, 0], "corrected_t")
+
+
+def test_one_run_has_no_test():
+    board = fm.leaderboard(ONE[ONE.seed == 0], metrics="accuracy")
+    assert np.isnan(board.difference("a", "<b>")[1:]).all() and "†" not in repr(board)
+
+
+def test_views_keep_names_as_text():
+    board = pickle.loads(pickle.dumps(fm.leaderboard(RUNS.iloc[:-5], dataset="data")))
+    best = f"{values('<b>').mean():.2f} ± {values('<b>').std(ddof=1):.2f}"
+    assert f"**{best}**" in board.to_markdown(digits=2) and r"\<b\>" in board.to_markdown()
+    assert rf"\textbf{{{best}}}".replace("±", r"$\pm$") in board.to_latex(digits=2)
+    assert r"\$c\_ & \dag{}" in board.to_latex() and "<b>" not in board.to_html()
+    for options in ({}, {"metric": "accuracy", "dataset": "x"}):
+        ax = board.plot(ax=Figure().subplots(), **options)
+        ax.figure.draw_without_rendering()
+        assert [label.get_text() for label in ax.get_yticklabels()] == ["<b>", "$c_", "a"]
+
+
+@pytest.mark.parametrize(
+    ("runs", "options", "message"),
+    [
+        (RUNS, {}, "repeats a run of the model 'a' in row 15"),
+        (ONE, {"model": "method"}, "model names 'method'"),
+        (ONE, {"metrics": "lr"}, "which way 'lr' is better"),
+        (ONE[["model", "seed", "lr"]], {}, "which way 'lr' is better"),
+        (ONE.assign(accuracy=[np.nan] + [1] * 14), {}, r"runs\['accuracy'\] has a missing.* row 0"),
+        (ONE.iloc[1:], {"fold": "seed"}, "different folds"),
+        (ONE, {"test_share": 0.2}, "needs fold"),
+        (ONE.iloc[:0], {}, "empty"),
+        (np.ones((2, 2)), {}, "runs must be"),
+    ],
+)
+def test_refusals(runs, options, message):
+    with pytest.raises(ValueError, match=message):
+        fm.leaderboard(runs, **options)
