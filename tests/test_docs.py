@@ -4,6 +4,7 @@ A page's python blocks run in order in one namespace, in a temporary directory. 
 directly after one must be what it printed.
 """
 
+import importlib.util
 import re
 import runpy
 import sys
@@ -13,9 +14,11 @@ from types import ModuleType
 import matplotlib.pyplot as plt
 import pytest
 
+import fastmetrics as fm
+
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-OPTIONAL = {"torch", "lightgbm", "xgboost", "dask", "distributed"}
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+OPTIONAL = {"torch", "lightgbm", "xgboost", "dask", "distributed", "pyspark"}
 FENCED = re.compile(r"^```.*?^```$", re.M | re.S)
 EXAMPLE = re.compile(r"^```python\n(.*?)^```$(?:\s*^```text\n(.*?)^```$)?", re.M | re.S)
 LINK = re.compile(r"""\]\(([^)\s]+)[^)]*\)|(?:src|href)="([^"]+)"|^\[[^]]+\]: *(\S+)""", re.M)
@@ -41,8 +44,10 @@ def namespace(tmp_path, monkeypatch):
 
 
 @each_of([page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))])
-def test_examples_print_what_the_page_shows(page, namespace, capsys):
+def test_examples_print_what_the_page_shows(page, namespace, capsys, request):
     text = page.read_text("utf-8")
+    if "SparkSession" in text and importlib.util.find_spec("pyspark"):
+        request.getfixturevalue("spark")  # the page takes up this session
     for example in EXAMPLE.finditer(text):
         code, shown = example.groups()
         line = text.count("\n", 0, example.start(1))
@@ -77,6 +82,30 @@ def test_relative_links_resolve(page):
             assert not anchor or target.suffix != ".md" or anchor in anchors_of(target), link
 
 
-def test_the_api_reference_is_current():
-    maker = runpy.run_path(str(ROOT / "docs/make_api.py"))
-    assert maker["PAGE"].read_text("utf-8") == maker["render"](), "run python docs/make_api.py"
+def test_the_api_reference_lists_every_public_name():
+    text = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/api/*.md"))
+    public = [name for name in fm.__all__ if name != "integrations"]
+    public += [f"integrations.{name}" for name in fm.integrations.__all__]
+    assert sorted(re.findall(r"^::: fastmetrics\.(\S+)", text, re.M)) == sorted(public)
+
+
+@pytest.fixture
+def lister():
+    return runpy.run_path(str(ROOT / "docs/tools/list_metrics.py"))
+
+
+def test_the_list_of_metrics_is_current(lister):
+    assert sorted(lister["FACTS"]) == fm.metric_names(), "edit docs/tools/metrics.toml"
+    assert lister["PAGE"].read_text("utf-8") == lister["render"](), "run docs/tools/list_metrics.py"
+
+
+@pytest.mark.parametrize(
+    ("library", "homes"),
+    [("sklearn", ["metrics"]), ("torchmetrics", ["classification", "retrieval"])],
+)
+def test_the_other_libraries_have_the_listed_names(lister, library, homes):
+    modules = [pytest.importorskip(f"{library}.{home}") for home in homes]
+    cells = " ".join(facts.get(library, "") for facts in lister["FACTS"].values())
+    names = re.findall(r"`(\w+)[^`]*`", cells)
+    assert len(names) > 20
+    assert not [name for name in names if not any(hasattr(module, name) for module in modules)]
