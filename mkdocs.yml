@@ -16,6 +16,7 @@ theme:
   name: material
   font: false # no request leaves the site
   features: [content.code.copy, navigation.sections, navigation.footer]
+extra_css: [docs/tools/site.css]
 
 markdown_extensions:
   - pymdownx.highlight

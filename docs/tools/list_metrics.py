@@ -15,9 +15,9 @@ FACTS = tomllib.loads(Path(__file__).with_name("metrics.toml").read_text("utf-8"
 STAND_INS = {"k": 1, "beta": 1, "fpr": 0.5, "recall": 0.5, "precision": 0.5}
 
 HEAD = """\
-<!-- Written by `python docs/tools/list_metrics.py`. Edit that script or metrics.toml beside it. -->
-
 # List of metrics
+
+<!-- Written by `python docs/tools/list_metrics.py`. Edit that script or metrics.toml beside it. -->
 
 Look here for a metric's definition, or for our name of one that you know from another library.
 Pass a name to any `metric=` or `metrics=`. A metric with parameters goes through `fm.metric`, as in

@@ -9,7 +9,6 @@ from types import SimpleNamespace
 
 import griffe
 
-# Griffe takes the first of a set of choices for the default, unless the braces are dropped.
 CHOICES = re.compile(r"^(\w+ : )\{(.*)\}", re.MULTILINE)
 
 
@@ -20,4 +19,6 @@ class SharedParameters(griffe.Extension):
         holder = SimpleNamespace(__doc__=obj.docstring.value)
         if (decorator := obj.module.members.get("documented")) is not None:
             resolve_name(decorator.target_path if decorator.is_alias else decorator.path)(holder)
-        obj.docstring.value = CHOICES.sub(r"\1\2", holder.__doc__)
+        # Griffe would take the first of the choices for the default, and the hyphen for a minus.
+        text = CHOICES.sub(lambda at: at[1] + at[2].replace(", ", " or "), holder.__doc__)
+        obj.docstring.value = text.replace("array-like", "array\N{NON-BREAKING HYPHEN}like")
