@@ -27,7 +27,18 @@ _HINTS: dict[tuple[str, type], str] = {
 
 
 class UndefinedMetricWarning(UserWarning):
-    """A metric has no value on this data, so a stand-in such as 0 or NaN was returned."""
+    """A metric has no value on this data, so a stand-in such as 0 or NaN was returned.
+
+    This is not scikit-learn's class of the same name, so it needs a filter of its own.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import fastmetrics as fm
+    >>> with warnings.catch_warnings(action="ignore", category=fm.UndefinedMetricWarning):
+    ...     fm.precision_score([0, 1], [0, 0])
+    0.0
+    """
 
 
 class OptionError(ValueError, TypeError):

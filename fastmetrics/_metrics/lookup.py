@@ -19,7 +19,20 @@ BUILT_IN = {e.name if isinstance(e, Metric) else e.__name__: e for e in ENTRIES}
 
 
 def metric_names() -> list[str]:
-    """The sorted names of the built-in metrics."""
+    """List the built-in metrics.
+
+    Returns
+    -------
+    list of str
+        Their names, sorted. `fastmetrics.metric` takes each, and so does any `metric=` or
+        `metrics=` unless the metric needs a parameter.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.metric_names()[:2]
+    ['accuracy', 'average_precision']
+    """
     return sorted(BUILT_IN)
 
 
@@ -32,12 +45,36 @@ def metric(
     classes: Data = None,
     **parameters: Any,
 ) -> Metric:
-    """Return a built-in metric with its parameters, such as `metric("fbeta", beta=2)`.
+    """Give a metric its parameters, an average or a name.
 
-    `average` is "binary" for the positive class, None for each class, "macro", "weighted" or
-    "micro"; by default it is that of the call that gets the metric. `classes` limits the average to
-    those, and makes "macro" its default. `name` labels the results, and by default spells out the
-    parameters. Given a `Metric`, this changes its average, its classes or its name.
+    Parameters
+    ----------
+    base : str or Metric
+        One of `metric_names()`. Or a `Metric`, of which to change the average, the classes or the
+        name.
+    name : str, optional
+        The name of the results, made of letters, digits, "_", "." and "-". By default it spells out
+        the parameters.
+    average : {"auto", "binary", "macro", "weighted", "micro"} or None, default "auto"
+        How the classes' values are combined. "binary" takes the positive class, "macro" the mean,
+        "weighted" the mean by true rows, and "micro" pools the classes. None gives a value per
+        class. "auto" leaves it to the call that gets the metric.
+    classes : array-like, optional
+        The only classes that the average takes. The default average is then "macro".
+    **parameters
+        The metric's own, such as `beta` for "fbeta" or `k` for "top_k_accuracy".
+
+    Returns
+    -------
+    Metric
+        The metric, for any `metric=` or `metrics=`.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> f2 = fm.metric("fbeta", beta=2)
+    >>> fm.Report([0, 0, 1, 1], [0, 1, 1, 1], metrics=f2).scalars()
+    {'fbeta_beta_2': 0.909...}
     """
     check_choice("average", average, AVERAGES)
     if isinstance(base, Metric) and parameters:

@@ -37,11 +37,27 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Metric:
-    """A metric with its parameters, which every `metric=` and `metrics=` takes beside a name.
+    """A metric with its parameters, which every `metric=` and `metrics=` takes in place of a name.
 
     Get a built-in one from `fastmetrics.metric`, and make your own with `from_counts` or
-    `from_rows`. `name` labels its results, `higher_is_better` is its direction, and `limits` is the
-    range of its values.
+    `from_rows`. The constructor is not public. A metric cannot be changed, and can be a key of a
+    dict.
+
+    Attributes
+    ----------
+    name : str
+        The name of its results.
+    higher_is_better : bool
+        Its direction.
+    limits : pair of float
+        Its least and greatest possible value.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> loss = fm.metric("log_loss")
+    >>> loss.name, loss.higher_is_better, loss.limits
+    ('log_loss', False, (0.0, inf))
     """
 
     name: str
@@ -80,11 +96,35 @@ class Metric:
         higher_is_better: bool = True,
         limits: Limits = (-math.inf, math.inf),
     ) -> "Metric":
-        """Make a metric from a formula of one class's counts against the rest.
+        """Make a metric from a formula of one class's confusion counts against the rest.
 
-        `function` gets an object with the float arrays `tn`, `fp`, `fn` and `tp`, which may have
-        any shape, and works element by element. NaN means undefined. The metric takes an `average`.
-        Intervals are clipped to `limits`.
+        Like precision, the metric has a value for each class, and takes an `average`.
+
+        Parameters
+        ----------
+        name : str
+            The name of its results, made of letters, digits, "_", "." and "-".
+        function : callable
+            It gets one object with the float arrays `tn`, `fp`, `fn` and `tp`, which may have any
+            shape. It works element by element, and returns NaN where the metric is undefined.
+        higher_is_better : bool, default True
+            The metric's direction.
+        limits : pair of float, default (-inf, inf)
+            The least and the greatest possible value. Intervals are clipped to them.
+
+        Returns
+        -------
+        Metric
+            The metric, for any `metric=` or `metrics=`.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> omissions = fm.Metric.from_counts(
+        ...     "omission_rate", lambda c: c.fn / (c.fn + c.tn), higher_is_better=False
+        ... )
+        >>> fm.ConfusionMatrix([0, 1, 1], [0, 0, 1]).metric(omissions)
+        0.5
         """
         options = _read_options("from_counts", name, function, higher_is_better, limits)
         formula = partial(users.apply_to_counts, name, function)
@@ -99,12 +139,34 @@ class Metric:
         higher_is_better: bool = True,
         limits: Limits = (-math.inf, math.inf),
     ) -> "Metric":
-        """Make a metric that is the weighted mean of a value per row.
+        """Make a metric that is the weighted mean of a value for each row.
 
-        `function(y_true, y_score)` gets NumPy arrays and returns a finite value for each row.
-        Beside one score per row, `y_true` is 1 for the positive class and else 0. Beside a score
-        matrix it is the true column. In a multilabel task both are matrices, and the result may
-        have a value per cell. Logits arrive as probabilities, and raw scores as they are.
+        Parameters
+        ----------
+        name : str
+            The name of its results, made of letters, digits, "_", "." and "-".
+        function : callable
+            It is called as `function(y_true, y_score)` with NumPy arrays, and returns a finite
+            value for each row. With one score per row, `y_true` is 1 for the positive class and
+            otherwise 0. With a score matrix, it is the number of the true column. In a multilabel
+            task both are matrices, and the result may have a value for each cell. Logits arrive as
+            probabilities, and raw scores as they are.
+        higher_is_better : bool, default True
+            The metric's direction.
+        limits : pair of float, default (-inf, inf)
+            The least and the greatest possible value. Intervals are clipped to them.
+
+        Returns
+        -------
+        Metric
+            The metric, for any `metric=` or `metrics=`.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> mae = fm.Metric.from_rows("mae", lambda y, s: abs(y - s), higher_is_better=False)
+        >>> fm.Report([0, 1], y_score=[0.25, 0.5], metrics=mae)[mae]
+        0.375
         """
         options = _read_options("from_rows", name, function, higher_is_better, limits)
         values = partial(users.apply_to_rows, name, function)

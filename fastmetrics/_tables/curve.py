@@ -10,6 +10,7 @@ from fastmetrics._formulas import curves
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.columns import Array, Column, read_labels, read_numbers
+from fastmetrics._inputs.docstrings import PARAMETERS, sharing
 from fastmetrics._inputs.errors import check_choice, warn
 from fastmetrics._inputs.options import Data, check_bins
 from fastmetrics._inputs.positive import check_positive
@@ -40,14 +41,46 @@ Kind = Literal["roc", "precision_recall", "det", "gain", "lift"]
 _ZERO_AND_ONE = ((0, 1), (1, 0))
 
 
-class ThresholdCurve(Table):
-    """The positive and negative weight at every distinct score of a binary task.
+documented = sharing(
+    PARAMETERS
+    | {
+        "curve": """
+            >>> import fastmetrics as fm
+            >>> curve = fm.ThresholdCurve([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
+        """,
+    }
+)
 
-    Build it from data, or empty and grow it with `update`, `+=` and `+`. A row is flagged when
-    `score >= threshold`. `pos_label` is the class that high scores stand for, needed unless the
-    classes are bool, 0/1 or -1/+1; all others are negative. Rows whose truth is `ignore_label` are
-    dropped. It is exact, in memory that grows with the distinct scores, unless `max_bins` bounds
-    it. Undefined values are NaN.
+
+@documented
+class ThresholdCurve(Table):
+    """The positive and negative rows at every distinct score of a binary task.
+
+    The scores are sorted once, and every curve, area and threshold is read from the result. Build a
+    curve from data, or start it empty and grow it with `update`, `+=` and `+`. A row is flagged, or
+    predicted positive, if its score is at least the threshold. An undefined value is NaN.
+
+    Parameters
+    ----------
+    y_true : array-like, optional
+        The true class of each row. Every class but `pos_label` is negative.
+    y_score : array-like, optional
+        A score for each row, on any scale, that is higher for the positive class.
+    {pos_label}
+    {sample_weight}
+    {ignore_label}
+    max_bins : int, optional
+        Keep the scores in at most this many bins, so that the memory is fixed. By default the curve
+        is exact, and grows with the number of distinct scores.
+
+    Examples
+    --------
+    {curve}
+    >>> curve.update([0, 1], [0.1, 0.9])
+    >>> curve.roc_auc()
+    0.888...
+    >>> curve.at(0.5).recall()
+    0.666...
     """
 
     _OPTIONS = ("pos_label", "ignore_label", "max_bins")
@@ -70,7 +103,25 @@ class ThresholdCurve(Table):
             check_positive(list(self._state.seen), self._task.pos_label)
 
     def update(self, y_true: Data, y_score: Data, *, sample_weight: Data = None) -> None:
-        """Add a batch of any shape with one score per label, or raise and change nothing."""
+        """Add a batch of rows. If it raises, the curve is unchanged.
+
+        Parameters
+        ----------
+        y_true : array-like
+            The true classes, in any shape.
+        y_score : array-like
+            A score for each of them.
+        {sample_weight}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> curve = fm.ThresholdCurve()
+        >>> curve.update([0, 1], [0.2, 0.4])
+        >>> curve.update([0, 1], [0.6, 0.8])
+        >>> curve.roc_auc()
+        0.75
+        """
         if sample_weight is None and y_score is not None and self._takes_steps:
             truth, y_score = read_labels(y_true, "y_true"), read_numbers(y_score, "y_score")
             with self._lock:  # for a small batch, a fraction of the time of the full path
@@ -113,7 +164,24 @@ class ThresholdCurve(Table):
             return tables[0]
 
     def metric(self, name: str | Metric) -> Any:
-        """Any metric of a curve, by name or as a `Metric`."""
+        """Measure any metric of sorted scores.
+
+        Parameters
+        ----------
+        name : str or Metric
+            The metric, such as "eer" or `fastmetrics.metric("recall_at_fpr", fpr=0.01)`.
+
+        Returns
+        -------
+        float or ndarray
+            Its value, or one for each class if the metric has `average=None`.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.metric(fm.metric("recall_at_fpr", fpr=0.1))
+        0.5
+        """
         return self._measure(find_metric(name))
 
     @property
@@ -128,9 +196,24 @@ class ThresholdCurve(Table):
         return float(ratio(positives, positives + negatives))
 
     def roc_auc(self, *, max_fpr: float | None = None) -> float:
-        """The area under the ROC curve, or with `max_fpr` the standardised area up to that rate.
+        """The area under the ROC curve: the chance that a positive row outscores a negative one.
 
-        With `max_bins` this is the middle of `roc_auc_bounds`, and warns if they are far apart.
+        Parameters
+        ----------
+        max_fpr : float, optional
+            Take the area only up to this false positive rate, rescaled so that chance is still 0.5.
+
+        Returns
+        -------
+        float
+            The area. With `max_bins` it is the middle of `roc_auc_bounds`, and warns if those are
+            far apart.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.roc_auc()
+        0.75
         """
         if max_fpr is not None or self._task.max_bins is not None:
             return float(self._measure(lookup.metric("roc_auc", max_fpr=max_fpr)))
@@ -139,55 +222,242 @@ class ThresholdCurve(Table):
             return float(self._state.sums[SCORES].area())
 
     def roc_auc_bounds(self) -> tuple[float, float]:
-        """The least and greatest that the exact AUC can be; equal without `max_bins`."""
+        """The range that contains the exact ROC AUC, as bins lose the order of their rows.
+
+        Returns
+        -------
+        low : float
+            The least that the exact value can be.
+        high : float
+            The greatest. Without `max_bins`, both are the exact value.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.roc_auc_bounds()
+        (0.75, 0.75)
+        """
         return bounds_of(find_metric("roc_auc"), self._scores())
 
     def average_precision(self) -> float:
-        """The mean, over positive rows, of the precision at that row's score."""
+        """The mean, over the positive rows, of the precision at that row's score.
+
+        Returns
+        -------
+        float
+            The mean, from 0 to 1. Random scores get `prevalence`.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.average_precision()
+        0.833...
+        """
         return float(self.metric("average_precision"))
 
     def average_precision_bounds(self) -> tuple[float, float]:
-        """The least and greatest that the exact average precision can be."""
+        """The range that contains the exact average precision, as bins lose their rows' order.
+
+        Returns
+        -------
+        low : float
+            The least that the exact value can be.
+        high : float
+            The greatest. Without `max_bins`, both are the exact value.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.average_precision_bounds()
+        (0.833..., 0.833...)
+        """
         return bounds_of(find_metric("average_precision"), self._scores())
 
     def ks(self) -> float:
-        """The Kolmogorov-Smirnov statistic: the widest gap between the classes' distributions."""
+        """The Kolmogorov-Smirnov statistic of the two classes' scores.
+
+        Returns
+        -------
+        float
+            The widest gap between recall and the false positive rate at any threshold.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.ks()
+        0.5
+        """
         return float(self.metric("ks"))
 
     def roc(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
-        """False positive rates, true positive rates and thresholds, falling from infinity."""
+        """The points of the ROC curve.
+
+        Parameters
+        ----------
+        drop_intermediate : bool, default False
+            Whether to leave out the points that lie midway between their neighbours.
+
+        Returns
+        -------
+        fpr : ndarray
+            The share of the negative rows that are flagged.
+        tpr : ndarray
+            The share of the positive rows that are flagged.
+        thresholds : ndarray
+            Infinity, and then the distinct scores in falling order.
+
+        Examples
+        --------
+        {curve}
+        >>> fpr, tpr, thresholds = curve.roc()
+        >>> tpr
+        array([0. , 0.5, 0.5, 1. , 1. ])
+        """
         return curves.roc(self._scores().table, drop_intermediate)
 
     def precision_recall(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
-        """Precision, recall and rising thresholds; a last point (1, 0) has no threshold."""
+        """The points of the precision-recall curve.
+
+        Parameters
+        ----------
+        drop_intermediate : bool, default False
+            Whether to leave out the points that have the same recall as both their neighbours.
+
+        Returns
+        -------
+        precision : ndarray
+            The precision at each threshold, and then a last value of 1.
+        recall : ndarray
+            The recall at each threshold, and then a last value of 0.
+        thresholds : ndarray
+            The distinct scores in rising order. The last point has none.
+
+        Examples
+        --------
+        {curve}
+        >>> precision, recall, thresholds = curve.precision_recall()
+        >>> recall
+        array([1. , 1. , 0.5, 0.5, 0. ])
+        """
         precision, recall, thresholds = curves.precision_recall(
             self._scores().table, drop_intermediate
         )
         return precision, recall, thresholds.copy()
 
     def det(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
-        """False positive rates, false negative rates and rising thresholds."""
+        """The points of the detection error tradeoff curve.
+
+        Parameters
+        ----------
+        drop_intermediate : bool, default False
+            Whether to leave out the points that have the same false negative rate as both their
+            neighbours.
+
+        Returns
+        -------
+        fpr : ndarray
+            The share of the negative rows that are flagged.
+        fnr : ndarray
+            The share of the positive rows that are not.
+        thresholds : ndarray
+            The scores in rising order.
+
+        Examples
+        --------
+        {curve}
+        >>> fpr, fnr, thresholds = curve.det()
+        >>> fnr
+        array([0. , 0.5, 0.5])
+        """
         return curves.det(self._scores().table, drop_intermediate, self._scores().is_weighted)
 
     def gain(self) -> tuple[Array, Array, Array]:
-        """The share of rows flagged, the share of positives found, and thresholds from infinity."""
+        """The points of the cumulative gain curve.
+
+        Returns
+        -------
+        flagged : ndarray
+            The share of all rows that are flagged.
+        found : ndarray
+            The share of the positive rows that are among them.
+        thresholds : ndarray
+            Infinity, and then the distinct scores in falling order.
+
+        Examples
+        --------
+        {curve}
+        >>> flagged, found, thresholds = curve.gain()
+        >>> flagged, found
+        (array([0.  , 0.25, 0.5 , 0.75, 1.  ]), array([0. , 0.5, 0.5, 1. , 1. ]))
+        """
         return curves.gain(self._scores().table)
 
     def lift(self) -> tuple[Array, Array, Array]:
-        """The share of rows flagged, their precision over the prevalence, and the thresholds."""
+        """The points of the lift curve.
+
+        Returns
+        -------
+        flagged : ndarray
+            The share of all rows that are flagged.
+        lift : ndarray
+            Their precision, divided by the share of positives among all rows.
+        thresholds : ndarray
+            The distinct scores in falling order.
+
+        Examples
+        --------
+        {curve}
+        >>> flagged, lift, thresholds = curve.lift()
+        >>> lift.round(2)
+        array([2.  , 1.  , 1.33, 1.  ])
+        """
         flagged, found, thresholds = (column[1:] for column in self.gain())
         return flagged, ratio(found, flagged), thresholds
 
     def gains(self, bins: int = 10, *, score_type: ScoreType = "probability") -> Gains:
-        """The table of deciles, or of other equal parts. `score_type` is as in `Report`."""
+        """Cut the rows into equal parts from the highest scores down, and tabulate each part.
+
+        Parameters
+        ----------
+        bins : int, default 10
+            The number of parts. The default gives deciles.
+        score_type : {"probability", "logit", "raw"}, default "probability"
+            The scale of the scores, from which each part's mean probability is found.
+
+        Returns
+        -------
+        Gains
+            The table, which prints and has `to_pandas`.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.gains(4).capture
+        array([0.5, 0.5, 1. , 1. ])
+        """
         check_bins(bins, "bins")
         return find_gains(self._scores(), bins, Task.read(score_type=score_type).score_type)
 
     def at(self, threshold: float | np.number[Any] | OperatingPoint) -> ConfusionMatrix:
-        """The matrix of `score >= threshold`, with the threshold rounded to the scores' dtype.
+        """The confusion matrix of flagging the rows whose score is at least a threshold.
 
-        The negative class comes first. With `max_bins`, a threshold inside a bin warns and is
-        raised to the next edge.
+        Parameters
+        ----------
+        threshold : float or OperatingPoint
+            The threshold, which is rounded to the scores' dtype. With `max_bins`, one that lies
+            inside a bin is raised to the next edge, with a warning.
+
+        Returns
+        -------
+        ConfusionMatrix
+            The matrix, with the negative class first.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.at(0.4).counts
+        array([[1, 1],
+               [0, 2]])
         """
         threshold = threshold.threshold if isinstance(threshold, OperatingPoint) else threshold
         with self._lock:
@@ -216,12 +486,41 @@ class ThresholdCurve(Table):
         max_flagged: float | None = None,
         confidence: float | None = None,
     ) -> OperatingPoint:
-        """The best of every distinct score and flagging nothing (inf); of equals, the highest.
+        """Find the threshold that is best for a metric, or that costs least.
 
-        `metric` is a count metric, by default "f1", or a function to maximise that takes the
-        arrays `tn`, `fp`, `fn` and `tp` by keyword. Instead, `cost` such as {"fp": 5, "fn": 100}
-        is minimised. `max_flagged` is a number of rows, or a share if it is a float up to 1.
-        With `confidence`, the constraints hold for the population that the rows were drawn from.
+        Every distinct score is tried, and so is infinity, which flags nothing. Of equally good
+        thresholds, the highest wins.
+
+        Parameters
+        ----------
+        metric : str, Metric or callable, default "f1"
+            A metric of confusion counts. It may also be a function to maximise, which takes the
+            arrays `tn`, `fp`, `fn` and `tp` by keyword.
+        beta : float, optional
+            The parameter of the metric "fbeta".
+        cost : mapping, optional
+            In place of a metric, the price of any of "fp", "fn", "tp" and "tn". The total is
+            minimised.
+        min_precision, min_recall, max_fpr : float, optional
+            Constraints that the threshold must meet. If none can, the call raises.
+        max_flagged : int or float, optional
+            The most rows that may be flagged. A float up to 1 is a share of the rows.
+        confidence : float, optional
+            With a value such as 0.95, the constraints hold that surely for the population that the
+            rows were drawn from, and not only for these rows.
+
+        Returns
+        -------
+        OperatingPoint
+            The threshold, with the value and the confusion matrix there.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.best_threshold("f1").threshold
+        0.4
+        >>> curve.best_threshold(cost={"fp": 10, "fn": 1}).threshold
+        0.8
         """
         search = Search(
             metric, beta, cost, min_precision, min_recall, max_fpr, max_flagged, confidence
@@ -253,7 +552,31 @@ class ThresholdCurve(Table):
         ax: "Axes | None" = None,
         **line_style: Any,
     ) -> "Axes":
-        """Draw a curve beside chance, and mark `threshold`: a number or an OperatingPoint."""
+        """Draw a curve beside that of random scores. This needs matplotlib.
+
+        Parameters
+        ----------
+        kind : {"roc", "precision_recall", "det", "gain", "lift"}, default "roc"
+            The curve to draw.
+        threshold : float or OperatingPoint, optional
+            A threshold to mark on it.
+        label : str, optional
+            The curve's name in the legend.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure is made.
+        **line_style
+            matplotlib's properties for the line, such as `color`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        {curve}
+        >>> curve.plot("precision_recall", threshold=0.5).figure.savefig("curve.png")
+        """
         check_choice("kind", kind, ("roc", "precision_recall", "det", "gain", "lift"))
         x, y = curves.to_draw(self._scores().table, kind)
         point = None

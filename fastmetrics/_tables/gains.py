@@ -26,11 +26,37 @@ _HEADER = [
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Gains:
-    """An array per column, with an entry per bin from the highest scores down.
+    """A gains table, as `ThresholdCurve.gains` returns it.
 
-    `threshold` is a bin's least score, and `rows` and `positives` are its own. `capture`, `lift`
-    and `ks` are cumulative: of flagging that bin and all above it. `predicted` is the bin's mean
-    probability, NaN if the scores are none, and `observed` is its share of positives.
+    The rows are cut into bins of equal size. Each attribute is an array with an entry for each bin,
+    from the highest scores down. Tied rows that straddle an edge are shared out, so a count can be
+    a fraction.
+
+    Attributes
+    ----------
+    threshold : ndarray
+        The bin's least score.
+    rows : ndarray
+        The bin's rows, or their weight.
+    positives : ndarray
+        The bin's positive rows.
+    capture : ndarray
+        The share of all positives that is in this bin or above it.
+    lift : ndarray
+        `capture`, divided by the share of all rows that is in this bin or above it.
+    ks : ndarray
+        `capture`, minus the share of all negatives that is in this bin or above it.
+    predicted : ndarray
+        The bin's mean probability. It is NaN if the scores give no probabilities.
+    observed : ndarray
+        The share of the bin's rows that are positive.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> curve = fm.ThresholdCurve([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
+    >>> curve.gains(2).predicted
+    array([0.7, 0.3])
     """
 
     threshold: Array
@@ -43,7 +69,20 @@ class Gains:
     observed: Array
 
     def to_pandas(self) -> Any:
-        """A DataFrame indexed by bin, from 1."""
+        """Convert the table to a data frame.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each bin, numbered from 1, and a column for each attribute.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> curve = fm.ThresholdCurve([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
+        >>> curve.gains(2).to_pandas()["positives"].tolist()
+        [1.0, 1.0]
+        """
         import pandas as pd
 
         columns = {field.name: getattr(self, field.name) for field in fields(self)}

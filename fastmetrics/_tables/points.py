@@ -16,9 +16,27 @@ class _Point(NamedTuple):
 
 
 class OperatingPoint(_Point):
-    """A chosen threshold, the metric's value or the cost there, and the matrix there.
+    """A threshold that `best_threshold` chose, with the results there.
 
-    `metric` names the value. Any `threshold=` takes the point itself.
+    It unpacks as `(threshold, value, matrix)`, and any `threshold=` takes the point itself.
+
+    Attributes
+    ----------
+    threshold : float
+        The least score that is predicted positive. It is infinity if no row is.
+    value : float
+        The metric's value, or the total cost.
+    matrix : ConfusionMatrix
+        The counts at the threshold.
+    metric : str
+        The name of the value.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> point = fm.best_threshold([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8], "f1")
+    >>> point.threshold, point.value, point.matrix.recall()
+    (0.4, 0.8, 1.0)
     """
 
     metric = "value"
@@ -29,9 +47,21 @@ class OperatingPoint(_Point):
 
 
 class OperatingPoints(list[OperatingPoint]):
-    """A list with an `OperatingPoint` for each label, which `Report(threshold=...)` takes.
+    """A list with an `OperatingPoint` for each label of a multilabel task.
 
-    `labels` has their names where the columns of a data frame gave any, and is otherwise None.
+    `best_threshold(..., multilabel=True)` returns it, and `Report(threshold=...)` takes it.
+
+    Attributes
+    ----------
+    labels : ndarray or None
+        The labels' names, if the columns of a data frame gave any.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> tags, scores = [[0, 1], [1, 1], [1, 0]], [[0.2, 0.9], [0.4, 0.7], [0.6, 0.5]]
+    >>> fm.best_threshold(tags, scores, multilabel=True).threshold
+    array([0.4, 0.7])
     """
 
     labels: Array | None = None

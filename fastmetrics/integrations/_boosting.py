@@ -8,6 +8,7 @@ import numpy as np
 from fastmetrics._analysis.groups import by_group
 from fastmetrics._formulas.counts import mean_of_defined
 from fastmetrics._inputs.batches import Arguments
+from fastmetrics._inputs.docstrings import sharing
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import Data, check_number
 from fastmetrics._inputs.positive import is_conventional
@@ -17,6 +18,27 @@ from fastmetrics._metrics.of_counts import COUNTS, fill_undefined
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import ScoreType, Task
+
+documented = sharing(
+    {
+        "booster_options": """
+            name : str or Metric
+                One of `metric_names()`, or a `Metric`.
+            average : {"binary", "micro", "macro", "weighted"}, optional
+                How the classes' values are combined. The default is "binary" for two classes, and
+                "macro" for more.
+            beta : float, optional
+                The parameter of the metric "fbeta".
+            threshold : float, optional
+                The least score of class 1 at which it is predicted. The default is a probability of
+                0.5.
+            pos_label : {0, 1}, default 1
+                The positive one of two classes, as the booster numbers them.
+            score_type : {"probability", "logit", "raw"}, default "probability"
+                The scale of the booster's scores. With a custom objective, pass "logit".
+        """,
+    }
+)
 
 
 class BoostingMetric:

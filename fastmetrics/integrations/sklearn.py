@@ -154,15 +154,23 @@ class MetricScorer(_Scorer):  # type: ignore[misc]
                 f"{metric.name} needs {' or '.join(methods)}, which {type(estimator).__name__} "
                 "lacks."
             )
-        # Scorers share the answers, filed under this tuple of names to try. The column depends on
-        # the positive class, so a second name, which is never tried, keeps them apart.
-        filed_as = (method, "" if method == _PREDICT else f"for {pos_label!r}")
-        output = ask(estimator, filed_as, X, pos_label=pos_label)
+        if classes is None and _has_two_plain_classes(estimator):
+            output = getattr(estimator, method)(X)  # `ask` would keep only the second label
+        else:
+            # Scorers share the answers, filed under this tuple of names to try. The column depends
+            # on the positive class, so a second name, which is never tried, keeps them apart.
+            filed_as = (method, "" if method == _PREDICT else f"for {pos_label!r}")
+            output = ask(estimator, filed_as, X, pos_label=pos_label)
         return _measure_output(metric, y_true, output, method, classes, pos_label, **metadata)
 
 
 def _is_multilabel(y_true: Data) -> bool:
     return math.prod(np.shape(y_true)[1:]) > 1
+
+
+def _has_two_plain_classes(estimator: Any) -> bool:
+    """As `OneVsRestClassifier` has for two labels. A forest lists each label's classes instead."""
+    return getattr(getattr(estimator, "classes_", None), "shape", None) == (2,)
 
 
 def _classes_of(estimator: Any) -> list[Any]:

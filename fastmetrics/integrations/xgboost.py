@@ -10,7 +10,7 @@ from fastmetrics._inputs.options import Data
 from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._tables.report import Report
-from fastmetrics.integrations._boosting import BoostingMetric
+from fastmetrics.integrations._boosting import BoostingMetric, documented
 from fastmetrics.integrations._workers import merge_over_workers
 
 __all__ = ["metric"]
@@ -24,15 +24,29 @@ def _collective() -> Any:
     return collective if collective and collective.get_world_size() > 1 else None
 
 
+@documented
 class metric(BoostingMetric):
     """A metric for `custom_metric` in `train` and `cv`, and for `eval_metric` in `XGBClassifier`.
 
     Early stopping goes the right way by itself. For that, a metric of which more is better is
     logged under a name such as "prefer_high_f1", which is its `__name__`.
 
-    `average` defaults to "binary" for two classes and to "macro" for more. `threshold` cuts the
-    score of class 1, by default at probability 0.5. `pos_label=0` makes the first class positive.
-    With a custom objective, pass `score_type="logit"`.
+    Parameters
+    ----------
+    {booster_options}
+
+    Examples
+    --------
+    >>> import xgboost as xgb
+    >>> import numpy as np
+    >>> import fastmetrics as fm
+    >>> y = np.arange(100) % 2
+    >>> X = 2.0 * y.reshape(-1, 1)
+    >>> f1 = fm.integrations.xgboost.metric("f1")
+    >>> model = xgb.XGBClassifier(n_estimators=3, eval_metric=f1, n_jobs=1)
+    >>> model = model.fit(X, y, eval_set=[(X, y)], verbose=False)
+    >>> model.evals_result()["validation_0"][f1.__name__]
+    [1.0, 1.0, 1.0]
     """
 
     @property

@@ -20,6 +20,7 @@ from sklearn.model_selection import (
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import fastmetrics as fm
@@ -195,3 +196,17 @@ def test_tuned_threshold_classifier(y, pos_label):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_two_labels():
+    model = OneVsRestClassifier(GaussianNB()).fit(X_TAGS, TAGS[:, :2])
+    expected = fm.roc_auc_score(TAGS[:, :2], model.predict_proba(X_TAGS))
+    assert scorer("roc_auc")(model, X_TAGS, TAGS[:, :2]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["f1", "roc_auc", "neg_log_loss"])
+@pytest.mark.parametrize("wrap", [list, pd.Categorical, pd.DataFrame])
+def test_wrapped_estimators_and_truths(name, wrap):
+    search = GridSearchCV(make_pipeline(GaussianNB()), {}, cv=2).fit(X, WORDS)
+    expected = get_scorer(name)(GaussianNB().fit(X, Y), X, Y)
+    assert scorer(name, pos_label="spam")(search, X, wrap(WORDS)) == pytest.approx(expected)
