@@ -41,6 +41,16 @@ CASES = {
         "metrics": "recall",
         "average": None,
     },
+    "intervals": SCORES
+    | {"metrics": ["roc_auc", "f1", "log_loss", "ks"], "level": 0.9, "groups": "shop"},
+    "intervals of counted rows": SCORES
+    | {
+        "metrics": "recall",
+        "average": None,
+        "level": 0.9,
+        "sample_weight": "w",
+        "weight_type": "count",
+    },
     "a rare positive": SCORES | {"y_true": "word", "pos_label": "fraud", "groups": "user"},
     "grades": SCORES | {"y_true": "grade", "metrics": ["ndcg", "average_precision"]},
     "ignored": SCORES | {"y_true": "gaps", "ignore_label": -100},
@@ -78,3 +88,6 @@ def assert_same_groups(found, arguments, rows=ROWS):
     pd.testing.assert_frame_equal(found.to_pandas(), expected.to_pandas())
     assert repr(found) == repr(expected)
     assert found.undefined == expected.undefined
+    for name in expected.metrics if expected.level else ():
+        np.testing.assert_allclose(found.interval(name)[:4], expected.interval(name)[:4])
+        assert found.interval(name).method == expected.interval(name).method
