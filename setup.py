@@ -1,6 +1,8 @@
 """Build the kernels: the vector code once per instruction set, the rest once."""
 
 import os
+import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -32,10 +34,38 @@ CHECKED = os.environ.get("FASTMETRICS_CHECKED") == "1"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
 BUILD = "build/checked" if CHECKED else "build"
 # A macOS universal2 build also runs on x86, but has only the portable kernels.
-IS_X86 = sysconfig.get_platform().endswith("x86_64")
+IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+IS_WINDOWS = sysconfig.get_platform() == "win-amd64"
 
 
 class BuildKernels(build_ext):
+    def build_extension(self, extension):
+        if IS_WINDOWS:
+            self.build_for_windows(extension)
+        else:
+            super().build_extension(extension)
+
+    def build_for_windows(self, extension):
+        """Compile with the clang in PyPI's `ziglang`, as MSVC lacks what common/compiler.h uses.
+
+        The same command runs on Windows and, from .ci/build-windows-wheel, on Linux.
+        """
+        output = Path(self.get_ext_fullpath(extension.name))
+        output.parent.mkdir(parents=True, exist_ok=True)
+        library = f"python{sys.version_info.major}{sys.version_info.minor}"
+        # Python's headers define MS_WIN64 for MSVC alone. The next two are its flags on Unix.
+        command = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu"]
+        command += ["-DMS_WIN64=", "-DNDEBUG", "-fwrapv", *extension.extra_compile_args]
+        if sysconfig.get_config_var("Py_GIL_DISABLED"):
+            command.append("-DPy_GIL_DISABLED=1")
+            library += "t"
+        command += [f"-D{name}={value}" for name, value in extension.define_macros]
+        command += [f"-I{folder}" for folder in self.include_dirs + extension.include_dirs]
+        command += [f"-L{folder}" for folder in self.library_dirs if os.path.isdir(folder)]
+        command += [*extension.sources, f"-l{library}", "-shared", "-s", "-o", str(output)]
+        subprocess.run(command, check=True)
+        output.with_name(f"{Path(extension.sources[0]).stem}.lib").unlink()  # for linkers only
+
     def copy_extensions_to_source(self):
         self.force = True  # a newer file in the source tree may come from the other kind of build
         super().copy_extensions_to_source()

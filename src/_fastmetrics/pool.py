@@ -88,4 +88,5 @@ def _forget_parent() -> None:
     _default_threads.cache_clear()
 
 
-os.register_at_fork(after_in_child=_forget_parent)
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_forget_parent)

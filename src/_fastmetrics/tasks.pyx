@@ -7,13 +7,10 @@ from _fastmetrics.common.cache cimport CACHE_LINE
 
 from _fastmetrics.pool import recruit
 
-cdef extern from "<sched.h>" nogil:
-    int sched_yield()
-
-cdef extern from * nogil:
-    const int __ATOMIC_SEQ_CST
-    Py_ssize_t __atomic_fetch_add(Py_ssize_t* counter, Py_ssize_t step, int order)
-    Py_ssize_t __atomic_load_n(Py_ssize_t* counter, int order)
+cdef extern from "common/compiler.h" nogil:
+    Py_ssize_t read_counter(Py_ssize_t* counter)
+    Py_ssize_t increment_counter(Py_ssize_t* counter)  # returns the old value
+    void yield_thread()
 
 
 cdef inline void* aligned(void* memory) noexcept nogil:
@@ -30,11 +27,11 @@ cdef class Queue:
     cdef size_t scratch_bytes  # per thread
 
     cdef void drain(self, void* memory) noexcept nogil:
-        cdef Py_ssize_t index = __atomic_fetch_add(&self.taken, 1, __ATOMIC_SEQ_CST)
+        cdef Py_ssize_t index = increment_counter(&self.taken)
         while index < self.count:
             self.task(self.job, index, aligned(memory))
-            __atomic_fetch_add(&self.finished, 1, __ATOMIC_SEQ_CST)
-            index = __atomic_fetch_add(&self.taken, 1, __ATOMIC_SEQ_CST)
+            increment_counter(&self.finished)
+            index = increment_counter(&self.taken)
 
     def help(self):
         cdef void* memory = PyMem_RawMalloc(self.scratch_bytes + CACHE_LINE)
@@ -53,8 +50,8 @@ cdef int share(Queue queue, void* memory) except -1:
         # ended. A helper that starts later finds no task and never touches the job.
         with nogil:
             queue.drain(memory)
-            while __atomic_load_n(&queue.finished, __ATOMIC_SEQ_CST) < queue.count:
-                sched_yield()
+            while read_counter(&queue.finished) < queue.count:
+                yield_thread()
     return 0
 
 

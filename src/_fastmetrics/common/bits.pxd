@@ -3,8 +3,8 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-cdef extern from * nogil:
-    int leading_zeros "__builtin_clzll" (uint64_t value)  # undefined for 0
+cdef extern from "common/compiler.h" nogil:
+    int leading_zeros(uint64_t value)  # undefined for 0
 
 
 cdef inline int64_t bits_of(double value) noexcept nogil:

@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/compiler.h"
+
 #if defined(__AVX512F__)
 #define KEY_LANES 8
 #elif defined(__AVX2__)
@@ -10,7 +12,7 @@
 #else
 #define KEY_LANES 1
 #endif
-typedef int64_t KeyLanes __attribute__((vector_size(8 * KEY_LANES)));
+typedef int64_t KeyLanes VECTOR_OF_BYTES(8 * KEY_LANES);
 
 /* Writes each key's place in a stable sort: how many keys are less, or equal and earlier.
    It reads `keys` and writes `places` up to the next multiple of 8. */

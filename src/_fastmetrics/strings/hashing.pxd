@@ -11,18 +11,15 @@ cdef extern from * nogil:
     enum { TAIL_WORDS = 4, TAIL = 8 * TAIL_WORDS };
     static uint64_t SEED_LOW, SEED_HIGH;
     static char KEEP_LAST[2 * TAIL];
-
-    static inline uint64_t fold(uint64_t a, uint64_t b) {
-        __uint128_t product = (__uint128_t)a * b;
-        return (uint64_t)product ^ (uint64_t)(product >> 64);
-    }
     """
     enum:
         TAIL_WORDS  # the size of a key's tail
         TAIL  # the same in bytes
     uint64_t SEED_LOW, SEED_HIGH
     char[2 * TAIL] KEEP_LAST  # from place n on, a mask that keeps the last n bytes of a tail
-    uint64_t fold(uint64_t a, uint64_t b)
+
+cdef extern from "common/compiler.h" nogil:
+    uint64_t fold "folded_product" (uint64_t a, uint64_t b)
 
 cdef struct Key:
     # The last bytes, zero-filled in front, so that a short key needs no loop and no branch.
