@@ -205,6 +205,7 @@ def summarize_segments(rng, rows):
 
 def select_ranks(rng, rows):
     scores = SCORES[pick(rng, ["uniform", "saturated", *SCORES])](rng, rows)
+    scores = scores + scores.dtype.type(0)  # on ARM, NumPy's sort orders 0.0 and -0.0 at random
     ranks = rng.integers(rows, size=pick(rng, [0, 1, 8, 300]))
     found = run("select_ranks", awkward(rng, scores, False), ranks)
     assert_array_equal(found, np.sort(scores.astype(np.float64))[ranks])

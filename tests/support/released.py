@@ -18,8 +18,8 @@ KEYS = np.arange(60) % 3
 MODELS = {"a": S, "b": S.round(1), "c": S[::-1]}
 
 
-def table_of(task, weighted=False):
-    return TASKS[task][0](**rows_of(task, slice(24), weighted))
+def table_of(task, weighted=False, rows=slice(24)):
+    return TASKS[task][0](**rows_of(task, rows, weighted))
 
 
 TABLES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import fastmetrics as fm
-from support.released import OTHERS, TABLES, describe
+from support.released import OTHERS, TABLES, describe, table_of
 from support.tables import assert_same
 
 DATA = Path(__file__).parents[1] / "data"
@@ -28,8 +28,10 @@ def test_an_object_reads_as_it_did(name):
 @pytest.mark.parametrize("name", TABLES)
 def test_a_table_merges_with_a_new_one(name):
     old, new = pickle.loads(STORED[name][0]), TABLES[name]()
-    assert_same(old + new, new + new)
-    assert_same(new + old, new + new)
+    # NumPy's exp and log round differently on other processors, so the same rows might not tie.
+    other = TABLES[name](rows=slice(24, 48)) if TABLES[name].func is table_of else new
+    assert_same(old + other, new + other)
+    assert_same(other + old, other + new)
 
 
 def test_functions_and_classes_are_found_again():
