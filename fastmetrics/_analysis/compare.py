@@ -144,7 +144,7 @@ def _names_of(predictions: Any) -> list[Any]:
 def _read(task: Task, shared: Arguments, metric: Metric, data: Data, name: str) -> Predictions:
     given = shared._replace(y_score=data, pred_name=name, score_name=name)
     # The reader of labels refuses fractions in extended precision.
-    is_extended = isinstance(data, np.ndarray) and data.dtype == np.longdouble
+    is_extended = isinstance(data, np.ndarray) and data.dtype.kind == "f" and data.itemsize > 8
     are_scores = is_extended and has_fractions(data[data == data])
     if metric.source.key == COUNTS and task.threshold is None and not are_scores:
         output = read_once(data, name)
