@@ -34,6 +34,7 @@ def evaluate(rank, store):
 
 
 if __name__ == "__main__":
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"  # one machine
+    if sys.platform != "win32":  # use the loopback interface; Windows has no fixed name for it
+        os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     with tempfile.TemporaryDirectory() as folder:
         torch.multiprocessing.spawn(evaluate, (Path(folder, "store").as_uri(),), RANKS)

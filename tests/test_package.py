@@ -1,6 +1,7 @@
 """What the package imports, and the types that it promises."""
 
 import ast
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -91,7 +92,7 @@ assert_type(fm.log_loss(y, s), float)
 fm.f1_score(y, y, average="mean")  # type: ignore[call-overload]
 """
     )
-    (tmp_path / "fastmetrics").symlink_to(PACKAGE)
+    shutil.copytree(PACKAGE, tmp_path / "fastmetrics")  # on Windows, a link needs privileges
     # Without following optional libraries, the check takes seconds instead of a minute.
     (tmp_path / "mypy.ini").write_text(
         "[mypy]\nstrict = True\nfollow_imports = skip\n"

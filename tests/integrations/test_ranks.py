@@ -1,6 +1,5 @@
 """Two real processes over gloo. Run as a script, this file is one of them."""
 
-import os
 import subprocess
 import sys
 from datetime import timedelta
@@ -15,11 +14,11 @@ torch = pytest.importorskip("torch")
 merged_across_ranks = fm.integrations.torch.merged_across_ranks
 
 
-def test_two_ranks(tmp_path):
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+def test_two_ranks(tmp_path, monkeypatch):
+    if sys.platform != "win32":
+        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     ranks = [
-        subprocess.Popen([sys.executable, __file__, rank, tmp_path / "store"], env=environment)
-        for rank in "01"
+        subprocess.Popen([sys.executable, __file__, rank, tmp_path / "store"]) for rank in "01"
     ]
     try:
         assert [rank.wait(120) for rank in ranks] == [0, 0]

@@ -94,9 +94,10 @@ def test_eight_threads_at_once(rows):
         assert list(threads.map(measure, range(32))) == list(map(measure, range(32)))
 
 
-def test_calls_work_after_a_fork_and_at_exit():
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows has no fork")
+def test_calls_work_after_a_fork():
     code = """
-        import atexit, signal, threading
+        import signal, threading
         fm.set_num_threads(4)
         scores = np.random.default_rng(0).random(300_000)
         measure = lambda: fm.roc_auc_score(scores > 0.3, scores)
@@ -107,7 +108,18 @@ def test_calls_work_after_a_fork_and_at_exit():
             if not os.fork():
                 signal.alarm(60)
                 os._exit(0 if measure() == 1 and threading.active_count() > 1 else 1)
-            assert os.wait()[1] == 0
+            print(os.wait()[1], end="", flush=True)
+    """
+    assert run_python(code) == "00000"
+
+
+def test_calls_work_at_exit():
+    code = """
+        import atexit
+        fm.set_num_threads(4)
+        scores = np.random.default_rng(0).random(300_000)
+        measure = lambda: fm.roc_auc_score(scores > 0.3, scores)
+        assert measure() == 1
         atexit.register(lambda: print(measure()))
     """
     assert run_python(code) == "1.0"

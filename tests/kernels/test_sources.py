@@ -20,17 +20,18 @@ def names_in(text):
 
 
 def cimported_names(path):
-    return {name for _, names in CIMPORT.findall(path.read_text()) for name in names_in(names)}
+    cimports = CIMPORT.findall(path.read_text("utf-8"))
+    return {name for _, names in cimports for name in names_in(names)}
 
 
 def used_names(path):
-    return names_in(CIMPORT.sub("", path.read_text()))
+    return names_in(CIMPORT.sub("", path.read_text("utf-8")))
 
 
 @every_source
 def test_a_folder_cimports_only_from_those_before_it(path):
     allowed = ["tasks", *FOLDERS[: FOLDERS.index(path.parent.name) + 1]]
-    for folder in re.findall(r"^from _fastmetrics\.(\w+)", path.read_text(), re.MULTILINE):
+    for folder in re.findall(r"^from _fastmetrics\.(\w+)", path.read_text("utf-8"), re.MULTILINE):
         assert folder in allowed
 
 

@@ -16,7 +16,8 @@ import sklearn.metrics
 import fastmetrics
 
 MODULES = ["test_classification", "test_ranking", "test_common"]
-DIFFERENCES = tomllib.loads(Path(__file__).with_name("differences.toml").read_text())["difference"]
+with Path(__file__).with_name("differences.toml").open("rb") as file:
+    DIFFERENCES = tomllib.load(file)["difference"]
 MOST_LISTED = 0.02
 
 calling, listed = set(), set()
