@@ -24,6 +24,27 @@ class Keep(IntEnum):
     RECALL_CHANGES = constants.KEEP_RECALL_CHANGES
 
 
+class Coordinates(IntEnum):
+    """What a curve has at each point. A class without weight has rates of 0."""
+
+    COUNTS = constants.AS_COUNTS  # tp and fp
+    ROC = constants.AS_ROC  # the true and the false positive rate
+    PRECISION = constants.AS_PRECISION  # recall and precision
+    DET = constants.AS_DET  # the false negative and the false positive rate
+
+    @property
+    def start_at_infinity(self) -> bool:
+        """Whether flagging nothing, which is always the first point, has a threshold too."""
+        return self in (Coordinates.ROC, Coordinates.DET)
+
+
+def with_flag_nothing(thresholds: Array) -> Array:
+    """Put infinity first. Integers become float64, as in scikit-learn."""
+    out = np.empty(len(thresholds) + 1, np.promote_types(thresholds.dtype, np.float64))
+    out[0], out[1:] = np.inf, thresholds
+    return out
+
+
 class ThresholdTable(NamedTuple):
     """The positive and negative weight per distinct score, highest score first."""
 
@@ -34,21 +55,65 @@ class ThresholdTable(NamedTuple):
     def summarize(self, max_fpr: float = 1.0) -> Summary:
         return dispatch.kernels.summarize_table(self.positive, self.negative, max_fpr)
 
-    def accumulate_rows(self, keep: Keep) -> tuple[Array, Array, Array | None]:
+    def accumulate_rows(
+        self, keep: Keep, coordinates: Coordinates = Coordinates.COUNTS
+    ) -> tuple[Array, Array, Array | None]:
         """Like `accumulate`, but with the numbers of the rows kept, or None for all."""
-        return dispatch.kernels.accumulate_table(self.positive, self.negative, keep)
+        found = dispatch.kernels.trace_table(self.positive, self.negative, keep, coordinates)
+        return found[0], found[1], found[2, 1:].view(np.int64) if len(found) == 3 else None
 
-    def accumulate(self, keep: Keep = Keep.ALL) -> tuple[Array, Array, Array]:
-        """Return (tp, fp, thresholds); tp and fp start with an extra 0 for flagging nothing."""
-        tp, fp, kept = self.accumulate_rows(keep)
-        return tp, fp, self.thresholds if kept is None else self.thresholds.take(kept)
+    def accumulate(
+        self, keep: Keep = Keep.ALL, coordinates: Coordinates = Coordinates.COUNTS
+    ) -> tuple[Array, Array, Array]:
+        """Return both coordinates, by default tp and fp, and the thresholds."""
+        first, second, kept = self.accumulate_rows(keep, coordinates)
+        thresholds = self.thresholds if kept is None else self.thresholds.take(kept)
+        if coordinates.start_at_infinity:
+            thresholds = with_flag_nothing(thresholds)
+        return first, second, thresholds
 
     def count_unflagged(self) -> tuple[Array, Array]:
         """Return (fn, tn) beside `accumulate()`, summed from below to keep small weights."""
-        fn, tn, _ = dispatch.kernels.accumulate_table(
-            self.positive[::-1].copy(), self.negative[::-1].copy(), Keep.ALL
+        fn, tn = dispatch.kernels.trace_table(
+            self.positive[::-1].copy(), self.negative[::-1].copy(), Keep.ALL, Coordinates.COUNTS
         )
         return fn[::-1], tn[::-1]
+
+
+class UnsortedRows(NamedTuple):
+    """Rows that give the curves of their table without making it."""
+
+    is_positive: Array
+    scores: Array
+    weights: Array | None
+
+    def accumulate(
+        self, keep: Keep = Keep.ALL, coordinates: Coordinates = Coordinates.COUNTS
+    ) -> tuple[Array, Array, Array]:
+        if self.scores.itemsize > 8:
+            return tabulate(*self).accumulate(keep, coordinates)
+        found = dispatch.kernels.trace_scores(*self, keep, coordinates, False)
+        if found is None:
+            raise refusal(self.scores, "y_score", self.weights)
+        columns = found[0]
+        if coordinates.start_at_infinity and not _has_integer_keys(self.scores):
+            return columns[0], columns[1], columns[2]
+        thresholds = _restore(columns[2, 1:], self.scores)
+        if coordinates.start_at_infinity:
+            thresholds = with_flag_nothing(thresholds)
+        return columns[0], columns[1], thresholds
+
+
+def _has_integer_keys(scores: Array) -> bool:
+    return scores.itemsize == 8 and scores.dtype.kind != "f"
+
+
+def _restore(thresholds: Array, scores: Array) -> Array:
+    """A kernel's thresholds in the scores' dtype. They come as float64, or as 64 integer bits."""
+    dtype = scores.dtype if scores.dtype.isnative else scores.dtype.newbyteorder()
+    if _has_integer_keys(scores):
+        return thresholds.view(dtype)
+    return thresholds.astype(dtype, copy=False)
 
 
 def to_ranks(scores: Array, name: str, masks: bool) -> tuple[Array, Array]:
@@ -100,14 +165,16 @@ def _tabulate(
     masks: bool,
 ) -> tuple[ThresholdTable, Array | None]:
     distinct, keys = to_ranks(scores, name, masks) if scores.itemsize > 8 else (None, scores)
-    found = dispatch.kernels.tabulate_scores(is_positive, keys, weights, with_order, masks)
+    found = dispatch.kernels.trace_scores(
+        is_positive, keys, weights, Keep.ALL, constants.AS_TABLE, with_order, masks
+    )
     if found is None:
         raise refusal(scores, name, weights, MASKED if masks else FINITE)
-    thresholds, positive, negative, order = found
+    columns, order = found
+    thresholds = _restore(columns[2], keys)
     if distinct is not None:
-        thresholds = distinct[thresholds]
-    dtype = scores.dtype if scores.dtype.isnative else scores.dtype.newbyteorder()
-    return ThresholdTable(thresholds.astype(dtype, copy=False), positive, negative), order
+        thresholds = distinct[thresholds].astype(distinct.dtype.newbyteorder("="), copy=False)
+    return ThresholdTable(thresholds, columns[0], columns[1]), order
 
 
 def tabulate(
@@ -147,12 +214,16 @@ def number_runs(positive: Array) -> Array:
 def place_in_runs(is_positive: Array, scores: Array, name: str = "y_score") -> tuple[Array, Array]:
     """Return the counts as ([positive, negative], runs), highest score first, and each row's run.
 
-    A run may be empty. The rows' runs are int32 or int64.
+    A run is one score that has a positive row, or negative rows that no such score lies among. It
+    may be empty. -inf is the lowest score, and the rows' runs are int64.
     """
-    table, order = tabulate_with_order(is_positive, scores, name)
-    runs = number_runs(table.positive)
-    counts = np.array([np.bincount(runs, side) for side in table[1:]])
-    return counts, runs[places_of_rows(table, order)]
+    keys = to_ranks(scores, name, True)[1] if scores.itemsize > 8 else scores
+    found = dispatch.kernels.tabulate_runs(is_positive, keys, True, True)
+    if found is None:
+        raise refusal(scores, name, None, MASKED)
+    columns, runs = found
+    assert runs is not None
+    return columns[:2], runs
 
 
 def columns_of(matrix: Array) -> Iterator[Array]:

@@ -1,13 +1,23 @@
 """The points of each curve, from a threshold table. Undefined is NaN."""
 
 from bisect import bisect_left
+from typing import TypeAlias
 
 import numpy as np
 
-from fastmetrics._engine.sorting import Keep, ThresholdTable
+from fastmetrics._engine.sorting import (
+    Coordinates,
+    Keep,
+    ThresholdTable,
+    UnsortedRows,
+    tabulate,
+    with_flag_nothing,
+)
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.columns import Array
+
+Traceable: TypeAlias = ThresholdTable | UnsortedRows
 
 
 def _rate(running: Array) -> Array:
@@ -16,40 +26,39 @@ def _rate(running: Array) -> Array:
     return running
 
 
-def with_flag_nothing(thresholds: Array) -> Array:
-    """Put infinity first. Integers become float64, as in scikit-learn."""
-    out = np.empty(len(thresholds) + 1, np.promote_types(thresholds.dtype, np.float64))
-    out[0], out[1:] = np.inf, thresholds
-    return out
+def _or_nan(rates: Array) -> Array:
+    """Rates go from 0 to 1 or back, unless their class has no weight."""
+    if rates[0] == rates[-1]:
+        rates[:] = np.nan
+    return rates
 
 
-def roc(table: ThresholdTable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
-    tp, fp, thresholds = table.accumulate(Keep.ROC_CORNERS if drop_intermediate else Keep.ALL)
-    return _rate(fp), _rate(tp), with_flag_nothing(thresholds)
+def roc(source: Traceable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
+    keep = Keep.ROC_CORNERS if drop_intermediate else Keep.ALL
+    tpr, fpr, thresholds = source.accumulate(keep, Coordinates.ROC)
+    return _or_nan(fpr), _or_nan(tpr), thresholds
 
 
-def precision_recall(table: ThresholdTable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
+def precision_recall(source: Traceable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
     """From the lowest threshold up, ending with precision 1 at recall 0."""
-    tp, fp, thresholds = table.accumulate(Keep.RECALL_CHANGES if drop_intermediate else Keep.ALL)
-    precision = np.add(tp, fp, out=fp)
-    np.divide(tp[1:], precision[1:], out=precision[1:])  # every table row has weight
-    precision[0] = 1
-    return precision[::-1], _rate(tp)[::-1], thresholds[::-1]
+    keep = Keep.RECALL_CHANGES if drop_intermediate else Keep.ALL
+    recall, precision, thresholds = source.accumulate(keep, Coordinates.PRECISION)
+    return precision[::-1], _or_nan(recall)[::-1], thresholds[::-1]
 
 
-def det(
-    table: ThresholdTable, drop_intermediate: bool, weighted: bool
-) -> tuple[Array, Array, Array]:
+def det(source: Traceable, drop_intermediate: bool, weighted: bool) -> tuple[Array, Array, Array]:
     """From the highest threshold that misses nothing up to the lowest with no false alarm."""
-    tp, fp, thresholds = table.accumulate()
-    fn = table.count_unflagged()[0] if weighted else np.subtract(tp[-1], tp, out=tp)
-    thresholds = with_flag_nothing(thresholds)
-    if drop_intermediate and len(fn) > 2:
-        kept = np.flatnonzero(np.concatenate([[True], fn[2:] != fn[:-2], [True]]))
-        fn, fp, thresholds = fn[kept], fp[kept], thresholds[kept]
-    span = slice(fp.searchsorted(0, "right") - 1, bisect_left(fn, True, key=lambda x: x == 0) + 1)
-    fn /= fn[0] or np.nan
-    return _rate(fp)[span][::-1], fn[span][::-1], thresholds[span][::-1]
+    if weighted and isinstance(source, UnsortedRows):
+        source = tabulate(*source)
+    fnr, fpr, thresholds = source.accumulate(Keep.ALL, Coordinates.DET)
+    if weighted and isinstance(source, ThresholdTable):
+        fn = source.count_unflagged()[0]
+        np.divide(fn, fn[0] or 1, out=fnr)
+    if drop_intermediate and len(fnr) > 2:
+        kept = np.flatnonzero(np.concatenate([[True], fnr[2:] != fnr[:-2], [True]]))
+        fnr, fpr, thresholds = fnr[kept], fpr[kept], thresholds[kept]
+    span = slice(fpr.searchsorted(0, "right") - 1, bisect_left(fnr, True, key=lambda x: x == 0) + 1)
+    return _or_nan(fpr)[span][::-1], _or_nan(fnr)[span][::-1], thresholds[span][::-1]
 
 
 def gain(table: ThresholdTable) -> tuple[Array, Array, Array]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.checks import check_batch_weights
-from fastmetrics._engine.sorting import ThresholdTable, tabulate
-from fastmetrics._engine.truth import find_classes, mask_positives, split_two_classes
+from fastmetrics._engine.sorting import UnsortedRows, tabulate
+from fastmetrics._engine.truth import find_classes, mask_positives, orient, split_two_classes
 from fastmetrics._formulas import curves
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._functions import averaged, counts
@@ -44,16 +44,14 @@ def _read_binary(
     return truth, as_column(scores, "y_score"), weights
 
 
-def _table(is_positive: Array, scores: Array, weights: Array | None) -> ThresholdTable:
+def _unsorted(is_positive: Array, scores: Array, weights: Array | None) -> UnsortedRows:
     check_batch_weights(weights, allow_zero=False)
-    return tabulate(is_positive, scores, weights)
+    return UnsortedRows(is_positive, scores, weights)
 
 
-def _read_table(
-    y_true: Data, y_score: Data, pos_label: object, sample_weight: Data
-) -> ThresholdTable:
+def _read_rows(y_true: Data, y_score: Data, pos_label: object, sample_weight: Data) -> UnsortedRows:
     truth, scores, weights = _read_binary(y_true, y_score, sample_weight)
-    return _table(mask_positives(truth, read_label("pos_label", pos_label)), scores, weights)
+    return _unsorted(mask_positives(truth, read_label("pos_label", pos_label)), scores, weights)
 
 
 def roc_curve(
@@ -69,8 +67,8 @@ def roc_curve(
     `drop_intermediate` leaves out points that lie midway between their neighbours.
     """
     check_flag("drop_intermediate", drop_intermediate)
-    table = _read_table(y_true, y_score, pos_label, sample_weight)
-    fpr, tpr, thresholds = curves.roc(table, drop_intermediate)
+    rows = _read_rows(y_true, y_score, pos_label, sample_weight)
+    fpr, tpr, thresholds = curves.roc(rows, drop_intermediate)
     if fpr[0] != 0:
         warn("The false positive rate is undefined, as y_true has no negative row.")
     if tpr[0] != 0:
@@ -91,8 +89,8 @@ def precision_recall_curve(
     `drop_intermediate` leaves out points that have the recall of both their neighbours.
     """
     check_flag("drop_intermediate", drop_intermediate)
-    table = _read_table(y_true, y_score, pos_label, sample_weight)
-    precision, recall, thresholds = curves.precision_recall(table, drop_intermediate)
+    rows = _read_rows(y_true, y_score, pos_label, sample_weight)
+    precision, recall, thresholds = curves.precision_recall(rows, drop_intermediate)
     if recall[-1] != 0:
         warn("Recall is undefined, as y_true has no positive row; using 1.")
         recall[:-1], recall[-1] = 1, 0
@@ -112,9 +110,11 @@ def det_curve(
     split = split_two_classes(truth)
     if split is None or len(split[1]) != 2:
         raise ValueError(f"y_true must have 2 classes, but it has {len(find_classes(truth))}.")
-    is_positive = mask_positives(truth, read_label("pos_label", pos_label))
+    pos_label = read_label("pos_label", pos_label)
+    is_known = pos_label is None or pos_label in split[1]
+    is_positive = orient(split, pos_label) if is_known else mask_positives(truth, pos_label)
     fpr, fnr, thresholds = curves.det(
-        _table(is_positive, scores, weights), drop_intermediate, weights is not None
+        _unsorted(is_positive, scores, weights), drop_intermediate, weights is not None
     )
     if np.isnan(fpr[0] + fnr[0]):
         warn("An error rate is undefined, as one class of y_true has no weight.")
@@ -125,9 +125,14 @@ def confusion_matrix_at_thresholds(
     y_true: Data, y_score: Data, *, pos_label: object = None, sample_weight: Data = None
 ) -> tuple[Array, Array, Array, Array, Array]:
     """Return tn, fp, fn and tp for `y_score >= threshold`, and the falling thresholds."""
-    table = _read_table(y_true, y_score, pos_label, sample_weight)
-    tn, fp, fn, tp = curves.counts_at_thresholds(table, sample_weight is not None)
-    return tn[1:], fp[1:], fn[1:], tp[1:], table.thresholds
+    rows = _read_rows(y_true, y_score, pos_label, sample_weight)
+    if rows.weights is None:
+        tp, fp, thresholds = rows.accumulate()
+        tn, fp, fn, tp = curves.counts_of_rows(tp, fp)
+    else:
+        table = tabulate(*rows)
+        (tn, fp, fn, tp), thresholds = curves.counts_at_thresholds(table, True), table.thresholds
+    return tn[1:], fp[1:], fn[1:], tp[1:], thresholds
 
 
 def metric_at_thresholds(
@@ -149,7 +154,7 @@ def metric_at_thresholds(
         raise bad_option("metric_params", metric_params, "a dict or None")
     truth, scores, weights = _read_binary(y_true, y_score, sample_weight)
     split = split_two_classes(truth)
-    table = _table(split[0] if split else np.ones(len(scores), bool), scores, weights)
+    table = tabulate(*_unsorted(split[0] if split else np.ones(len(scores), bool), scores, weights))
     present = split[1] if split else [0, 1]
     if len(present) == 1 and is_conventional(present):
         present = [min(present[0], 0), 1]

@@ -10,8 +10,8 @@ cimport _fastmetrics.queries.order as order
 cimport _fastmetrics.rows.losses as losses
 cimport _fastmetrics.sort.leaf as leaf
 cimport _fastmetrics.sort.partition as partition
-cimport _fastmetrics.sort.scores as scores
-cimport _fastmetrics.stats.curves as curves
+cimport _fastmetrics.sort.points as points
+cimport _fastmetrics.sort.tracing as tracing
 cimport _fastmetrics.stats.resampling as resampling
 cimport _fastmetrics.strings.coding as coding
 cimport _fastmetrics.tasks as tasks
@@ -23,10 +23,15 @@ BRIER = losses.BRIER
 HINGE = losses.HINGE
 TOP_K = losses.TOP_K
 
-# The `keep` of `accumulate_table`.
-KEEP_ALL = curves.KEEP_ALL
-KEEP_ROC_CORNERS = curves.KEEP_ROC_CORNERS
-KEEP_RECALL_CHANGES = curves.KEEP_RECALL_CHANGES
+# The `keep` and the `form` of `trace_scores` and `trace_table`.
+KEEP_ALL = points.KEEP_ALL
+KEEP_ROC_CORNERS = points.KEEP_ROC_CORNERS
+KEEP_RECALL_CHANGES = points.KEEP_RECALL_CHANGES
+AS_TABLE = points.AS_TABLE
+AS_COUNTS = points.AS_COUNTS
+AS_ROC = points.AS_ROC
+AS_PRECISION = points.AS_PRECISION
+AS_DET = points.AS_DET
 
 # The `measure` of `measure_queries`.
 GAINS = measures.GAINS
@@ -57,7 +62,8 @@ EXCHANGE_ROUNDS = leaf.EXCHANGE_ROUNDS
 LEAF_ROWS = leaf.LEAF_ROWS
 BUCKET_ROWS = partition.BUCKET_ROWS
 MANY_BUCKETS = partition.MANY_BUCKETS
-DIRECT_ROWS = scores.DIRECT_ROWS
+DIRECT_ROWS = partition.DIRECT_ROWS
+STRETCH_ROWS = tracing.STRETCH_ROWS
 COUNTED_ROWS = order.COUNTED_ROWS
 DRAWS = resampling.DRAWS
 KEY_BLOCK = coding.KEY_BLOCK

@@ -21,14 +21,15 @@ include "count/multilabel.pxi"
 include "count/pairs.pxi"
 
 include "sort/grouping.pxi"
-include "sort/scores.pxi"
+include "sort/runs.pxi"
 include "sort/selection.pxi"
+include "sort/summary.pxi"
 include "sort/sweep.pxi"
+include "sort/tracing.pxi"
 
 include "queries/measures.pxi"
 
 include "stats/coarsening.pxi"
-include "stats/curves.pxi"
 include "stats/delong.pxi"
 include "stats/ratio.pxi"
 include "stats/resampling.pxi"

@@ -43,6 +43,7 @@ def test_sort_of_hard_scores(kind):
     crowded, threaded = constants.EXCHANGE_ROUNDS + 1, constants.RELEASE_GIL_ROWS
     for seed, rows in enumerate([crowded, 1000, 1000, threaded, threaded + 1, 20_000, 80_000]):
         kernel_cases.sort(np.random.default_rng([seed, len(kind)]), rows, kind)
+        kernel_cases.tabulate_runs(np.random.default_rng([seed, len(kind)]), rows, kind)
 
 
 def test_sort_with_many_buckets():
@@ -65,12 +66,6 @@ def test_more_rows_than_the_most_pieces_need():
     assert_array_equal(recode(codes, np.frombuffer(coder.joined(), np.uint8)), y)
 
 
-def test_partial_area_has_the_same_bits_whether_negatives_are_sorted_or_ranked():
-    rng = np.random.default_rng(0)
-    for _ in range(200):
-        run("summarize_scores", rng.random(600) < 0.4, rng.random(600), None, rng.random(), False)
-
-
 @pytest.mark.parametrize("dtype", ["?", *INTEGERS, *FLOATS])
 def test_every_dtype_in_every_layout(dtype):
     rng = np.random.default_rng(0)
@@ -85,7 +80,7 @@ def test_every_dtype_in_every_layout(dtype):
 def test_every_float16_keeps_its_value():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     finite = halves[np.isfinite(halves)]
-    thresholds = run("tabulate_scores", np.ones(len(finite), bool), finite, None, False)[0]
+    thresholds = kernel_cases.tabulate(np.ones(len(finite), bool), finite)[0]
     assert_array_equal(thresholds, np.unique(finite)[::-1])
 
 

@@ -60,8 +60,7 @@ def _signs(rng, rows):
 def _defeat_the_sample(rng, rows):
     """Distinct scores crowd between the few rows that the sort samples to choose its buckets."""
     scores = pick(rng, [rng.normal(size=rows), rng.integers(3, size=rows) / 2, np.zeros(rows)])
-    buckets = rows // 4096  # BUCKET_ROWS
-    for size in [8 * buckets] if buckets else []:
+    for size in [8 * max(rows // bucket_rows, 3) for bucket_rows in (4096, 8192) if rows > 24]:
         step, index = rows // size, np.arange(size, dtype=np.uint64)
         scrambled = (index + 1) * np.uint64(0x9E3779B97F4A7C15)
         scores[index * step + ((scrambled >> 32) * step >> 32)] = 100 + np.arange(size)

@@ -12,7 +12,7 @@ from _fastmetrics import constants
 from _fastmetrics.cpu import instruction_sets
 from fastmetrics._engine.losses import Loss
 from fastmetrics._engine.queries import Measure
-from fastmetrics._engine.sorting import Keep
+from fastmetrics._engine.sorting import Coordinates, Keep
 from fastmetrics._inputs.rows import FINITE
 from support import twins
 from support.awkward import FLOATS, INTEGERS, SCORES, awkward, labels, mask, pick, weights
@@ -23,6 +23,7 @@ SWITCHES = [
     constants.BLOCK,
     constants.DRAWS,
     constants.GUESS_FROM_ROWS,
+    constants.STRETCH_ROWS,
     constants.DIRECT_ROWS,
     constants.RELEASE_GIL_ROWS,
     constants.LEAF_ROWS,
@@ -155,15 +156,34 @@ def _max_fpr(rng):
     return pick(rng, [1.0, 1.0, 0.5, 1e-3, rng.random()])
 
 
+def _scores_of(column, scores):
+    return (
+        column.view(scores.dtype)
+        if scores.dtype.char in "lLqQ" and scores.itemsize == 8
+        else column
+    )
+
+
+def tabulate(y, scores, w=None, with_order=False):
+    """Return (thresholds, positive, negative, order)."""
+    columns, order = run("trace_scores", y, scores, w, Keep.ALL, constants.AS_TABLE, with_order)
+    return columns[2], columns[0], columns[1], order
+
+
 def sort(rng, rows, kind=None):
-    """`tabulate_scores` and `summarize_scores`, which share the sort."""
+    """The table, a curve and the summary, which share the sort."""
     scores = SCORES[kind or pick(rng, list(SCORES))](rng, rows)
     y, w, max_fpr = mask(rng, rows), weights(rng, rows), _max_fpr(rng)
     arguments = y, awkward(rng, scores, recast=False), awkward(rng, w)
     thresholds, *sums = twins.tabulate_scores(y, scores, w)
-    *table, order = run("tabulate_scores", *arguments, w is None and rng.random() < 0.5)
-    assert_array_equal(table[0], thresholds)
+    *table, order = tabulate(*arguments, w is None and rng.random() < 0.5)
+    assert_array_equal(_scores_of(table[0], scores), thresholds)
     close(table[1:], sums)
+    options = pick(rng, list(Keep)), pick(rng, list(Coordinates))
+    *pair, kept = twins.trace_table(*table[1:3], *options)
+    curve = run("trace_scores", *arguments, *options, False)[0]
+    assert_array_equal(_scores_of(curve[2, 1:], scores), thresholds[kept])
+    close(curve[:2], pair, options[1] == Coordinates.DET)
     if order is not None:
         assert_array_equal(np.sort(order), np.arange(rows))
         assert (scores[order[:-1]] >= scores[order[1:]]).all()
@@ -177,6 +197,17 @@ def sort(rng, rows, kind=None):
     close(run("summarize_scores", *arguments, max_fpr, False)[0], expected[0], 1)
 
 
+def tabulate_runs(rng, rows, kind=None):
+    y, scores = mask(rng, rows), SCORES[kind or pick(rng, list(SCORES))](rng, rows)
+    if scores.dtype.kind == "f" and rng.random() < 0.3:
+        scores = np.where(mask(rng, rows), -np.inf, scores)
+    columns, runs = run("tabulate_runs", y, awkward(rng, scores, False), True, True)
+    twins.check_runs(y, scores, columns[:2], runs)
+    assert_array_equal(_scores_of(columns[2], scores)[runs[y]], scores[y])
+    assert _bits(run("tabulate_runs", y, scores, False, True)) == _bits((columns, None))
+    assert run("tabulate_runs", y, spoiled(rng, scores, [np.nan, np.inf]), True, True) is None
+
+
 def refuse_to_sort(rng, rows):
     y, scores = mask(rng, rows), SCORES[pick(rng, list(SCORES))](rng, rows)
     for pair in (
@@ -184,7 +215,7 @@ def refuse_to_sort(rng, rows):
         (scores, spoiled(rng, np.ones(rows), BAD_WEIGHTS)),
     ):
         assert run("summarize_scores", y, *pair, 1.0, True) is None
-        assert run("tabulate_scores", y, *pair, False) is None
+        assert run("trace_scores", y, *pair, Keep.ALL, Coordinates.ROC, False) is None
         assert run("summarize_segments", y, *pair, np.array([0, rows // 9, rows]), 1.0) is None
 
 
@@ -241,11 +272,17 @@ def measure_queries(rng, rows, kind=None):
     assert measure(what, scores=spoiled(rng, scores, [-np.inf]), masks=False) is None
 
 
-def accumulate_table(rng, rows):
-    positive, negative = (mask(rng, rows) * pick(rng, [1.0, 0.1]) for _ in range(2))
+def trace_table(rng, rows):
+    positive, negative = (
+        mask(rng, rows) * pick(rng, [1.0, 0.1, rng.random(rows)]) for _ in range(2)
+    )
     for keep in Keep:
-        found = run("accumulate_table", positive, negative, keep)
-        assert _bits(found) == _bits(twins.accumulate_table(positive, negative, keep))
+        coordinates = pick(rng, list(Coordinates))
+        found = run("trace_table", positive, negative, keep, coordinates)
+        *pair, kept = twins.trace_table(positive, negative, keep, coordinates)
+        close(found[:2], pair, coordinates == Coordinates.DET)
+        assert_array_equal(found[2, 1:].view(np.int64) if len(found) > 2 else range(rows), kept)
+        assert coordinates != Coordinates.ROC or (np.diff(found[:2]) >= 0).all()
 
 
 def sum_losses(rng, rows):
@@ -366,7 +403,7 @@ def resample(rng, rows):
 def delong(rng, rows):
     y = np.append([False, False, True, True], mask(rng, min(rows, 1000)))
     scores = rng.normal(size=len(y)).round(pick(rng, [0, 9]))
-    _, *table, order = run("tabulate_scores", y, scores, None, True)
+    _, *table, order = tabulate(y, scores, None, True)
     summary, expected = run("summarize_table", *table, 1.0), twins.delong_terms(y, scores)
     variance, terms = run("delong_terms", *table, summary, order, y, None)
     close(terms, expected, 1)
@@ -406,8 +443,11 @@ def _call_unchecked(rng, y, codes, scores, w):
     if len(matrix):
         loss = pick(rng, list(Loss))
         build.sum_losses(codes[: len(matrix)], matrix, None, loss, 1e-9, *FINITE, 0.01, None)
-    table = build.tabulate_scores(y, scores, w, rng.random() < 0.3)
-    assert table is None or len(table[0]) == len(table[1]) <= rows
+    options = pick(rng, list(Keep)), pick(rng, list(Coordinates))
+    curve = build.trace_scores(y, scores, w, *options, rng.random() < 0.3)
+    assert curve is None or curve[0].shape[1] <= rows + 1
+    runs = build.tabulate_runs(y, scores, True, True)
+    assert runs is None or 0 <= runs[1].min() <= runs[1].max() < runs[0].shape[1]
 
 
 def random_bytes(rng, rows):
@@ -453,11 +493,12 @@ CASES = [
     add_pairs,
     count_indicators,
     sort,
+    tabulate_runs,
     refuse_to_sort,
     summarize_segments,
     select_ranks,
     measure_queries,
-    accumulate_table,
+    trace_table,
     sum_losses,
     top_classes,
     trapezoids,

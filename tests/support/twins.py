@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from fastmetrics._engine.losses import Loss
-from fastmetrics._engine.sorting import Keep
+from fastmetrics._engine.sorting import Coordinates, Keep
 
 
 def _weights(weights, rows):
@@ -65,15 +65,36 @@ def summarize_scores(is_positive, scores, weights, max_fpr):
     return summarize_table(*tabulate_scores(is_positive, scores, weights)[1:], max_fpr)
 
 
-def accumulate_table(positive, negative, keep):
+def trace_table(positive, negative, keep, coordinates):
+    """Both coordinates, and the rows that are kept."""
     tp, fp = positive.cumsum(), negative.cumsum()
     kept = np.ones(len(tp), bool)
     if keep == Keep.ROC_CORNERS:
         kept[1:-1] = (np.diff(tp, 2) != 0) | (np.diff(fp, 2) != 0)
     elif keep == Keep.RECALL_CHANGES:
-        kept[1:-1] = tp[2:] != tp[:-2]
-    rows = None if kept.all() else np.flatnonzero(kept)
-    return np.append(0, tp[kept]), np.append(0, fp[kept]), rows
+        kept[1:-1] = positive[1:-1] + positive[2:] > 0
+    tp, fp = np.append(0, tp[kept]), np.append(0, fp[kept])
+    positives, negatives = tp[-1] or 1, fp[-1] or 1
+    pair = {
+        Coordinates.COUNTS: (tp, fp),
+        Coordinates.ROC: (tp / positives, fp / negatives),
+        Coordinates.PRECISION: (tp / positives, np.append(1, ratio(tp, tp + fp)[1:])),
+        Coordinates.DET: ((tp[-1] - tp) / positives, fp / negatives),
+    }[coordinates]
+    return *pair, np.flatnonzero(kept)
+
+
+def check_runs(is_positive, scores, counts, runs):
+    """Runs fall with the score, and one that has a positive row is the whole of one score."""
+    sides = [
+        np.bincount(runs[side], minlength=counts.shape[1]) for side in (is_positive, ~is_positive)
+    ]
+    assert np.array_equal(counts, sides)
+    order = scores.argsort()[::-1]
+    steps, is_tied = np.diff(runs[order]), scores[order[1:]] == scores[order[:-1]]
+    assert (steps >= 0).all()
+    assert not steps[is_tied].any()
+    assert not counts[0, runs[order[1:]][~is_tied & (steps == 0)]].any()
 
 
 def row_losses(codes, scores, loss, parameter):

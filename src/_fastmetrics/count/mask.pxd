@@ -1,6 +1,6 @@
 # Turn a column of two labels into a mask.
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from _fastmetrics.common.columns cimport BLOCK, Column, load_labels
 from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
@@ -20,6 +20,7 @@ cdef inline void mask_task(void* context, Py_ssize_t piece, void* _scratch) noex
     cdef int64_t[BLOCK] spare
     cdef const int64_t* labels
     cdef int64_t low = job.low, high = job.high, highs = 0, strays = 0, is_high
+    cdef uint64_t unlike
     cdef uint8_t* mask
     cdef Py_ssize_t i, size
     job.highs[piece] = -1
@@ -30,8 +31,9 @@ cdef inline void mask_task(void* context, Py_ssize_t piece, void* _scratch) noex
             return
         mask = job.mask + start
         for i in range(size):
-            is_high = labels[i] == high
-            strays |= labels[i] ^ (high if is_high else low)
+            unlike = labels[i] ^ high
+            is_high = ((unlike - 1) & ~unlike) >> 63  # SSE2 cannot compare 64 bits
+            strays |= unlike ^ ((low ^ high) & (is_high - 1))
             highs += is_high
             mask[i] = is_high
         if strays:

@@ -4,12 +4,12 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 from _fastmetrics.common.columns cimport BLOCK
-from _fastmetrics.sort.intrinsics cimport find_at_least
 from _fastmetrics.sort.keys cimport KeyRange, key_range
 from _fastmetrics.sort.leaf cimport LEAF_ROWS, Leaf, leaf_bytes, open_leaf, padded_rows, sort_leaf
 
 cdef extern from "queries/places.h" nogil:
     void count_places(const int64_t* keys, Py_ssize_t size, int64_t* places)
+    Py_ssize_t find_marked(const int32_t* marks, Py_ssize_t size, int32_t* places)
 
 cdef enum:
     LANES = 16  # hands that `find_cut` deals to at once
@@ -115,7 +115,7 @@ cdef inline void keep_rows(
         size = min(BLOCK, rows.size - start)
         for i in range(size):
             is_kept[i] = rows.keys[start + i] == cut if tied else rows.keys[start + i] < cut
-        found = min(find_at_least(is_kept, size, 1, 1, places), most - end)
+        found = min(find_marked(is_kept, size, places), most - end)
         for i in range(found):
             row = start + places[i]
             kept.keys[end + i], kept.gains[end + i] = rows.keys[row], rows.gains[row]

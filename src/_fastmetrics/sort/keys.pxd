@@ -27,7 +27,7 @@ cdef inline bint load_keys(
     cdef const double* floats
     cdef const int64_t* integers
     cdef uint64_t flip, overflow = 0
-    cdef int64_t bits, magnitude
+    cdef int64_t bits, magnitude, sign
     cdef Py_ssize_t i
     if has_integer_keys(scores):
         integers, flip = load(scores, start, size, offsets, keys), integer_key_flip(scores)
@@ -39,22 +39,23 @@ cdef inline bint load_keys(
         bits = bits_of(floats[i])
         magnitude = bits & INT64_MAX
         overflow |= <uint64_t>magnitude + (<uint64_t>1 << 52)
-        keys[i] = magnitude if bits < 0 else -magnitude
+        sign = -<int64_t>(<uint64_t>bits >> 63)  # SSE2 cannot compare 64 bits
+        keys[i] = sign - (magnitude ^ sign)
     return not (overflow >> 63)
 
 
 cdef inline void restore_scores(
-    const Column* scores, int64_t* keys, Py_ssize_t size
+    const Column* scores, const int64_t* keys, Py_ssize_t size, int64_t* out
 ) noexcept nogil:
     """Turn keys back into the bits of int64, uint64 or float64 scores."""
     cdef uint64_t flip = integer_key_flip(scores)
     cdef Py_ssize_t i
     if has_integer_keys(scores):
         for i in range(size):
-            keys[i] ^= flip
+            out[i] = keys[i] ^ flip
     else:
         for i in range(size):
-            keys[i] = (keys[i] | INT64_MIN) if keys[i] > 0 else -keys[i]
+            out[i] = (keys[i] | INT64_MIN) if keys[i] > 0 else -keys[i]
 
 
 cdef inline KeyRange key_range(const int64_t* keys, Py_ssize_t size) noexcept nogil:

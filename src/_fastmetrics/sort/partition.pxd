@@ -1,49 +1,30 @@
-# Sort a long input: partition it into buckets, then emit each bucket.
+# Partition rows into buckets.
 #
 # Each piece of the input is partitioned within its own stretch of memory, which keeps the writes in
-# one core's cache. Bucket b is stream 2b, its negative rows, and stream 2b + 1, its positive rows,
-# gathered from every piece. Pieces and buckets depend on the data alone, never on the threads.
+# one core's cache. Pieces and buckets depend on the data alone, never on the threads.
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memset
 
-from _fastmetrics.common.arrays cimport empty, zeros
+from _fastmetrics.common.arrays cimport empty
 from _fastmetrics.common.bits cimport bit_length
 from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
 from _fastmetrics.common.columns cimport BLOCK
 from _fastmetrics.common.pieces cimport count_pieces, piece_start
+from _fastmetrics.common.scratch cimport claim
 from _fastmetrics.common.sums cimport sum_of
-from _fastmetrics.sort.emit cimport Workspace, emit, emit_tie, open_workspace, workspace_bytes
-from _fastmetrics.sort.job cimport Output, Rows, SortJob, load_payload, rows_at
+from _fastmetrics.sort.buckets cimport Bucket, Partition, measure_buckets
+from _fastmetrics.sort.job cimport Rows, SortJob, claim_rows, load_payload, rows_at, swap_rows
 from _fastmetrics.sort.keys cimport load_keys, load_masked_keys
-from _fastmetrics.sort.splitters cimport (
-    MAX_BUCKETS, Splitters, choose_splitters, find_buckets, holds_one_key,
-)
-from _fastmetrics.sort.sweep cimport Sweep, start_sweep
+from _fastmetrics.sort.splitters cimport MAX_BUCKETS, choose_splitters, find_buckets
 from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
+    DIRECT_ROWS = 12288  # up to here, all rows make one bucket
     BUCKET_ROWS = 4096  # on average, up to MANY_BUCKETS
     MANY_BUCKETS = 1024  # from here, buckets grow in both number and size
     SLICE_ROWS = 256  # of one bucket in one piece, on average
-    BUCKETS_PER_TASK = 8
-
-cdef struct Bucket:
-    Py_ssize_t start  # the rows in earlier buckets, and so its first place in the table
-    Py_ssize_t size  # in rows
-    double positive, negative  # the weight of each class
-    Output out  # starts from the weight of earlier buckets
-
-cdef struct Partition:
-    SortJob* job  # the input and the output
-    Splitters splitters  # where the buckets end
-    Py_ssize_t pieces  # of the input
-    Py_ssize_t streams  # two per bucket
-    Rows rows  # all of them, by piece and then by stream
-    Py_ssize_t* starts  # in `rows`: [piece][stream], then the end of the last
-    double* weights  # the sum per [piece][stream], if rows are weighted
-    Bucket* buckets  # from the highest scores down
 
 
 cdef inline void prefetch_row(const Partition* partition, Py_ssize_t row) noexcept nogil:
@@ -145,23 +126,18 @@ cdef inline void scatter_rows(
         streams += size
 
 
-cdef inline Rows slice_of(
-    const Partition* partition, Py_ssize_t piece, Py_ssize_t bucket
-) noexcept nogil:
-    cdef const Py_ssize_t* starts = partition.starts + piece * partition.streams + 2 * bucket
-    return rows_at(partition.rows, starts[0], starts[2], starts[1] - starts[0])
-
-
 cdef inline void partition_task(void* context, Py_ssize_t piece, void* scratch) noexcept nogil:
     cdef Partition* partition = <Partition*>context
     cdef SortJob* job = partition.job
     cdef Py_ssize_t start = piece_start(job.scores.size, partition.pieces, piece)
     cdef Py_ssize_t stop = piece_start(job.scores.size, partition.pieces, piece + 1)
-    cdef Py_ssize_t stream, streams = partition.streams
+    cdef Py_ssize_t stream, streams = 2 * partition.count
     cdef Py_ssize_t* starts = partition.starts + piece * streams
     cdef uint32_t* cursors = <uint32_t*>scratch
     cdef uint16_t* stream_of_row = <uint16_t*>(cursors + streams)
     cdef uint32_t place = 0
+    if partition.stream_of_row:
+        stream_of_row = partition.stream_of_row + start
     memset(cursors, 0, 4 * streams)
     if not classify_rows(partition, start, stop, stream_of_row, cursors):
         job.bad = True
@@ -183,136 +159,87 @@ cdef inline void partition_task(void* context, Py_ssize_t piece, void* scratch) 
             )
 
 
-cdef inline bint needs_rows(const Partition* partition, Py_ssize_t bucket) noexcept nogil:
-    if partition.job.order:
-        return True
-    # No summary depends on the order among negatives.
-    if not partition.job.thresholds and not partition.buckets[bucket].positive:
-        return False
-    return not holds_one_key(&partition.splitters, bucket)
-
-
-cdef inline void measure_buckets(Partition* partition) noexcept nogil:
-    """Give each bucket its size, its weight, the weight above it and its place in the table."""
-    cdef SortJob* job = partition.job
-    cdef Py_ssize_t piece, index, stream, start = 0
-    cdef const Py_ssize_t* starts = partition.starts
-    cdef double positives = 0, negatives = 0
-    cdef Bucket* bucket
-    for piece in range(partition.pieces):
-        for index in range(partition.splitters.buckets):
-            bucket, stream = partition.buckets + index, piece * partition.streams + 2 * index
-            bucket.size += starts[stream + 2] - starts[stream]
-            if job.weights.data:
-                bucket.negative += partition.weights[stream]
-                bucket.positive += partition.weights[stream + 1]
-            else:
-                bucket.negative += starts[stream + 1] - starts[stream]
-                bucket.positive += starts[stream + 2] - starts[stream + 1]
-    for index in range(partition.splitters.buckets):
-        negatives += partition.buckets[index].negative
-        positives += partition.buckets[index].positive
-    cdef Sweep sweep = start_sweep(positives, negatives, job.max_fpr, job.with_precision)
-    for index in range(partition.splitters.buckets):
-        bucket = partition.buckets + index
-        bucket.start, bucket.out.sweep = start, sweep
-        bucket.out.next_entry = bucket.out.next_row = start
-        sweep.fp += bucket.negative
-        sweep.tp += bucket.positive
-        start += bucket.size
-        if needs_rows(partition, index):
-            job.capacity = max(job.capacity, bucket.size)
-
-
-cdef inline void extend_rows(Rows* rows, Rows more) noexcept nogil:
-    memcpy(rows.keys + rows.size, more.keys, 8 * more.size)
-    if rows.payload:
-        memcpy(rows.payload + rows.size, more.payload, 8 * more.size)
-    rows.size += more.size
-
-
-cdef inline void gather_bucket(
-    const Partition* partition, Py_ssize_t bucket, Rows* rows
+cdef inline void claim_partition(
+    Partition* partition, size_t* address, Py_ssize_t rows
 ) noexcept nogil:
-    cdef Py_ssize_t piece
-    cdef Rows part
-    rows.size = 0
-    for piece in range(partition.pieces):
-        part = slice_of(partition, piece, bucket)
-        extend_rows(rows, rows_at(part, 0, part.negatives, 0))
-    rows.negatives = rows.size
-    for piece in range(partition.pieces):
-        part = slice_of(partition, piece, bucket)
-        extend_rows(rows, rows_at(part, part.negatives, part.size, 0))
+    cdef Py_ssize_t streams = 2 * partition.count * partition.pieces
+    partition.rows = claim_rows(address, rows, partition.job.carries)
+    partition.starts = <Py_ssize_t*>claim(address, sizeof(Py_ssize_t) * (streams + 1))
+    partition.weights = <double*>claim(address, 8 * streams * partition.job.carries)
+    partition.buckets = <Bucket*>claim(address, sizeof(Bucket) * partition.count)
 
 
-cdef inline void buckets_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
-    cdef Partition* partition = <Partition*>context
-    cdef Py_ssize_t index, first = task * BUCKETS_PER_TASK
-    cdef Py_ssize_t stop = min(first + BUCKETS_PER_TASK, partition.splitters.buckets)
-    cdef Workspace work
-    cdef Rows rows = open_workspace(partition.job, &work, scratch)
-    cdef Bucket* bucket
-    for index in range(first, stop):
-        bucket = partition.buckets + index
-        if needs_rows(partition, index):
-            gather_bucket(partition, index, &rows)
-            emit(partition.job, rows, &work, &bucket.out)
-        else:
-            emit_tie(
-                partition.job, partition.splitters.keys[index], bucket.positive, bucket.negative,
-                &bucket.out,
-            )
+cdef inline void open_partition(Partition* partition, SortJob* job) noexcept nogil:
+    """Start with one piece and one bucket."""
+    memset(partition, 0, sizeof(Partition))
+    partition.job, partition.pieces, partition.count = job, 1, 1
 
 
-cdef inline void join_outputs(const Partition* partition, Output* out) noexcept nogil:
-    """Add up the buckets' sums, and close the gaps that ties left in the table."""
-    cdef const SortJob* job = partition.job
-    cdef const Bucket* bucket
-    cdef Py_ssize_t index, count
-    out.sweep = partition.buckets[partition.splitters.buckets - 1].out.sweep
-    out.sweep.area = out.sweep.precision_sum = 0
-    out.next_entry = 0
-    for index in range(partition.splitters.buckets):
-        bucket = partition.buckets + index
-        out.sweep.area += bucket.out.sweep.area
-        out.sweep.precision_sum += bucket.out.sweep.precision_sum
-        count = bucket.out.next_entry - bucket.start
-        if count and bucket.start != out.next_entry:
-            memmove(job.thresholds + out.next_entry, job.thresholds + bucket.start, 8 * count)
-            memmove(job.positive + out.next_entry, job.positive + bucket.start, 8 * count)
-            memmove(job.negative + out.next_entry, job.negative + bucket.start, 8 * count)
-        out.next_entry += count
+cdef inline void split_classes(
+    Partition* partition, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """Fill a partition of one piece and one bucket."""
+    cdef SortJob* job = partition.job
+    cdef Rows rows = rows_at(partition.rows, 0, stop - start, 0)
+    cdef Py_ssize_t i, size, is_positive, front = 0, back = rows.size - 1
+    cdef int64_t[BLOCK] keys, spare
+    cdef uint8_t[BLOCK] classes
+    cdef const int64_t* payload = NULL
+    cdef const uint8_t* mask
+    while start < stop:
+        size, mask = min(BLOCK, stop - start), job.is_positive + start
+        if not load_masked_keys(&job.scores, start, size, keys, job.masks):
+            job.bad = True
+        if rows.payload:
+            payload = load_payload(job, start, size, spare)
+        if partition.stream_of_row:  # from a copy, as the mask may change
+            for i in range(size):
+                classes[i] = mask[i] & 1
+                partition.stream_of_row[start + i] = classes[i]
+            mask = classes
+        for i in range(size):  # written to both ends, kept at one
+            is_positive = mask[i] & 1
+            rows.keys[front] = rows.keys[back] = keys[i]
+            if rows.payload:
+                rows.payload[front] = rows.payload[back] = payload[i]
+            front += 1 - is_positive
+            back -= is_positive
+        start += size
+    if partition.stream_of_row:  # the positives came in from the back
+        for i in range((rows.size - front) // 2):
+            swap_rows(rows, front + i, rows.size - 1 - i)
+    partition.starts[0], partition.starts[1], partition.starts[2] = 0, front, rows.size
+    if job.weights.data:
+        partition.weights[0] = sum_of(<double*>rows.payload, front)
+        partition.weights[1] = sum_of(<double*>rows.payload + front, rows.size - front)
+    measure_buckets(partition)
 
 
-cdef inline int sort_in_buckets(SortJob* job, Output* out) except -1:
-    cdef Partition partition
-    cdef Py_ssize_t rows = job.scores.size, buckets = rows // BUCKET_ROWS
-    if buckets > MANY_BUCKETS:  # more streams slow the partition, and longer buckets the leaves
-        buckets = min((MANY_BUCKETS + buckets) // 2, MAX_BUCKETS)
-    _splitter_memory = choose_splitters(&partition.splitters, &job.scores, buckets)
-    buckets = partition.splitters.buckets
-    cdef Py_ssize_t pieces = count_pieces(rows, max(4 * BUCKET_ROWS, SLICE_ROWS * buckets))
-    pieces = 1 << (bit_length(pieces) - 1)  # a power of two shares out evenly
-    cdef cnp.ndarray per_row = empty(rows * (1 + job.carries), cnp.NPY_INT64)
-    cdef cnp.ndarray starts = empty(pieces * 2 * buckets + 1, cnp.NPY_INTP)
-    cdef cnp.ndarray weights = empty(pieces * 2 * buckets * job.carries, cnp.NPY_DOUBLE)
-    cdef cnp.ndarray per_bucket = zeros(buckets, sizeof(Bucket), cnp.NPY_UINT8)
-    partition.job, partition.pieces, partition.streams = job, pieces, 2 * buckets
-    partition.rows = Rows(<int64_t*>per_row.data, NULL, rows, 0)
-    if job.carries:
-        partition.rows.payload = partition.rows.keys + rows
-    partition.starts, partition.weights = <Py_ssize_t*>starts.data, <double*>weights.data
-    partition.starts[pieces * 2 * buckets] = rows
-    partition.buckets = <Bucket*>per_bucket.data
-
+cdef inline tuple partition_rows(Partition* partition, Py_ssize_t bucket_rows):
+    """Fill an open partition, which points into the returned arrays, unless the job turns bad."""
+    cdef SortJob* job = partition.job
+    cdef Py_ssize_t pieces, rows = job.scores.size, buckets = rows // bucket_rows
+    cdef size_t address = 0
+    splitters = None
+    if rows > DIRECT_ROWS:
+        buckets = max(buckets, 3)
+        if buckets > MANY_BUCKETS:  # more streams slow the partition, and longer buckets the leaves
+            buckets = min((MANY_BUCKETS + buckets) // 2, MAX_BUCKETS)
+        splitters = choose_splitters(&partition.splitters, &job.scores, &buckets)
+        pieces = count_pieces(rows, max(4 * BUCKET_ROWS, SLICE_ROWS * buckets))
+        partition.pieces = 1 << (bit_length(pieces) - 1)  # a power of two shares out evenly
+        partition.count = buckets
+    claim_partition(partition, &address, rows)
+    cdef cnp.ndarray memory = empty(address, cnp.NPY_UINT8)
+    address = <size_t>memory.data
+    claim_partition(partition, &address, rows)
+    if rows <= DIRECT_ROWS:
+        split_classes(partition, 0, rows)
+        return splitters, memory
+    pieces = partition.pieces
+    partition.starts[2 * buckets * pieces] = rows
     cdef Py_ssize_t longest_piece = rows - piece_start(rows, pieces, pieces - 1)
-    run_tasks(partition_task, &partition, pieces, rows, 8 * buckets + 2 * longest_piece)
-    if job.bad:
-        return 0
-    measure_buckets(&partition)
-    cdef Py_ssize_t tasks = (buckets + BUCKETS_PER_TASK - 1) // BUCKETS_PER_TASK
-    run_tasks(buckets_task, &partition, tasks, rows, workspace_bytes(job))
-    with nogil:
-        join_outputs(&partition, out)
-    return 0
+    run_tasks(partition_task, partition, pieces, rows, 8 * buckets + 2 * longest_piece)
+    if not job.bad:
+        measure_buckets(partition)
+    return splitters, memory

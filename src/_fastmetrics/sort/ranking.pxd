@@ -1,151 +1,147 @@
-# A summary needs no order among negatives. Where a leaf has few positives, only those are sorted,
-# and each negative finds its place among them in a search tree of their keys' leading bits.
+# Tabulate a bucket by runs: sort one class, and look the other's rows up among its distinct keys.
+#
+# Run 2r holds the rows that follow r of those keys, and run 2r + 1 the rows that have the next one.
+# The last run is for rows whose key is INT64_MAX.
 
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.string cimport memset
 
-from _fastmetrics.common.bits cimport bit_length, leading_zeros
+from _fastmetrics.common.bits cimport bit_length
+from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
 from _fastmetrics.common.columns cimport BLOCK
+from _fastmetrics.common.scratch cimport claim
 from _fastmetrics.count.cells cimport add_cells
-from _fastmetrics.sort.intrinsics cimport (
-    MET_EQUAL, MOST_LEVELS, QUICK_LEVELS, descend, find_at_least,
-)
-from _fastmetrics.sort.keys cimport KeyRange, close_gap, key_range
-from _fastmetrics.sort.leaf cimport Leaf, leading_bits, padded_rows, sort_leaf
-from _fastmetrics.sort.tabulate cimport tabulate_leaf
+from _fastmetrics.sort.buckets cimport Bucket, Partition, gather_class, slice_of
+from _fastmetrics.sort.index cimport Index, cell_bytes, fill_index, find_cells, search_index
+from _fastmetrics.sort.job cimport Rows, weights_of
+from _fastmetrics.sort.keys cimport KeyRange, key_range
+from _fastmetrics.sort.ordering cimport Sorter, claim_sorter, sort_given
+from _fastmetrics.sort.tabulate cimport Table, claim_table, tabulate
 
-cdef struct Tree:
-    int64_t* keys  # of the positives, distinct and sorted
-    double* weights  # the positive weight at each key
-    Py_ssize_t size  # the number of keys
-    int32_t* levels  # the keys' leading bits; the level of width w starts at entry w
-    int depth  # the number of levels
-    int64_t gap  # this and the next two are the arguments of `leading_bits`
-    uint64_t low  # the leaf's least key, with the gap closed
-    int shift  # the leading bits that no key of the leaf uses
+cdef enum:
+    RANKED_BUCKET_ROWS = 8192  # on average
+    CELLS_PER_KEY = 16  # about; a row in a cell that holds a key costs four of the others
+    MAX_CELL_BITS = 15
+    WALKED_KEYS = 7  # a cell with more than this calls for a binary search
+    OUTLIERS = 2  # keys at each end that the cells need not cover, such as a score of -999
 
-
-cdef inline Py_ssize_t tree_room(Py_ssize_t capacity) noexcept nogil:
-    return padded_rows(min(capacity, 1 << MOST_LEVELS))
+cdef struct Ranker:  # of one thread
+    Sorter sorter  # orders one class
+    Index index  # its distinct keys
+    Table runs  # the result, without keys
 
 
-cdef inline size_t tree_bytes(Py_ssize_t capacity) noexcept nogil:
-    return 20 * tree_room(capacity)
+cdef inline int cell_bits_for(Py_ssize_t keys) noexcept nogil:
+    return min(bit_length(CELLS_PER_KEY * keys + 1), MAX_CELL_BITS)
 
 
-cdef inline void open_tree(Tree* tree, void* scratch, Py_ssize_t capacity) noexcept nogil:
-    """Lay out a tree for leaves of up to `capacity` rows."""
-    cdef Py_ssize_t room = tree_room(capacity)
-    tree.keys = <int64_t*>scratch
-    tree.weights = <double*>(tree.keys + room)
-    tree.levels = <int32_t*>(tree.weights + room)
-
-
-cdef inline bint grow_tree(Tree* tree, KeyRange found, int32_t* sorted_bits) noexcept nogil:
-    """False if the keys are so crowded that their leading bits do not tell them apart."""
-    cdef int64_t gap = found.gap
-    cdef uint64_t low = close_gap(found.low, gap)
-    cdef int level, shift = leading_zeros(close_gap(found.high, gap) - low)
-    cdef Py_ssize_t i, width, size = tree.size
-    cdef int32_t* entries
-    cdef int32_t crowded = 0
-    tree.gap, tree.low, tree.shift, tree.depth = gap, low, shift, bit_length(size)
-    for i in range(size):
-        sorted_bits[i] = leading_bits(tree.keys[i], gap, low, shift)
-    for i in range(size, 1 << tree.depth):
-        sorted_bits[i] = INT32_MAX
-    for i in range(size - 4):
-        crowded |= sorted_bits[i] == sorted_bits[i + 4]
-    for level in range(tree.depth - 1, -1, -1):  # each level takes every other key that is left
-        width, entries = 1 << level, tree.levels + (1 << level)
-        for i in range(width):
-            entries[i], sorted_bits[i] = sorted_bits[2 * i], sorted_bits[2 * i + 1]
-    return not crowded
-
-
-cdef inline void find_slots(
-    const Tree* tree, const int64_t* keys, Py_ssize_t size, int32_t* slots
+cdef inline void claim_ranker(
+    Ranker* ranker, size_t* address, Py_ssize_t capacity, bint carries
 ) noexcept nogil:
-    """Write 2r for a key that follows r of the tree's keys, and 2r + 1 if it ties with the next."""
-    cdef int32_t[BLOCK] bits
-    cdef int32_t[BLOCK + 16] unsure
-    cdef int64_t key, gap = tree.gap
-    cdef uint64_t low = tree.low
-    cdef int level, shift = tree.shift
-    cdef Py_ssize_t i, rank, n_unsure
-    if gap:
-        for i in range(size):
-            bits[i] = leading_bits(keys[i], gap, low, shift)
-    else:
-        for i in range(size):
-            bits[i] = leading_bits(keys[i], 0, low, shift)
-    for i in range(BLOCK):
-        slots[i] = 0
-    for level in range(tree.depth):
-        descend(tree.levels + (1 << level), 1 << level, bits, size, slots)
-    n_unsure = find_at_least(slots, size, -1, MET_EQUAL, unsure)
+    """Make room to sort `capacity` rows, and to look up any number."""
+    claim_sorter(&ranker.sorter, address, capacity + 1, carries)
+    ranker.index.keys = ranker.sorter.ordered.keys
+    ranker.index.entries = <uint16_t*>claim(address, cell_bytes(cell_bits_for(capacity)))
+    ranker.runs = claim_table(address, NULL, 2 * capacity + 2)
+
+
+cdef inline Py_ssize_t rows_to_sort(const Bucket* bucket, bint sorts_positives) noexcept nogil:
+    """With none, the bucket is one run."""
+    if bucket.is_tie:
+        return 0
+    return bucket.positives if sorts_positives else bucket.size - bucket.positives
+
+
+cdef inline void index_keys(Index* index, Py_ssize_t size, Py_ssize_t lookups) noexcept nogil:
+    cdef Py_ssize_t outliers = OUTLIERS if size > 8 * OUTLIERS else 0
+    cdef KeyRange usual = KeyRange(0, 0, 0)
+    if size:
+        usual = key_range(index.keys + outliers, size - 2 * outliers)
+    cdef int cell_bits = min(cell_bits_for(size), bit_length(4 * (size + lookups)))
+    cdef Py_ssize_t most = fill_index(index, size, usual, cell_bits)
+    index.search_steps = bit_length(most) if most > WALKED_KEYS else 0
+
+
+cdef inline void find_runs(
+    const Index* index, const int64_t* keys, Py_ssize_t size, uint32_t* runs
+) noexcept nogil:
+    cdef const int64_t* ends = index.keys
+    cdef const uint16_t* entries = index.entries
+    cdef uint32_t[BLOCK] unsure, ranks
+    cdef int64_t[BLOCK] unsure_keys
+    cdef Py_ssize_t i, rank, entry, count = 0
+    cdef int64_t key
+    find_cells(index, keys, size, runs)
     for i in range(size):
-        slots[i] = 2 * (slots[i] & (MET_EQUAL - 1))
-    for i in range(n_unsure):
-        key, rank = keys[unsure[i]], slots[unsure[i]] // 2
-        while rank < tree.size and tree.keys[rank] < key:
+        entry = entries[runs[i]]
+        runs[i], unsure[count] = entry, i
+        count += entry & 1
+    if index.search_steps:
+        for i in range(count):
+            unsure_keys[i], ranks[i] = keys[unsure[i]], runs[unsure[i]] // 2
+        search_index(index, unsure_keys, count, ranks)
+        for i in range(count):
+            runs[unsure[i]] = 2 * ranks[i] + (ends[ranks[i]] == unsure_keys[i])
+        return
+    for i in range(count):
+        key, rank = keys[unsure[i]], runs[unsure[i]] // 2
+        rank += ends[rank] < key
+        while ends[rank] < key:  # seldom, so the processor predicts it
             rank += 1
-        slots[unsure[i]] = 2 * rank + (rank < tree.size and tree.keys[rank] == key)
+        runs[unsure[i]] = 2 * rank + (ends[rank] == key)
 
 
-cdef inline void sum_negatives(
-    const Tree* tree, const int64_t* keys, Py_ssize_t size, const double* weights, int way_bits,
-    int64_t* counts, double* sums,
+cdef inline void add_to_runs(
+    const Index* index, Rows rows, void* sums, Py_ssize_t first_run
 ) noexcept nogil:
-    """Write the weight in each slot to `sums`. Without weights, rows go to `counts` first."""
-    cdef Py_ssize_t i, block, start = 0, n_slots = 2 * tree.size + 1
-    cdef int32_t[BLOCK] slots
-    cdef int32_t j, way_mask = (1 << way_bits) - 1
-    cdef void* table = <void*>sums if weights else <void*>counts
-    cdef const double* block_weights = NULL
-    memset(table, 0, (8 * n_slots) << way_bits)
-    while start < size:
-        block = min(BLOCK, size - start)
-        find_slots(tree, keys + start, block, slots)
-        for j in range(<int32_t>block):
-            slots[j] = (slots[j] << way_bits) | (j & way_mask)
-        if weights:
-            block_weights = weights + start
-        add_cells(table, <uint32_t*>slots, block_weights, block)
-        start += block
-    if not weights:
-        for i in range(n_slots << way_bits):
-            sums[i] = <int32_t>counts[i]
-    if way_bits:
-        for i in range(n_slots):
-            sums[i] = sums[4 * i] + sums[4 * i + 1] + sums[4 * i + 2] + sums[4 * i + 3]
+    """Add rows to `sums`, as `add_cells` does. Unless `first_run` is -1, keys turn into runs."""
+    cdef uint32_t[BLOCK] runs
+    cdef Py_ssize_t i, size, start = 0
+    while start < rows.size:
+        size = min(BLOCK, rows.size - start)
+        find_runs(index, rows.keys + start, size, runs)
+        if first_run >= 0:
+            for i in range(size):
+                rows.keys[start + i] = first_run + runs[i]
+        if sums:
+            add_cells(sums, runs, <double*>(rows.payload + start if rows.payload else NULL), size)
+        start += size
 
 
-cdef inline Py_ssize_t tabulate_by_rank(
-    Leaf* leaf, Tree* tree, const int64_t* keys, Py_ssize_t size, Py_ssize_t negatives,
-    const double* weights, KeyRange found, bint rounds, double* positive, double* negative,
+cdef inline void rank_bucket(
+    Ranker* ranker, const Partition* partition, Py_ssize_t bucket, bint sorts_positives,
+    Py_ssize_t first_run,
 ) noexcept nogil:
-    """Write a table with the negatives between two positives as one row, or decline with 0."""
-    cdef Py_ssize_t i, positives = size - negatives
-    # Where the sweep `rounds`, the two ways differ, so every instruction set must choose alike.
-    if bit_length(positives) > (MOST_LEVELS if rounds else QUICK_LEVELS) or positives > negatives:
-        return 0
-    cdef const double* positive_weights = NULL
-    tree.size = 0
-    if positives:
-        if weights:
-            positive_weights = weights + negatives
-        sort_leaf(leaf, keys + negatives, positives, key_range(keys + negatives, positives))
-        tree.size = tabulate_leaf(
-            leaf, positives, 0, positive_weights, tree.keys, tree.weights, negative
-        )
-    if not grow_tree(tree, found, leaf.spare32):
-        return 0
-    cdef Py_ssize_t rows = 2 * tree.size + 1
-    for i in range(tree.size):
-        positive[2 * i], positive[2 * i + 1] = 0, tree.weights[i]
-    positive[rows - 1] = 0
-    # Where there is room, each slot has four copies, so that runs of one slot do not stall.
-    cdef int way_bits = 2 if 16 * rows <= size else 0
-    sum_negatives(tree, keys, negatives, weights, way_bits, leaf.spare64, negative)
-    return rows
+    """Fill `ranker.runs`. See `add_to_runs` for `first_run`, which is for the looked-up rows."""
+    cdef const Bucket* whole = partition.buckets + bucket
+    cdef Table* runs = &ranker.runs
+    if not rows_to_sort(whole, sorts_positives):
+        runs.size, runs.positive[0], runs.negative[0] = 1, whole.positive, whole.negative
+        return
+    cdef Sorter* sorter = &ranker.sorter
+    cdef double* own = runs.positive if sorts_positives else runs.negative
+    cdef double* other = runs.negative if sorts_positives else runs.positive
+    cdef Table distinct = Table(sorter.ordered.keys, other, own, 0)  # all count as positive here
+    cdef Py_ssize_t i, piece
+    cdef Rows rows
+    sorter.given.size = 0
+    gather_class(partition, bucket, sorts_positives, &sorter.given)
+    sort_given(sorter)
+    rows = sorter.ordered
+    tabulate(&distinct, rows.size, sorter.is_positive, weights_of(partition.job, rows))
+    runs.size = 2 * distinct.size + 2
+    for i in range(distinct.size):
+        own[2 * i], own[2 * i + 1] = 0, distinct.positive[i]
+    own[runs.size - 2] = own[runs.size - 1] = 0
+    index_keys(&ranker.index, distinct.size, whole.size - rows.size)
+    memset(other, 0, 8 * runs.size)
+    for piece in range(partition.pieces):
+        if piece + 1 < partition.pieces:
+            rows = slice_of(partition, piece + 1, bucket, not sorts_positives)
+            for i in range(min(rows.size, BLOCK) // 8 + 1):
+                prefetch(rows.keys, CACHE_LINE * i)
+        rows = slice_of(partition, piece, bucket, not sorts_positives)
+        add_to_runs(&ranker.index, rows, other, first_run)
+    if not partition.job.carries:
+        for i in range(runs.size):
+            other[i] = (<int64_t*>other)[i]

@@ -2,6 +2,7 @@
 
 from libc.math cimport INFINITY, frexp, ldexp
 
+from _fastmetrics.common.columns cimport BLOCK, count_blocks
 from _fastmetrics.common.sums cimport sum_of
 
 cdef struct Sweep:
@@ -34,27 +35,43 @@ cdef inline Sweep start_sweep(
     )
 
 
+cdef inline void sweep_block(
+    Sweep* sweep, const double* positive, const double* negative, Py_ssize_t size
+) noexcept nogil:
+    cdef double[BLOCK + 1] tps, fps
+    cdef double[BLOCK] terms
+    cdef double tp = sweep.tp, fp = sweep.fp, scale = sweep.tp_scale, fp_scale = sweep.fp_scale
+    cdef double run, width, limit = sweep.fp_limit
+    cdef Py_ssize_t i
+    tps[0], fps[0] = tp, fp
+    for i in range(size):
+        tp, fp = tp + positive[i], fp + negative[i]
+        tps[i + 1], fps[i + 1] = tp, fp
+    sweep.tp, sweep.fp = tp, fp
+    if fp * fp_scale <= limit:
+        for i in range(size):
+            terms[i] = negative[i] * fp_scale * (tps[i] * scale + 0.5 * (positive[i] * scale))
+        sweep.area += sum_of(terms, size)
+    elif fps[0] * fp_scale < limit:
+        for i in range(size):
+            run = negative[i] * fp_scale
+            width = min(run, limit - fps[i] * fp_scale)
+            if width > 0:
+                sweep.area += width * (tps[i] * scale + 0.5 * (positive[i] * scale) * (width / run))
+    if sweep.with_precision:
+        for i in range(size):
+            tp = tps[i + 1]
+            terms[i] = positive[i] * scale * (tp / (tp + fps[i + 1] if tp > 0 else 1))
+        sweep.precision_sum += sum_of(terms, size)
+
+
 cdef inline void sweep_rows(
     Sweep* sweep, const double* positive, const double* negative, Py_ssize_t size
 ) noexcept nogil:
-    cdef double tp = sweep.tp, fp = sweep.fp, scale = sweep.tp_scale, limit = sweep.fp_limit
-    cdef double area = 0, precision_sum = 0, fp_scale = sweep.fp_scale, left, run, rise, width
-    cdef bint with_precision = sweep.with_precision
-    cdef Py_ssize_t i
-    for i in range(size):
-        left, run, rise = fp * fp_scale, negative[i] * fp_scale, positive[i] * scale
-        if left + run <= limit:
-            area += run * (tp * scale + 0.5 * rise)
-        elif left < limit:
-            width = limit - left
-            area += width * (tp * scale + 0.5 * rise * (width / run))
-        tp += positive[i]
-        fp += negative[i]
-        if with_precision and tp > 0:
-            precision_sum += rise * (tp / (tp + fp))
-    sweep.tp, sweep.fp = tp, fp
-    sweep.area += area
-    sweep.precision_sum += precision_sum
+    cdef Py_ssize_t block, start
+    for block in range(count_blocks(size)):
+        start = block * BLOCK
+        sweep_block(sweep, positive + start, negative + start, min(BLOCK, size - start))
 
 
 cdef inline Summary finish_sweep(const Sweep* sweep) noexcept nogil:
@@ -64,6 +81,16 @@ cdef inline Summary finish_sweep(const Sweep* sweep) noexcept nogil:
     cdef double precision = sweep.precision_sum / positives
     # Rounded weights can leave a perfect ranking one step above 1.
     return Summary(1 if area > 1 else area, 1 if precision > 1 else precision, sweep.tp, sweep.fp)
+
+
+cdef inline Summary join_sweeps(const Sweep* sweeps, Py_ssize_t count) noexcept nogil:
+    """Finish the sweeps of consecutive stretches of one table."""
+    cdef Sweep whole = sweeps[count - 1]
+    cdef Py_ssize_t i
+    for i in range(count - 1):
+        whole.area += sweeps[i].area
+        whole.precision_sum += sweeps[i].precision_sum
+    return finish_sweep(&whole)
 
 
 cdef inline Summary summarize_rows(

@@ -1,0 +1,70 @@
+# Sweep each bucket's runs into a summary while they are in cache.
+
+from libc.stdint cimport int64_t
+
+from _fastmetrics.sort.buckets cimport BUCKETS_PER_TASK, Bucket, Partition
+from _fastmetrics.sort.job cimport SortJob
+from _fastmetrics.sort.partition cimport claim_partition, open_partition, split_classes
+from _fastmetrics.sort.ranking cimport Ranker, claim_ranker, rank_bucket
+from _fastmetrics.sort.sweep cimport Summary, Sweep, finish_sweep, start_sweep, sweep_rows
+
+cdef struct SummaryJob:
+    const Partition* partition  # the rows
+    Py_ssize_t capacity  # the most rows that one thread must sort
+    Sweep* sweeps  # the result, per task; each starts from the weight above its buckets
+
+cdef struct Segments:
+    SortJob* job  # the rows of all segments
+    const int64_t* starts  # each segment's first row, then the end of the last
+    Py_ssize_t count  # of segments
+    Py_ssize_t pieces  # that threads share, each of whole segments
+    Py_ssize_t capacity  # the rows of the longest segment; any longer ones are skipped
+    double max_fpr  # where the ROC area ends
+    Summary* summaries  # the result, per segment
+
+
+cdef inline bint sorts_positives(const Bucket* bucket, const Sweep* sweep) noexcept nogil:
+    """The area needs the order of either class, but precision that of the positives."""
+    return sweep.with_precision or 2 * bucket.positives <= bucket.size
+
+
+cdef inline void sweep_bucket(
+    Sweep* sweep, Ranker* ranker, const Partition* partition, Py_ssize_t bucket
+) noexcept nogil:
+    rank_bucket(ranker, partition, bucket, sorts_positives(partition.buckets + bucket, sweep), -1)
+    sweep_rows(sweep, ranker.runs.positive, ranker.runs.negative, ranker.runs.size)
+
+
+cdef inline void summary_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
+    cdef SummaryJob* job = <SummaryJob*>context
+    cdef Py_ssize_t bucket, first = task * BUCKETS_PER_TASK
+    cdef size_t address = <size_t>scratch
+    cdef Ranker ranker
+    claim_ranker(&ranker, &address, job.capacity, job.partition.job.carries)
+    for bucket in range(first, min(first + BUCKETS_PER_TASK, job.partition.count)):
+        sweep_bucket(job.sweeps + task, &ranker, job.partition, bucket)
+
+
+cdef inline size_t claim_segment(
+    const Segments* segments, Partition* partition, Ranker* ranker, size_t address
+) noexcept nogil:
+    open_partition(partition, segments.job)
+    claim_partition(partition, &address, segments.capacity)
+    claim_ranker(ranker, &address, segments.capacity, segments.job.carries)
+    return address
+
+
+cdef inline void segments_task(void* context, Py_ssize_t piece, void* scratch) noexcept nogil:
+    cdef Segments* segments = <Segments*>context
+    cdef const int64_t* starts = segments.starts
+    cdef Py_ssize_t i, count = segments.count
+    cdef Partition partition
+    cdef Ranker ranker
+    cdef Sweep sweep
+    claim_segment(segments, &partition, &ranker, <size_t>scratch)
+    for i in range(count * piece // segments.pieces, count * (piece + 1) // segments.pieces):
+        if starts[i + 1] - starts[i] <= segments.capacity:
+            split_classes(&partition, starts[i], starts[i + 1])
+            sweep = start_sweep(partition.positive, partition.negative, segments.max_fpr, True)
+            sweep_bucket(&sweep, &ranker, &partition, 0)
+            segments.summaries[i] = finish_sweep(&sweep)

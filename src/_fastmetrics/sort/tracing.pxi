@@ -1,0 +1,68 @@
+# The entry points of tracing.pxd.
+
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from _fastmetrics.common.arrays cimport buffer_of, empty
+from _fastmetrics.common.sums cimport sum_of
+from _fastmetrics.sort.buckets cimport Partition
+from _fastmetrics.sort.job cimport SortJob, open_sort
+from _fastmetrics.sort.partition cimport BUCKET_ROWS, open_partition, partition_rows
+from _fastmetrics.sort.points cimport AS_TABLE, KEEP_ALL, KEEP_ROC_CORNERS, Weights
+from _fastmetrics.sort.tabulate cimport Table
+from _fastmetrics.sort.tracing cimport STRETCH_ROWS, Trace, run_trace
+
+
+cdef int open_trace(Trace* trace, int keep, int form, bint weighted) except -1:
+    if form == AS_TABLE and keep != KEEP_ALL:
+        raise TypeError("A kernel got a form that keeps every point.")
+    memset(trace, 0, sizeof(Trace))
+    trace.curve.keep, trace.curve.form, trace.curve.weighted = keep, form, weighted
+    return 0
+
+
+def trace_scores(
+    cnp.ndarray is_positive not None, cnp.ndarray scores not None, cnp.ndarray weights, int keep,
+    int form, bint with_order, bint masks=False,
+):
+    """Return (the three columns of `run_trace`, row order), or None for bad data.
+
+    Scores come back as float64, or as the bits of 64-bit integers, and without those that have no
+    weight. The row order, or None, is for unweighted rows only.
+    """
+    cdef SortJob job
+    cdef Partition partition
+    cdef Trace trace
+    open_sort(&job, is_positive, scores, None if with_order else weights, masks)
+    open_trace(&trace, keep, form, job.carries)
+    job.carries |= with_order
+    open_partition(&partition, &job)
+    _memory = partition_rows(&partition, BUCKET_ROWS)
+    if job.bad:
+        return None
+    cdef Py_ssize_t index, rows = job.scores.size
+    cdef cnp.ndarray order = empty(rows, cnp.NPY_INT64) if with_order else None
+    if with_order:
+        trace.order = <int64_t*>order.data
+    trace.partition, trace.count, trace.capacity = &partition, partition.count, 1
+    trace.curve.scores = &job.scores
+    for index in range(partition.count):
+        if not partition.buckets[index].is_tie:
+            trace.capacity = max(trace.capacity, partition.buckets[index].size)
+    return run_trace(&trace, rows, Weights(partition.positive, partition.negative)), order
+
+
+def trace_table(cnp.ndarray positive not None, cnp.ndarray negative not None, int keep, int form):
+    """Return the columns of `run_trace`, in which the rows are the bits of int64."""
+    cdef Trace trace
+    cdef Py_ssize_t rows = cnp.PyArray_SIZE(positive)
+    cdef double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, rows)
+    cdef double* negatives = <double*>buffer_of(negative, cnp.NPY_DOUBLE, rows)
+    cdef Weights total = Weights(0, 0)
+    open_trace(&trace, keep, form, True)
+    trace.table = Table(NULL, positives, negatives, rows)
+    trace.count = (rows + STRETCH_ROWS - 1) // STRETCH_ROWS
+    if keep == KEEP_ROC_CORNERS:
+        total = Weights(sum_of(positives, rows), sum_of(negatives, rows))
+    return run_trace(&trace, rows, total)
