@@ -71,7 +71,7 @@ cdef inline void sort_in_halves(Sorter* sorter, Query rows) noexcept nogil:
 
 cdef inline void sort_query(Sorter* sorter, Query rows) noexcept nogil:
     cdef Query spare = Query(sorter.spare.keys, sorter.spare.gains, rows.size)
-    cdef Py_ssize_t i, row
+    cdef Py_ssize_t i
     if rows.size < 2:
         return
     if rows.size > LEAF_ROWS:
@@ -82,10 +82,9 @@ cdef inline void sort_query(Sorter* sorter, Query rows) noexcept nogil:
     if rows.size <= COUNTED_ROWS:
         place_by_counting(spare, rows)
         return
-    sort_leaf(&sorter.leaf, spare.keys, rows.size, key_range(spare.keys, rows.size))
+    sort_leaf(&sorter.leaf, spare.keys, rows.size, key_range(spare.keys, rows.size), rows.keys)
     for i in range(rows.size):
-        row = sorter.leaf.order[i] & sorter.leaf.index_mask
-        rows.keys[i], rows.gains[i] = spare.keys[row], spare.gains[row]
+        rows.gains[i] = spare.gains[sorter.leaf.order[i] & sorter.leaf.index_mask]
 
 
 cdef inline int64_t find_cut(Sorter* sorter, Py_ssize_t k, Py_ssize_t hands) noexcept nogil:

@@ -20,8 +20,7 @@ cdef struct Leaf:
     int32_t index_mask  # the low bits of an entry, which are an index into `keys`
     int32_t* order  # the result: one entry per key, from the least key up
     uint16_t* cells  # the counters of the counting sort
-    int32_t* spare32  # a value per key, for any step; it holds nothing between steps
-    int64_t* spare64  # likewise
+    int32_t* spare  # a value per key, for any step; it holds nothing between steps
 
 
 cdef inline Py_ssize_t padded_rows(Py_ssize_t capacity) noexcept nogil:
@@ -30,15 +29,14 @@ cdef inline Py_ssize_t padded_rows(Py_ssize_t capacity) noexcept nogil:
 
 
 cdef inline size_t leaf_bytes(Py_ssize_t capacity) noexcept nogil:
-    return 20 * padded_rows(capacity)
+    return 12 * padded_rows(capacity)
 
 
 cdef inline void open_leaf(Leaf* leaf, void* scratch, Py_ssize_t capacity) noexcept nogil:
     cdef Py_ssize_t room = padded_rows(capacity)
     leaf.order = <int32_t*>scratch
-    leaf.spare32 = leaf.order + room
-    leaf.cells = <uint16_t*>(leaf.spare32 + room)  # up to two per key
-    leaf.spare64 = <int64_t*>(leaf.cells + 2 * room)
+    leaf.spare = leaf.order + room
+    leaf.cells = <uint16_t*>(leaf.spare + room)  # up to two per key
 
 
 cdef inline int32_t leading_bits(int64_t key, int64_t gap, uint64_t low, int shift) noexcept nogil:
@@ -102,80 +100,82 @@ cdef inline void exchange_neighbours(
         order[size - 1] = even[pairs]
 
 
-cdef inline int64_t key_at(const Leaf* leaf, int32_t entry) noexcept nogil:
-    return leaf.keys[entry & leaf.index_mask]
-
-
-cdef inline void settle_cell(Leaf* leaf, int32_t* order, Py_ssize_t size) noexcept nogil:
+cdef inline void settle_cell(
+    Leaf* leaf, int32_t* order, int64_t* ordered, Py_ssize_t size
+) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef int32_t entry
-    cdef int64_t* cell_keys = leaf.spare64
+    cdef int64_t key
     if size > EXCHANGE_ROUNDS:
-        for i in range(size):
-            cell_keys[i] = key_at(leaf, order[i])
-        order_keys(leaf, cell_keys, size, key_range(cell_keys, size), order, True)
+        order_keys(leaf, ordered, size, key_range(ordered, size), order, ordered)
         return
     for i in range(1, size):
-        entry, j = order[i], i
-        while j and key_at(leaf, order[j - 1]) > key_at(leaf, entry):
-            order[j] = order[j - 1]
+        entry, key, j = order[i], ordered[i], i
+        while j and ordered[j - 1] > key:
+            order[j], ordered[j] = order[j - 1], ordered[j - 1]
             j -= 1
-        order[j] = entry
+        order[j], ordered[j] = entry, key
 
 
 cdef inline void settle_collisions(
-    Leaf* leaf, int32_t* order, Py_ssize_t size, int cell_shift
+    Leaf* leaf, int32_t* order, int64_t* ordered, Py_ssize_t size, int cell_shift
 ) noexcept nogil:
     """Order by whole keys each cell that the packed bits left out of order."""
     cdef Py_ssize_t i = 1, j, stop, first, settled = 0
-    cdef const int64_t* keys = leaf.keys
-    cdef int32_t cell, suspect, mask = leaf.index_mask
+    cdef uint64_t falls, before, key
+    cdef int32_t cell
     while i < size:
         stop = min(i + 32, size)
         if i + 32 <= size:
-            suspect = 0
-            for j in range(32):
-                suspect |= order[i + j] <= (order[i + j - 1] | mask)
-            if not suspect:
+            falls = 0
+            for j in range(32):  # SSE2 cannot compare 64 bits; only unlike signs can overflow
+                before, key = ordered[i + j - 1], ordered[i + j]
+                falls |= (key - before) | (key ^ before)
+            if not falls >> 63:
                 i = stop
         while i < stop:
-            if keys[order[i] & mask] < keys[order[i - 1] & mask]:
+            if ordered[i] < ordered[i - 1]:
                 cell, first = order[i] >> cell_shift, i
                 while first > settled and (order[first - 1] >> cell_shift) == cell:
                     first -= 1
                 while i < size and (order[i] >> cell_shift) == cell:
                     i += 1
-                settle_cell(leaf, order + first, i - first)
+                settle_cell(leaf, order + first, ordered + first, i - first)
                 settled = i
             i += 1
 
 
 cdef inline void order_keys(
-    Leaf* leaf, const int64_t* keys, Py_ssize_t size, KeyRange found, int32_t* order, bint reorder
+    Leaf* leaf, const int64_t* keys, Py_ssize_t size, KeyRange found, int32_t* order,
+    int64_t* ordered,
 ) noexcept nogil:
-    """Fill `order` for `keys`. To `reorder` is to take their indices from `order` itself."""
+    """Fill `order` and `ordered`. If `keys` are `ordered`, their indices are in `order`."""
     cdef int64_t gap = found.gap
     cdef uint64_t low = close_gap(found.low, gap), width = close_gap(found.high, gap) - low
     cdef int shift = leading_zeros(width | 1), cell_shift = 31 - bit_length(size - 1)
     cdef int32_t i, mask = leaf.index_mask
-    cdef int32_t* packed = leaf.spare32
+    cdef int32_t* packed = leaf.spare
     if gap:
         for i in range(<int32_t>size):
             packed[i] = (leading_bits(keys[i], gap, low, shift) & ~mask) | i
     else:
         for i in range(<int32_t>size):
             packed[i] = (leading_bits(keys[i], 0, low, shift) & ~mask) | i
-    if reorder:
+    if keys == ordered:
         for i in range(<int32_t>size):
             packed[i] = (packed[i] & ~mask) | (order[i] & mask)
     cdef Py_ssize_t cells = (leading_bits(found.high, gap, low, shift) >> cell_shift) + 1
     cdef Py_ssize_t fullest = place_by_cell(packed, size, cell_shift, cells, leaf.cells, order)
-    exchange_neighbours(order, size, min(fullest, EXCHANGE_ROUNDS), leaf.spare32)
-    settle_collisions(leaf, order, size, cell_shift)
+    exchange_neighbours(order, size, min(fullest, EXCHANGE_ROUNDS), leaf.spare)
+    keys = leaf.keys
+    for i in range(<int32_t>size):
+        ordered[i] = keys[<uint32_t>(order[i] & mask)]
+    settle_collisions(leaf, order, ordered, size, cell_shift)
 
 
 cdef inline void sort_leaf(
-    Leaf* leaf, const int64_t* keys, Py_ssize_t size, KeyRange found
+    Leaf* leaf, const int64_t* keys, Py_ssize_t size, KeyRange found, int64_t* ordered
 ) noexcept nogil:
+    """Fill `leaf.order`, and write the sorted keys to `ordered`."""
     leaf.keys, leaf.index_mask = keys, (1 << bit_length(size - 1)) - 1
-    order_keys(leaf, keys, size, found, leaf.order, False)
+    order_keys(leaf, keys, size, found, leaf.order, ordered)

@@ -28,12 +28,10 @@ cdef inline void claim_sorter(
 cdef inline void append_leaf(Sorter* sorter, Rows rows, KeyRange found) noexcept nogil:
     cdef Rows out = rows_at(sorter.ordered, sorter.ordered.size, sorter.ordered.size, 0)
     cdef uint8_t* is_positive = sorter.is_positive + sorter.ordered.size
-    sort_leaf(&sorter.leaf, rows.keys, rows.size, found)
+    sort_leaf(&sorter.leaf, rows.keys, rows.size, found, out.keys)
     cdef const int32_t* order = sorter.leaf.order
     cdef int32_t mask = sorter.leaf.index_mask, negatives = rows.negatives
     cdef Py_ssize_t i
-    for i in range(rows.size):
-        out.keys[i] = rows.keys[order[i] & mask]
     if rows.payload:
         for i in range(rows.size):
             out.payload[i] = rows.payload[order[i] & mask]

@@ -11,7 +11,7 @@ from _fastmetrics.common.bits cimport bit_length
 from _fastmetrics.common.columns cimport BLOCK, Column
 from _fastmetrics.sort.index cimport Index, cell_bytes, fill_index, find_cells, search_index
 from _fastmetrics.sort.keys cimport KeyRange, key_range, load_keys
-from _fastmetrics.sort.leaf cimport LEAF_ROWS, Leaf, key_at, leaf_bytes, open_leaf, sort_leaf
+from _fastmetrics.sort.leaf cimport LEAF_ROWS, Leaf, leaf_bytes, open_leaf, sort_leaf
 
 cdef enum:
     MAX_BUCKETS = 8192  # the sample must fit a leaf, and a stream's number 16 bits
@@ -57,18 +57,19 @@ cdef inline cnp.ndarray choose_splitters(
     cdef Py_ssize_t count = wanted - 1, size = wanted * per_bucket
     cdef int cell_bits = min(bit_length(CELLS_PER_BUCKET * wanted - 1), 17)
     cdef cnp.ndarray memory = empty(8 * wanted + cell_bytes(cell_bits), cnp.NPY_UINT8)
-    cdef cnp.ndarray scratch = empty(leaf_bytes(size) + 8 * size, cnp.NPY_UINT8)
+    cdef cnp.ndarray scratch = empty(leaf_bytes(size) + 16 * size, cnp.NPY_UINT8)
     cdef int64_t* sample = <int64_t*>(scratch.data + leaf_bytes(size))
+    cdef int64_t* ordered = sample + size
     cdef Leaf leaf
     open_leaf(&leaf, scratch.data, size)
     sample_keys(scores, size, sample)
     cdef KeyRange sampled = key_range(sample, size)
-    sort_leaf(&leaf, sample, size, sampled)
+    sort_leaf(&leaf, sample, size, sampled, ordered)
     splitters.keys = <int64_t*>memory.data
     splitters.entries = <uint16_t*>(splitters.keys + wanted)
     splitters.search_steps = 0
     for i in range(count):
-        splitters.keys[i] = key_at(&leaf, leaf.order[(i + 1) * per_bucket])
+        splitters.keys[i] = ordered[(i + 1) * per_bucket]
     if fill_index(splitters, count, sampled, cell_bits) > 3:
         count = isolate_ties(splitters.keys, count)
         splitters.search_steps = bit_length(fill_index(splitters, count, sampled, cell_bits))

@@ -14,7 +14,7 @@ from _fastmetrics.sort.buckets cimport (
 from _fastmetrics.sort.job cimport Rows, weights_of
 from _fastmetrics.sort.ordering cimport Sorter, claim_sorter, sort_given
 from _fastmetrics.sort.points cimport (
-    AS_DET, AS_PRECISION, AS_TABLE, KEEP_ROC_CORNERS, Curve, Stretch, Weights,
+    AS_DET, AS_PRECISION, AS_TABLE, KEEP_ALL, KEEP_ROC_CORNERS, Curve, Stretch, Weights,
     join_stretches, mark_corners_in_turn, mark_points, write_points,
 )
 from _fastmetrics.sort.tabulate cimport Table, claim_table, tabulate
@@ -80,6 +80,15 @@ cdef inline Table read_stretch(
     return table
 
 
+cdef inline void count_keys(Stretch* stretch, const Bucket* bucket, Rows ordered) noexcept nogil:
+    """All that `mark_points` would find where each distinct key is a point."""
+    cdef Py_ssize_t i, keys = bucket.size > 0
+    for i in range(1, 0 if bucket.is_tie else bucket.size):
+        keys += ordered.keys[i] != ordered.keys[i - 1]
+    stretch.rows = stretch.points = keys
+    stretch.own = Weights(bucket.positive, bucket.negative)
+
+
 cdef inline void mark_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
     cdef Trace* trace = <Trace*>context
     cdef Py_ssize_t index, first = task * BUCKETS_PER_TASK
@@ -94,6 +103,9 @@ cdef inline void mark_task(void* context, Py_ssize_t task, void* scratch) noexce
             sort_bucket(trace, &tracer.sorter, index)
             if trace.order:
                 gather_payload(trace.partition, index, trace.order + stretch.first_row)
+            if trace.curve.keep == KEEP_ALL and not trace.curve.weighted:
+                count_keys(stretch, trace.partition.buckets + index, tracer.sorter.ordered)
+                continue
         mark_points(
             &trace.curve, stretch, read_stretch(trace, &tracer, index, True),
             trace.marks + stretch.first_row,
