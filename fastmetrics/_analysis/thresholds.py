@@ -1,23 +1,36 @@
 """Choose a threshold in one call."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fastmetrics._engine.checks import check_scores
-from fastmetrics._engine.sorting import tabulate_with_order
+from fastmetrics._engine.sorting import tabulate_at_positives, tabulate_with_order
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._inputs.batches import Arguments, flatten_weights
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.options import Data, check_flag
 from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.of_curves import SCORES
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Task
+from fastmetrics._sums.score_table import as_bins
+from fastmetrics._sums.scores import ScoreSums
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.points import OperatingPoints
 from fastmetrics._tables.search import Search, check_cost, read_price
+
+
+class _CurveAtPositives(ThresholdCurve):
+    """Takes one batch without ordering its negative rows, and is good only for a search."""
+
+    def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
+        is_positive, scores, _ = rows.ranked()
+        table = tabulate_at_positives(is_positive, scores, rows.score_name)
+        return {SCORES: ScoreSums(None, parts=([as_bins(table)],))}
 
 
 def best_threshold(
@@ -59,6 +72,11 @@ def best_threshold(
         return _best_per_label(rows, search)
     curve = ThresholdCurve(pos_label=pos_label, ignore_label=ignore_label)
     rows = curve._read_rows(y_true, y_score, sample_weight)
+    if rows.weights is None and not per_row and search.ends_at_a_positive():
+        with suppress(ValueError):  # the whole table words the error
+            short = _CurveAtPositives(pos_label=pos_label, ignore_label=ignore_label)
+            short._add(rows)
+            return short._best(search)
     curve._add(rows, at_once=True)
     return curve._best(search, _total_costs(rows, cost) if cost and per_row and rows.size else None)
 

@@ -23,7 +23,8 @@ def set_num_threads(n: int | None) -> None:
     """Limit the threads of each call in this process. None restores the default.
 
     The default is `FASTMETRICS_NUM_THREADS`, else `OMP_NUM_THREADS`, else every core that the
-    process may use. Results have the same bits on any number of threads.
+    process may use, up to a container's CPU quota. Results have the same bits on any number of
+    threads.
     """
     pool.limit = None if n is None else check_integer("n", n, 1)
 

@@ -221,9 +221,23 @@ def place_in_runs(is_positive: Array, scores: Array, name: str = "y_score") -> t
     found = dispatch.kernels.tabulate_runs(is_positive, keys, True, True)
     if found is None:
         raise refusal(scores, name, None, MASKED)
-    columns, runs = found
+    counts, runs = found
     assert runs is not None
-    return columns[:2], runs
+    return counts, runs
+
+
+def tabulate_at_positives(is_positive: Array, scores: Array, name: str) -> ThresholdTable:
+    """A short table whose running counts are right at each score that has a positive row.
+
+    Only those rows have a threshold. The others hold nothing, or negative rows.
+    """
+    if scores.itemsize > 8:
+        return tabulate(is_positive, scores, None, name, True)
+    found = dispatch.kernels.tabulate_runs(is_positive, scores, False, True)
+    if found is None:
+        raise refusal(scores, name, None, MASKED)
+    positive, negative, thresholds = found[0]
+    return ThresholdTable(_restore(thresholds, scores), positive, negative)
 
 
 def columns_of(matrix: Array) -> Iterator[Array]:

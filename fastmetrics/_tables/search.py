@@ -52,10 +52,12 @@ class Search:
         self.metric: Metric | None = None
         self.function = metric if callable(metric) else None
         self.is_cost, self.higher_is_better = cost is not None, cost is None
+        self._is_monotone = False  # whether a further false positive never helps
         if cost is not None:
             check_cost(cost)
             prices = {cell: read_price(cell, price) for cell, price in cost.items()}
             self.function = lambda **cells: sum(cells[cell] * prices[cell] for cell in prices)
+            self._is_monotone = prices.get("fp", 0) >= prices.get("tn", 0)
         elif not callable(metric):
             default = "f1" if beta is None else "fbeta"
             name = default if metric is None else metric
@@ -64,6 +66,7 @@ class Search:
             if self.metric.source.key != COUNTS:
                 raise ValueError(f"metric must be one of counts, which {self.metric.name} is not.")
             self.higher_is_better = self.metric.higher_is_better
+            self._is_monotone = self.metric.is_monotone and self.metric.average in _PLAIN
 
         shares = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
         for name, share in shares.items():
@@ -79,6 +82,17 @@ class Search:
             if not self.constraints:
                 raise ValueError("confidence needs a constraint to hold, such as min_precision.")
 
+    def ends_at_a_positive(self) -> bool:
+        """Whether, without weights, the best point flags nothing or has a positive row's score.
+
+        Any other is no better than the last of those above it, unless flagging nothing is undefined.
+        """
+        if not self._is_monotone or self.confidence:
+            return False
+        one, zero = np.ones(1), np.zeros(1)
+        has_empty_floor = any(c.is_floor and not c.limit for c in self.constraints)
+        return not has_empty_floor and not np.isnan(self._values(Counts(one, zero, one, zero))[0])
+
     def run(
         self, table: ThresholdTable, weighted: bool, has_fractions: bool, values: Array | None
     ) -> tuple[int, float, Array]:
@@ -88,8 +102,7 @@ class Search:
         if self.confidence and has_fractions:
             raise ValueError("confidence needs counts of rows, but sample_weight has fractions.")
         kept = None
-        is_monotone = self.metric and self.metric.is_monotone and self.metric.average in _PLAIN
-        if is_monotone and not self.confidence and not weighted:
+        if self._is_monotone and values is None and not self.confidence and not weighted:
             # The inside of a run of negatives is never better than its start.
             tp, fp, kept = table.accumulate_rows(Keep.RECALL_CHANGES)
             counts = counts_of_rows(tp, fp)

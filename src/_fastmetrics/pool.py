@@ -3,6 +3,7 @@
 OpenMP is avoided: libgomp hangs after `fork`, and a second runtime beside PyTorch's can crash.
 """
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,6 +17,26 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 limit: int | None = None
+
+
+def _read_words(path: str) -> list[str]:
+    try:
+        with open(path, encoding="ascii") as file:
+            return file.read().split()
+    except OSError:
+        return []
+
+
+def _quota_cores(root: str = "/sys/fs/cgroup") -> int | None:
+    """The cores that a container's CPU quota is worth, from version 2 or 1 of Linux's cgroups."""
+    words = _read_words(f"{root}/cpu.max") or [
+        word
+        for name in ("quota", "period")
+        for word in _read_words(f"{root}/cpu/cpu.cfs_{name}_us")
+    ]
+    if len(words) != 2 or not all(word.isdecimal() and int(word) for word in words):
+        return None  # no quota is written "max" or "-1"
+    return math.ceil(int(words[0]) / int(words[1]))
 
 
 def _usable_cores() -> int:
@@ -34,7 +55,7 @@ def _default_threads() -> int:
             return min(int(text), cores)
         if text and variable == "FASTMETRICS_NUM_THREADS":
             raise ValueError(f"{variable} must be a positive integer, not {text!r}.")
-    return cores
+    return min(cores, _quota_cores() or cores)
 
 
 def num_threads() -> int:

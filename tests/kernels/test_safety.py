@@ -200,6 +200,7 @@ def test_calls_leak_nothing(rows, size, calls):
 )
 def test_thread_settings(monkeypatch, values, expected):
     monkeypatch.setattr(pool, "_usable_cores", lambda: 6)
+    monkeypatch.setattr(pool, "_quota_cores", lambda: None)
     monkeypatch.setattr(pool, "_default_threads", pool._default_threads.__wrapped__)
     for variable, value in zip(VARIABLES, values, strict=True):
         monkeypatch.setenv(variable, value)
@@ -212,6 +213,33 @@ def test_thread_settings(monkeypatch, values, expected):
         fm.get_num_threads()
     with pytest.raises(ValueError, match="at least 1"):
         fm.set_num_threads(0)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, 6),
+        ({"cpu.max": "max 100000\n"}, 6),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu.max": "5000 100000\n"}, 1),
+        ({"cpu.max": "900000 100000\n"}, 6),
+        ({"cpu.max": "100000 0\n"}, 6),
+        ({"cpu/cpu.cfs_quota_us": "200000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 6),
+        ({"cpu/cpu.cfs_quota_us": "200000\n"}, 6),
+    ],
+)
+def test_default_threads_stay_within_a_cpu_quota(monkeypatch, tmp_path, files, expected):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(pool, "_usable_cores", lambda: 6)
+    monkeypatch.setattr(pool, "_quota_cores", partial(pool._quota_cores, str(tmp_path)))
+    for variable in VARIABLES:
+        monkeypatch.delenv(variable, raising=False)
+    assert pool._default_threads.__wrapped__() == expected
+    monkeypatch.setenv(VARIABLES[0], "5")
+    assert pool._default_threads.__wrapped__() == 5
 
 
 def test_threads_start_only_for_large_input_and_when_allowed():

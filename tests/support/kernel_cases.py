@@ -201,10 +201,13 @@ def tabulate_runs(rng, rows, kind=None):
     y, scores = mask(rng, rows), SCORES[kind or pick(rng, list(SCORES))](rng, rows)
     if scores.dtype.kind == "f" and rng.random() < 0.3:
         scores = np.where(mask(rng, rows), -np.inf, scores)
-    columns, runs = run("tabulate_runs", y, awkward(rng, scores, False), True, True)
-    twins.check_runs(y, scores, columns[:2], runs)
-    assert_array_equal(_scores_of(columns[2], scores)[runs[y]], scores[y])
-    assert _bits(run("tabulate_runs", y, scores, False, True)) == _bits((columns, None))
+    twins.check_runs(y, scores, *run("tabulate_runs", y, awkward(rng, scores, False), True, True))
+    short = run("tabulate_runs", y, scores, False, True)[0]
+    thresholds, *sums = twins.tabulate_scores(y, scores, None)
+    found, expected = short[0] > 0, sums[0] > 0
+    assert_array_equal(_scores_of(short[2], scores)[found], thresholds[expected])
+    assert_array_equal(short[:2].cumsum(axis=1)[:, found], np.cumsum(sums, axis=1)[:, expected])
+    assert short[:2].sum() == rows
     assert run("tabulate_runs", y, spoiled(rng, scores, [np.nan, np.inf]), True, True) is None
 
 

@@ -49,7 +49,7 @@ cdef inline void bin_task(void* context, Py_ssize_t piece, void* _scratch) noexc
     cdef const double* others
     cdef const double* weights = spare_weights
     cdef double* cell
-    cdef double[4] amounts
+    cdef double[4 * BLOCK] amounts
     cdef int64_t levels = job.levels, way_mask = (1 << job.way_bits) - 1
     cdef double weight, value, other
     for i in range(BLOCK):
@@ -63,10 +63,12 @@ cdef inline void bin_task(void* context, Py_ssize_t piece, void* _scratch) noexc
         find_bins(job, values, size, bins)
         for i in range(size):
             bins[i] |= (i & way_mask) << levels
+        for i in range(size):  # apart from the additions, which would wait for these stores
+            weight, value, other = weights[i], values[i], others[i]
+            amounts[4 * i], amounts[4 * i + 1] = weight, weight * value
+            amounts[4 * i + 2], amounts[4 * i + 3] = weight * other, weight * value * other
         for i in range(size):
-            cell, weight, value, other = sums + 4 * bins[i], weights[i], values[i], others[i]
-            amounts[0], amounts[1] = weight, weight * value
-            amounts[2], amounts[3] = weight * other, weight * value * other
+            cell = sums + 4 * bins[i]
             for j in range(4):
-                cell[j] += amounts[j]
+                cell[j] += amounts[4 * i + j]
         start += size

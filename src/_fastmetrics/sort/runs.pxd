@@ -1,6 +1,6 @@
-# Write out the table of runs, and find each row's run.
+# Write out the runs of unweighted rows: with each row's run, or as a short threshold table.
 #
-# Every bucket has room for as many runs as its positives could make, so ties leave empty runs. A
+# Every bucket has room for as many runs as its positives could make, so ties leave empty ones. A
 # row's run replaces its key in the partition. Each piece then retraces its scatter to collect them.
 
 from libc.stdint cimport int64_t, uint16_t
@@ -17,27 +17,35 @@ from _fastmetrics.sort.tabulate cimport Table
 cdef struct RunsJob:
     const Partition* partition  # the rows
     Py_ssize_t capacity  # the most positives that one thread must hold
-    Py_ssize_t* starts  # each bucket's first run, then the end of the last
-    Table table  # the result, with the bits of scores for keys
-    int64_t* run_of_row  # a further result, or NULL
+    Py_ssize_t* starts  # each bucket's first place in the table, then the end of the last
+    Table table  # the result
+    int64_t* run_of_row  # a further result; if NULL, the table joins pairs of runs and has scores
 
 
-cdef inline void write_runs(
-    const RunsJob* job, const Ranker* ranker, Py_ssize_t bucket
-) noexcept nogil:
+cdef inline void join_pairs(const RunsJob* job, Ranker* ranker, Py_ssize_t bucket) noexcept nogil:
+    """Move the negatives above each of the positives' scores down to it, and write the scores."""
     cdef const Partition* partition = job.partition
-    cdef Py_ssize_t i, start = job.starts[bucket], size = ranker.runs.size
-    cdef size_t unused_bytes = 8 * (job.starts[bucket + 1] - start - size)
-    cdef int64_t* keys = job.table.keys + start
-    keys[0] = partition.splitters.keys[bucket] if partition.buckets[bucket].is_tie else 0
-    for i in range(size // 2):
-        keys[2 * i] = keys[2 * i + 1] = ranker.index.keys[i]
-    restore_scores(&partition.job.scores, keys, size, keys)
-    memcpy(job.table.positive + start, ranker.runs.positive, 8 * size)
-    memcpy(job.table.negative + start, ranker.runs.negative, 8 * size)
-    memset(keys + size, 0, unused_bytes)
-    memset(job.table.positive + start + size, 0, unused_bytes)
-    memset(job.table.negative + start + size, 0, unused_bytes)
+    cdef int64_t* keys = job.table.keys + job.starts[bucket]
+    cdef Table* runs = &ranker.runs
+    cdef Py_ssize_t i
+    memset(keys, 0, 8 * (job.starts[bucket + 1] - job.starts[bucket]))
+    if partition.buckets[bucket].is_tie:
+        restore_scores(&partition.job.scores, partition.splitters.keys + bucket, 1, keys)
+    if runs.size == 1:
+        return
+    runs.size //= 2
+    restore_scores(&partition.job.scores, ranker.index.keys, runs.size - 1, keys)
+    for i in range(runs.size):
+        runs.positive[i] = runs.positive[2 * i + 1]
+        runs.negative[i] = runs.negative[2 * i] + runs.negative[2 * i + 1]
+
+
+cdef inline void write_runs(const RunsJob* job, Table runs, Py_ssize_t bucket) noexcept nogil:
+    cdef Py_ssize_t start = job.starts[bucket], unused = job.starts[bucket + 1] - start - runs.size
+    memcpy(job.table.positive + start, runs.positive, 8 * runs.size)
+    memcpy(job.table.negative + start, runs.negative, 8 * runs.size)
+    memset(job.table.positive + start + runs.size, 0, 8 * unused)
+    memset(job.table.negative + start + runs.size, 0, 8 * unused)
 
 
 cdef inline void place_other_rows(
@@ -66,9 +74,11 @@ cdef inline void runs_task(void* context, Py_ssize_t task, void* scratch) noexce
     for bucket in range(first, min(first + BUCKETS_PER_TASK, job.partition.count)):
         first_run = job.starts[bucket] if job.run_of_row else -1
         rank_bucket(&ranker, job.partition, bucket, True, first_run)
-        write_runs(job, &ranker, bucket)
         if job.run_of_row:
             place_other_rows(job, &ranker, bucket)
+        else:
+            join_pairs(job, &ranker, bucket)
+        write_runs(job, ranker.runs, bucket)
 
 
 cdef inline void collect_task(void* context, Py_ssize_t piece, void* scratch) noexcept nogil:

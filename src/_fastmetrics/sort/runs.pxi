@@ -16,10 +16,11 @@ from _fastmetrics.tasks cimport run_tasks
 def tabulate_runs(
     cnp.ndarray is_positive not None, cnp.ndarray scores not None, bint places_rows, bint masks
 ):
-    """Return ([positives, negatives, scores] per run, each row's run or None), or None if bad.
+    """Return (a table's columns, each row's run or None), or None for bad data.
 
-    A run is one score that has a positive row, or negative rows that no such score lies among. It
-    may be empty. Only a run with a positive row has a score, as in `trace_scores`.
+    If it `places_rows`, the table has the positives and negatives per run. Otherwise it has a row
+    for each score of a positive, with the negatives from there to the one above, and a third column
+    of scores as in `trace_scores`. Its other rows hold only negatives or nothing, and no score.
     """
     cdef SortJob rows
     cdef Partition partition
@@ -27,7 +28,7 @@ def tabulate_runs(
     cdef RunsJob job
     open_sort(&rows, is_positive, scores, None, masks)
     open_partition(&partition, &rows)
-    cdef Py_ssize_t bucket, positives, size = rows.scores.size
+    cdef Py_ssize_t bucket, positives, room, size = rows.scores.size
     cdef cnp.ndarray streams, run_of_row = None
     job.run_of_row = NULL
     if places_rows:
@@ -42,9 +43,10 @@ def tabulate_runs(
     for bucket in range(partition.count):
         positives = rows_to_sort(partition.buckets + bucket, True)
         job.capacity = max(job.capacity, positives)
-        job.starts[bucket + 1] = job.starts[bucket] + (2 * positives + 2 if positives else 1)
+        room = 2 * positives + 2 if places_rows and positives else positives + 1
+        job.starts[bucket + 1] = job.starts[bucket] + room
     cdef Py_ssize_t runs = job.starts[partition.count]
-    cdef cnp.ndarray table = empty(3 * runs, cnp.NPY_DOUBLE)
+    cdef cnp.ndarray table = empty((2 if places_rows else 3) * runs, cnp.NPY_DOUBLE)
     cdef double* columns = <double*>table.data
     job.table = Table(<int64_t*>columns + 2 * runs, columns, columns + runs, runs)
     cdef size_t scratch_bytes = 0
@@ -52,4 +54,4 @@ def tabulate_runs(
     run_tasks(runs_task, &job, count_tasks(partition.count), size, scratch_bytes)
     if places_rows:
         run_tasks(collect_task, &job, partition.pieces, size, 2 * partition.count * sizeof(void*))
-    return table.reshape(3, runs), run_of_row
+    return table.reshape(-1, runs), run_of_row

@@ -39,10 +39,12 @@ cdef inline void summary_task(void* context, Py_ssize_t task, void* scratch) noe
     cdef SummaryJob* job = <SummaryJob*>context
     cdef Py_ssize_t bucket, first = task * BUCKETS_PER_TASK
     cdef size_t address = <size_t>scratch
+    cdef Sweep sweep = job.sweeps[task]  # which shares its cache lines with other threads
     cdef Ranker ranker
     claim_ranker(&ranker, &address, job.capacity, job.partition.job.carries)
     for bucket in range(first, min(first + BUCKETS_PER_TASK, job.partition.count)):
-        sweep_bucket(job.sweeps + task, &ranker, job.partition, bucket)
+        sweep_bucket(&sweep, &ranker, job.partition, bucket)
+    job.sweeps[task] = sweep
 
 
 cdef inline size_t claim_segment(

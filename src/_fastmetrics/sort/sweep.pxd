@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, frexp, ldexp
 
 from _fastmetrics.common.columns cimport BLOCK, count_blocks
+from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
 from _fastmetrics.common.sums cimport sum_of
 
 cdef struct Sweep:
@@ -17,6 +18,13 @@ cdef struct Summary:  # also a row of four float64
     double roc_area  # up to the greatest false positive rate asked for
     double average_precision  # meaningful only if it was asked for
     double positives, negatives  # the weight of each class
+
+cdef struct TableSweep:
+    const double* positive  # a column of the table
+    const double* negative  # the other
+    Py_ssize_t size  # in rows
+    Py_ssize_t pieces  # that threads share
+    Sweep[MAX_PIECES] sweeps  # of each
 
 
 cdef inline double scale_for(double total) noexcept nogil:
@@ -102,6 +110,23 @@ cdef inline Summary summarize_rows(
     )
     sweep_rows(&sweep, positive, negative, size)
     return finish_sweep(&sweep)
+
+
+cdef inline void weigh_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef TableSweep* job = <TableSweep*>context
+    cdef Py_ssize_t start = piece_start(job.size, job.pieces, piece)
+    cdef Py_ssize_t size = piece_start(job.size, job.pieces, piece + 1) - start
+    job.sweeps[piece].tp = sum_of(job.positive + start, size)
+    job.sweeps[piece].fp = sum_of(job.negative + start, size)
+
+
+cdef inline void sweep_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef TableSweep* job = <TableSweep*>context
+    cdef Py_ssize_t start = piece_start(job.size, job.pieces, piece)
+    cdef Py_ssize_t size = piece_start(job.size, job.pieces, piece + 1) - start
+    cdef Sweep sweep = job.sweeps[piece]  # which shares its cache lines with other threads
+    sweep_rows(&sweep, job.positive + start, job.negative + start, size)
+    job.sweeps[piece] = sweep
 
 
 cdef inline tuple summary_tuple(Summary summary):

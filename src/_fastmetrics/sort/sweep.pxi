@@ -3,18 +3,32 @@
 cimport numpy as cnp
 
 from _fastmetrics.common.arrays cimport buffer_of, zeros
-from _fastmetrics.sort.sweep cimport Summary, summarize_rows, summary_tuple
+from _fastmetrics.common.pieces cimport PIECE_ROWS, count_pieces
+from _fastmetrics.sort.sweep cimport (
+    Summary, Sweep, TableSweep, join_sweeps, start_sweep, summarize_rows, summary_tuple, sweep_task,
+    weigh_task,
+)
+from _fastmetrics.tasks cimport run_tasks
 
 
 def summarize_table(cnp.ndarray positive not None, cnp.ndarray negative not None, double max_fpr):
     """Return (ROC area up to `max_fpr`, average precision, positives, negatives)."""
-    cdef Py_ssize_t size = cnp.PyArray_SIZE(positive)
-    cdef const double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, size)
-    cdef const double* negatives = <double*>buffer_of(negative, cnp.NPY_DOUBLE, size)
-    cdef Summary summary
-    with nogil:
-        summary = summarize_rows(positives, negatives, size, max_fpr, True)
-    return summary_tuple(summary)
+    cdef TableSweep job
+    cdef Py_ssize_t piece, size = cnp.PyArray_SIZE(positive)
+    cdef double tp = 0, fp = 0
+    job.positive = <double*>buffer_of(positive, cnp.NPY_DOUBLE, size)
+    job.negative = <double*>buffer_of(negative, cnp.NPY_DOUBLE, size)
+    job.size, job.pieces = size, count_pieces(size, PIECE_ROWS)
+    run_tasks(weigh_task, &job, job.pieces, size, 0)
+    for piece in range(job.pieces):  # from each piece's own weight to that above it
+        job.sweeps[piece].tp, tp = tp, tp + job.sweeps[piece].tp
+        job.sweeps[piece].fp, fp = fp, fp + job.sweeps[piece].fp
+    cdef Sweep sweep = start_sweep(tp, fp, max_fpr, True)
+    for piece in range(job.pieces):
+        sweep.tp, sweep.fp = job.sweeps[piece].tp, job.sweeps[piece].fp
+        job.sweeps[piece] = sweep
+    run_tasks(sweep_task, &job, job.pieces, size, 0)
+    return summary_tuple(join_sweeps(job.sweeps, job.pieces))
 
 
 def summarize_tables(cnp.ndarray tables not None, bint with_precision):
