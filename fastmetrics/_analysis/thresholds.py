@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics._engine.binning import Bins
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import tabulate_at_positives, tabulate_with_order
 from fastmetrics._formulas.counts import Counts
@@ -16,8 +17,7 @@ from fastmetrics._inputs.options import Data, check_flag
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_curves import SCORES
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import Task
-from fastmetrics._sums.score_table import as_bins
+from fastmetrics._predictions.task import Task, WeightType
 from fastmetrics._sums.scores import ScoreSums
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.points import OperatingPoints
@@ -30,7 +30,7 @@ class _CurveAtPositives(ThresholdCurve):
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         is_positive, scores, _ = rows.ranked()
         table = tabulate_at_positives(is_positive, scores, rows.score_name)
-        return {SCORES: ScoreSums(None, parts=([as_bins(table)],))}
+        return {SCORES: ScoreSums(None, parts=([Bins(table, table.thresholds)],))}
 
 
 def best_threshold(
@@ -47,6 +47,7 @@ def best_threshold(
     confidence: float | None = None,
     pos_label: object = None,
     sample_weight: Data = None,
+    weight_type: WeightType = "sampling",
     ignore_label: object = None,
     multilabel: bool = False,
 ) -> Any:
@@ -67,14 +68,16 @@ def best_threshold(
     if multilabel:
         if per_row or pos_label is not None:
             raise ValueError("A multilabel search takes no pos_label, and no cost per row.")
-        task = Task.read(ignore_label=ignore_label, score_type="raw", multilabel=True)
+        task = Task.read(
+            ignore_label=ignore_label, score_type="raw", multilabel=True, weight_type=weight_type
+        )
         rows = Predictions(task, Arguments(y_true, None, y_score, sample_weight))
         return _best_per_label(rows, search)
-    curve = ThresholdCurve(pos_label=pos_label, ignore_label=ignore_label)
+    curve = ThresholdCurve(pos_label=pos_label, ignore_label=ignore_label, weight_type=weight_type)
     rows = curve._read_rows(y_true, y_score, sample_weight)
     if rows.weights is None and not per_row and search.ends_at_a_positive():
         with suppress(ValueError):  # the whole table words the error
-            short = _CurveAtPositives(pos_label=pos_label, ignore_label=ignore_label)
+            short = _CurveAtPositives(**curve._options())
             short._add(rows)
             return short._best(search)
     curve._add(rows, at_once=True)
@@ -91,7 +94,13 @@ def _best_per_label(rows: Predictions, search: Search) -> OperatingPoints:
         kept = slice(None) if counted is None else counted
         weights = None if rows.weights is None else rows.weights[kept]
         try:
-            curve = ThresholdCurve(is_positive[kept], scores[kept], sample_weight=weights)
+            curve = ThresholdCurve(
+                is_positive[kept],
+                scores[kept],
+                sample_weight=weights,
+                weight_type=rows.task.weight_type,
+            )
+            curve._state = curve._state._replace(has_cells=rows.has_cells)
             points.append(curve._best(search))
         except ValueError as error:
             raise ValueError(f"For the label {label!r}: {error}") from None

@@ -46,6 +46,34 @@ def test_sort_of_hard_scores(kind):
         kernel_cases.tabulate_runs(np.random.default_rng([seed, len(kind)]), rows, kind)
 
 
+@pytest.mark.parametrize("kind", SCORES)
+def test_a_search_at_the_positives_finds_what_the_whole_table_would(kind):
+    rng = np.random.default_rng(len(kind))
+    y, scores = rng.random(40_000) < rng.choice([0.001, 0.1, 0.7]), SCORES[kind](rng, 40_000)
+    curve = fm.ThresholdCurve(y, scores)
+    for options in (
+        {},
+        {"metric": "mcc"},
+        {"metric": "accuracy", "min_recall": 0.3},
+        {"metric": "recall", "max_fpr": 0.01},
+        {"cost": {"fp": 1, "fn": 9}},
+    ):
+        found, expected = fm.best_threshold(y, scores, **options), curve.best_threshold(**options)
+        assert (found.threshold, found.value) == (expected.threshold, expected.value)
+        assert found.matrix == expected.matrix
+
+
+@pytest.mark.parametrize("weights", ["none", "whole", "balanced", "random"])
+def test_a_long_roc_curve_has_the_corners_of_scikit_learn(weights):
+    rng = np.random.default_rng(0)
+    y, scores, w = rng.random(100_000) < 0.1, rng.random(100_000), rng.random(100_000)
+    w = {"whole": w // 0.5, "balanced": 0.5 / np.where(y, y.mean(), 1 - y.mean()), "random": w}
+    expected = metrics.roc_curve(y, scores, sample_weight=w.get(weights))
+    curve = fm.ThresholdCurve(y, scores, sample_weight=w.get(weights))
+    close(fm.roc_curve(y, scores, sample_weight=w.get(weights)), expected)
+    close(curve.roc(drop_intermediate=True), expected)
+
+
 def test_sort_with_many_buckets():
     rng = np.random.default_rng(0)
     positives = (constants.MANY_BUCKETS + 50) * constants.BUCKET_ROWS // 10

@@ -63,6 +63,15 @@ def test_ranking_needs_at_most_12_bytes_a_row(rows, kind):
         assert peak_bytes(partial(function, rows[0], scores)) <= 12 * ROWS
 
 
+@pytest.mark.parametrize("kind", ["uniform", "float32", "few values", "one heavy tie"])
+def test_a_curve_needs_at_most_12_bytes_a_row_beside_itself(rows, kind):
+    fm.set_num_threads(2)
+    y, scores = rows[2] < 0.1, SCORES[kind](np.random.default_rng(1), ROWS)
+    for function in (fm.roc_curve, fm.precision_recall_curve, fm.det_curve):
+        output = sum(column.nbytes for column in function(y, scores))
+        assert peak_bytes(partial(function, y, scores)) <= output + 12 * ROWS
+
+
 def test_memory_grows_with_the_classes_and_not_their_square():
     ids = np.arange(200_000)
     for function in (
