@@ -59,8 +59,7 @@ class ThresholdTable(NamedTuple):
         self, keep: Keep, coordinates: Coordinates = Coordinates.COUNTS
     ) -> tuple[Array, Array, Array | None]:
         """Like `accumulate`, but with the numbers of the rows kept, or None for all."""
-        found = dispatch.kernels.trace_table(self.positive, self.negative, keep, coordinates)
-        return found[0], found[1], found[2, 1:].view(np.int64) if len(found) == 3 else None
+        return dispatch.kernels.trace_table(self.positive, self.negative, keep, coordinates)
 
     def accumulate(
         self, keep: Keep = Keep.ALL, coordinates: Coordinates = Coordinates.COUNTS
@@ -74,7 +73,7 @@ class ThresholdTable(NamedTuple):
 
     def count_unflagged(self) -> tuple[Array, Array]:
         """Return (fn, tn) beside `accumulate()`, summed from below to keep small weights."""
-        fn, tn = dispatch.kernels.trace_table(
+        fn, tn, _ = dispatch.kernels.trace_table(
             self.positive[::-1].copy(), self.negative[::-1].copy(), Keep.ALL, Coordinates.COUNTS
         )
         return fn[::-1], tn[::-1]
@@ -95,13 +94,12 @@ class UnsortedRows(NamedTuple):
         found = dispatch.kernels.trace_scores(*self, keep, coordinates, False)
         if found is None:
             raise refusal(self.scores, "y_score", self.weights)
-        columns = found[0]
-        if coordinates.start_at_infinity and not _has_integer_keys(self.scores):
-            return columns[0], columns[1], columns[2]
-        thresholds = _restore(columns[2, 1:], self.scores)
-        if coordinates.start_at_infinity:
-            thresholds = with_flag_nothing(thresholds)
-        return columns[0], columns[1], thresholds
+        first, second, thresholds = found[0]
+        if not coordinates.start_at_infinity:
+            thresholds = _restore(thresholds, self.scores)
+        elif _has_integer_keys(self.scores):
+            thresholds = with_flag_nothing(_restore(thresholds, self.scores))
+        return first, second, thresholds
 
 
 def _has_integer_keys(scores: Array) -> bool:
@@ -109,7 +107,7 @@ def _has_integer_keys(scores: Array) -> bool:
 
 
 def _restore(thresholds: Array, scores: Array) -> Array:
-    """A kernel's thresholds in the scores' dtype. They come as float64, or as 64 integer bits."""
+    """A kernel's thresholds in the scores' dtype. They come as floats, or as 64 integer bits."""
     dtype = scores.dtype if scores.dtype.isnative else scores.dtype.newbyteorder()
     if _has_integer_keys(scores):
         return thresholds.view(dtype)

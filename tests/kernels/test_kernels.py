@@ -60,7 +60,7 @@ def test_a_search_at_the_positives_finds_what_the_whole_table_would(kind):
     ):
         found, expected = fm.best_threshold(y, scores, **options), curve.best_threshold(**options)
         assert (found.threshold, found.value) == (expected.threshold, expected.value)
-        assert found.matrix == expected.matrix
+        assert_array_equal(found.matrix.counts, expected.matrix.counts)
 
 
 @pytest.mark.parametrize("weights", ["none", "whole", "balanced", "random"])

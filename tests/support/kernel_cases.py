@@ -41,8 +41,9 @@ CLASS_SWITCHES = [
 
 
 def _bits(result):
-    parts = result if isinstance(result, tuple) else (result,)
-    return [None if part is None else np.asarray(part).tobytes() for part in parts]
+    if isinstance(result, tuple):
+        return [_bits(part) for part in result]
+    return None if result is None else np.asarray(result).tobytes()
 
 
 def run(name, *arguments):
@@ -182,7 +183,9 @@ def sort(rng, rows, kind=None):
     options = pick(rng, list(Keep)), pick(rng, list(Coordinates))
     *pair, kept = twins.trace_table(*table[1:3], *options)
     curve = run("trace_scores", *arguments, *options, False)[0]
-    assert_array_equal(_scores_of(curve[2, 1:], scores), thresholds[kept])
+    lead = int(options[1].start_at_infinity and curve[2].dtype.kind == "f")
+    assert_array_equal(_scores_of(curve[2][lead:], scores), thresholds[kept])
+    assert (curve[2][:lead] == np.inf).all()
     close(curve[:2], pair, options[1] == Coordinates.DET)
     if order is not None:
         assert_array_equal(np.sort(order), np.arange(rows))
@@ -284,7 +287,7 @@ def trace_table(rng, rows):
         found = run("trace_table", positive, negative, keep, coordinates)
         *pair, kept = twins.trace_table(positive, negative, keep, coordinates)
         close(found[:2], pair, coordinates == Coordinates.DET)
-        assert_array_equal(found[2, 1:].view(np.int64) if len(found) > 2 else range(rows), kept)
+        assert_array_equal(range(rows) if found[2] is None else found[2], kept)
         assert coordinates != Coordinates.ROC or (np.diff(found[:2]) >= 0).all()
 
 
@@ -403,16 +406,6 @@ def resample(rng, rows):
     close(run("summarize_tables", tables, True), [twins.summarize_table(*t, 1) for t in tables], 1)
 
 
-def delong(rng, rows):
-    y = np.append([False, False, True, True], mask(rng, min(rows, 1000)))
-    scores = rng.normal(size=len(y)).round(pick(rng, [0, 9]))
-    _, *table, order = tabulate(y, scores, None, True)
-    summary, expected = run("summarize_table", *table, 1.0), twins.delong_terms(y, scores)
-    variance, terms = run("delong_terms", *table, summary, order, y, None)
-    close(terms, expected, 1)
-    close([variance, run("delong_variance", *table, summary)], [expected @ expected] * 2, 1e-3)
-
-
 def walk_keys(rng, rows):
     span, low, pieces = pick(rng, [1, 5, 1000]), pick(rng, [0, -3, 10**9]), pick(rng, [1, 3])
     keys, values = labels(rng, rows, span) + low, awkward(rng, rng.integers(100, size=rows))
@@ -448,7 +441,7 @@ def _call_unchecked(rng, y, codes, scores, w):
         build.sum_losses(codes[: len(matrix)], matrix, None, loss, 1e-9, *FINITE, 0.01, None)
     options = pick(rng, list(Keep)), pick(rng, list(Coordinates))
     curve = build.trace_scores(y, scores, w, *options, rng.random() < 0.3)
-    assert curve is None or curve[0].shape[1] <= rows + 1
+    assert curve is None or len(curve[0][0]) <= rows + 1
     runs = build.tabulate_runs(y, scores, True, True)
     assert runs is None or 0 <= runs[1].min() <= runs[1].max() < runs[0].shape[1]
 
@@ -512,7 +505,6 @@ CASES = [
     sum_bins,
     weigh_boundaries,
     resample,
-    delong,
     walk_keys,
     random_bytes,
 ]

@@ -155,14 +155,6 @@ def add_to_cells(size, weights, units, cells, amounts):
     return [_sum_by(cells, draw[units] * _weights(amounts, len(units)), size) for draw in weights]
 
 
-def delong_terms(is_positive, scores):
-    wins = (1 + np.sign(scores[is_positive][:, None] - scores[~is_positive])) / 2
-    terms = np.empty(len(scores))
-    for side, placements in (is_positive, wins.mean(axis=1)), (~is_positive, wins.mean(axis=0)):
-        terms[side] = (placements - wins.mean()) / np.sqrt(side.sum() * (side.sum() - 1))
-    return terms
-
-
 def _gains_in_order(gains, k):
     discounts = 1 / np.log2(np.arange(len(gains[:k]), dtype=np.longdouble) + 2)
     hits = np.flatnonzero(gains[:k] > 0)

@@ -50,6 +50,7 @@ cdef inline void bin_task(void* context, Py_ssize_t piece, void* _scratch) noexc
     cdef const double* weights = spare_weights
     cdef double* cell
     cdef double[4 * BLOCK] amounts
+    cdef double[4] held
     cdef int64_t levels = job.levels, way_mask = (1 << job.way_bits) - 1
     cdef double weight, value, other
     for i in range(BLOCK):
@@ -70,5 +71,7 @@ cdef inline void bin_task(void* context, Py_ssize_t piece, void* _scratch) noexc
         for i in range(size):
             cell = sums + 4 * bins[i]
             for j in range(4):
-                cell[j] += amounts[4 * i + j]
+                held[j] = cell[j] + amounts[4 * i + j]
+            for j in range(4):
+                cell[j] = held[j]
         start += size

@@ -38,6 +38,7 @@ cdef struct Curve:
     Weights slack  # steps that differ by no more than this count as equal
     Weights total  # of the table
     const Column* scores  # to turn keys back into; without, a point has its row's number
+    bint narrows  # whether the scores are written as float32
     Table points  # the result; the keys may be NULL
 
 cdef struct Stretch:
@@ -189,6 +190,21 @@ cdef inline void write_values(
             second[i] = (base.negative + fps[i]) / negatives
 
 
+cdef inline void write_keys(
+    const Curve* curve, const int64_t* keys, Py_ssize_t size, Py_ssize_t at
+) noexcept nogil:
+    cdef double[BLOCK] scores
+    cdef Py_ssize_t i
+    if curve.narrows:
+        restore_scores(curve.scores, keys, size, <int64_t*>scores)
+        for i in range(size):
+            (<float*>curve.points.keys)[at + i] = <float>scores[i]
+    elif curve.scores:
+        restore_scores(curve.scores, keys, size, curve.points.keys + at)
+    elif curve.points.keys:
+        memcpy(curve.points.keys + at, keys, 8 * size)
+
+
 cdef inline void write_points(
     const Curve* curve, const Stretch* stretch, Table table, const uint8_t* marks
 ) noexcept nogil:
@@ -227,8 +243,5 @@ cdef inline void write_points(
                     count += marks[start + i] // IS_POINT
                 keys = kept_keys
             write_values(curve, base, tps, fps, count, at)
-        if curve.scores:
-            restore_scores(curve.scores, keys, count, curve.points.keys + at)
-        elif curve.points.keys:
-            memcpy(curve.points.keys + at, keys, 8 * count)
+        write_keys(curve, keys, count, at)
         at += count

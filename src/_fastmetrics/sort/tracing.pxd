@@ -12,9 +12,10 @@ from _fastmetrics.sort.buckets cimport (
     BUCKETS_PER_TASK, Bucket, Partition, count_tasks, gather_bucket, gather_payload, put_back,
 )
 from _fastmetrics.sort.job cimport Rows, weights_of
+from _fastmetrics.sort.keys cimport has_integer_keys
 from _fastmetrics.sort.ordering cimport Sorter, claim_sorter, sort_given
 from _fastmetrics.sort.points cimport (
-    AS_DET, AS_PRECISION, AS_TABLE, KEEP_ALL, KEEP_ROC_CORNERS, Curve, Stretch, Weights,
+    AS_DET, AS_PRECISION, AS_ROC, AS_TABLE, KEEP_ALL, KEEP_ROC_CORNERS, Curve, Stretch, Weights,
     join_stretches, mark_corners_in_turn, mark_points, write_points,
 )
 from _fastmetrics.sort.tabulate cimport Table, claim_table, tabulate
@@ -151,12 +152,45 @@ cdef inline bint has_exact_sums(const Trace* trace) noexcept nogil:
     return trace.count > 2 and max(trace.curve.slack.positive, trace.curve.slack.negative) < 1
 
 
-cdef inline cnp.ndarray run_trace(Trace* trace, Py_ssize_t rows, Weights total):
-    """Return the columns of the result. `total` need only be near the weight of each class.
+cdef inline cnp.ndarray column_of(cnp.ndarray block, void* start, cnp.npy_intp size, int type_num):
+    cdef cnp.ndarray column = cnp.PyArray_SimpleNewFromData(1, &size, type_num, start)
+    cnp.set_array_base(column, block)
+    return column
 
-    Unless it is a table, the first point flags nothing. The third column has the points' scores,
-    or else their rows in the table; it is left out where those are all rows.
-    """
+
+cdef inline tuple allocate_points(Curve* curve, bint has_keys):
+    """Return the columns of the result, with the point that flags nothing already in them."""
+    cdef Py_ssize_t lead = curve.form != AS_TABLE, size = lead + curve.points.size
+    cdef int key_type = cnp.NPY_INT64
+    cdef Py_ssize_t key_lead = 0
+    if curve.scores and not has_integer_keys(curve.scores):
+        key_lead = curve.form == AS_ROC or curve.form == AS_DET
+        curve.narrows = not key_lead and curve.scores.kind == b"f" and curve.scores.itemsize == 4
+        key_type = cnp.NPY_FLOAT if curve.narrows else cnp.NPY_DOUBLE
+    cdef Py_ssize_t key_room = (size + 1) // 2 if curve.narrows else size * has_keys
+    # As one block the result stays in malloc's hands between calls; three would be returned to the
+    # system and faulted in again, which takes as long as the sort.
+    cdef cnp.ndarray block = empty(2 * size + key_room, cnp.NPY_DOUBLE)
+    cdef double* values = <double*>block.data
+    curve.points.positive, curve.points.negative = values + lead, values + size + lead
+    if lead:
+        values[0] = curve.form == AS_DET and curve.total.positive > 0
+        values[size] = curve.form == AS_PRECISION
+    if key_lead:
+        values[2 * size] = INFINITY
+    keys = None
+    if has_keys:
+        curve.points.keys = <int64_t*>values + 2 * size + key_lead
+        keys = column_of(block, values + 2 * size, key_lead + curve.points.size, key_type)
+    return (
+        column_of(block, values, size, cnp.NPY_DOUBLE),
+        column_of(block, values + size, size, cnp.NPY_DOUBLE),
+        keys,
+    )
+
+
+cdef inline tuple run_trace(Trace* trace, Py_ssize_t rows, Weights total):
+    """Return the three columns of the result. `total` need only be near each class's weight."""
     cdef Curve* curve = &trace.curve
     cdef Tracer tracer
     cdef Py_ssize_t tasks = count_tasks(trace.count)
@@ -172,20 +206,6 @@ cdef inline cnp.ndarray run_trace(Trace* trace, Py_ssize_t rows, Weights total):
     if dropped and curve.keep == KEEP_ROC_CORNERS and not has_exact_sums(trace):
         run_tasks(mark_in_turn_task, trace, 1, rows, scratch_bytes)
         dropped = join_stretches(curve, trace.stretches, trace.count, trace.marks)
-
-    cdef Py_ssize_t lead = curve.form != AS_TABLE, size = lead + curve.points.size
-    cdef Py_ssize_t columns = 3 if trace.partition or dropped else 2
-    # As one block the result stays in malloc's hands between calls; three would be returned to the
-    # system and faulted in again, which takes as long as the sort.
-    cdef cnp.ndarray result = empty(columns * size, cnp.NPY_DOUBLE)
-    cdef double* values = <double*>result.data
-    curve.points.positive, curve.points.negative = values + lead, values + size + lead
-    if columns == 3:
-        curve.points.keys = <int64_t*>values + 2 * size + lead
-    if lead:
-        values[0] = curve.form == AS_DET and curve.total.positive > 0
-        values[size] = curve.form == AS_PRECISION
-        if columns == 3:
-            values[2 * size] = INFINITY
+    columns = allocate_points(curve, trace.partition != NULL or dropped > 0)
     run_tasks(write_task, trace, tasks, rows, scratch_bytes)
-    return result.reshape(columns, size)
+    return columns

@@ -26,10 +26,12 @@ def trace_scores(
     cnp.ndarray is_positive not None, cnp.ndarray scores not None, cnp.ndarray weights, int keep,
     int form, bint with_order, bint masks=False,
 ):
-    """Return (the three columns of `run_trace`, row order), or None for bad data.
+    """Return ((two columns of the `form`, the points' scores), row order), or None for bad data.
 
-    Scores come back as float64, or as the bits of 64-bit integers, and without those that have no
-    weight. The row order, or None, is for unweighted rows only.
+    Except in a table, the two columns start with a point that flags nothing. Scores that have no
+    weight are left out. The others come as int64 bits if they were 64-bit integers. Otherwise, for
+    AS_ROC and AS_DET they are float64 after an infinity, and for the rest float32 stays float32.
+    The row order, or None, is for unweighted rows only.
     """
     cdef SortJob job
     cdef Partition partition
@@ -54,7 +56,7 @@ def trace_scores(
 
 
 def trace_table(cnp.ndarray positive not None, cnp.ndarray negative not None, int keep, int form):
-    """Return the columns of `run_trace`, in which the rows are the bits of int64."""
+    """Return the two columns of `trace_scores`, and the rows that were kept or None for all."""
     cdef Trace trace
     cdef Py_ssize_t rows = cnp.PyArray_SIZE(positive)
     cdef double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, rows)
