@@ -85,7 +85,7 @@ class Search:
     def ends_at_a_positive(self) -> bool:
         """Whether, without weights, the best point flags nothing or has a positive row's score.
 
-        Any other is no better than the last of those above it, unless flagging nothing is undefined.
+        No other point beats the last such one above it, unless flagging nothing is undefined.
         """
         if not self._is_monotone or self.confidence:
             return False
