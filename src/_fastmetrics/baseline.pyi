@@ -24,8 +24,8 @@ def count_indicators(
     per_row: bool,
 ) -> tuple[_Floats, _Floats | None, float, float] | None: ...
 def summarize_table(positive: _Floats, negative: _Floats, max_fpr: float) -> _Summary: ...
-def accumulate_table(
-    positive: _Floats, negative: _Floats, keep: int
+def trace_table(
+    positive: _Floats, negative: _Floats, keep: int, form: int
 ) -> tuple[_Floats, _Floats, NDArray[np.int64] | None]: ...
 def summarize_scores(
     is_positive: _Mask,
@@ -43,9 +43,18 @@ def summarize_segments(
     max_fpr: float,
     masks: bool = ...,
 ) -> _Floats | None: ...
-def tabulate_scores(
-    is_positive: _Mask, scores: _Array, weights: _Array | None, with_order: bool, masks: bool = ...
-) -> tuple[_Array, _Floats, _Floats, NDArray[np.int64] | None] | None: ...
+def trace_scores(
+    is_positive: _Mask,
+    scores: _Array,
+    weights: _Array | None,
+    keep: int,
+    form: int,
+    with_order: bool,
+    masks: bool = ...,
+) -> tuple[tuple[_Floats, _Floats, _Array], NDArray[np.int64] | None] | None: ...
+def tabulate_runs(
+    is_positive: _Mask, scores: _Array, places_rows: bool, masks: bool
+) -> tuple[_Floats, NDArray[np.int64] | None] | None: ...
 def select_ranks(values: _Array, ranks: _Array) -> _Floats | None: ...
 def measure_queries(
     truth: _Array,

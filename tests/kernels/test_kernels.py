@@ -43,6 +43,35 @@ def test_sort_of_hard_scores(kind):
     crowded, threaded = constants.EXCHANGE_ROUNDS + 1, constants.RELEASE_GIL_ROWS
     for seed, rows in enumerate([crowded, 1000, 1000, threaded, threaded + 1, 20_000, 80_000]):
         kernel_cases.sort(np.random.default_rng([seed, len(kind)]), rows, kind)
+        kernel_cases.tabulate_runs(np.random.default_rng([seed, len(kind)]), rows, kind)
+
+
+@pytest.mark.parametrize("kind", SCORES)
+def test_a_search_at_the_positives_finds_what_the_whole_table_would(kind):
+    rng = np.random.default_rng(len(kind))
+    y, scores = rng.random(40_000) < rng.choice([0.001, 0.1, 0.7]), SCORES[kind](rng, 40_000)
+    curve = fm.ThresholdCurve(y, scores)
+    for options in (
+        {},
+        {"metric": "mcc"},
+        {"metric": "accuracy", "min_recall": 0.3},
+        {"metric": "recall", "max_fpr": 0.01},
+        {"cost": {"fp": 1, "fn": 9}},
+    ):
+        found, expected = fm.best_threshold(y, scores, **options), curve.best_threshold(**options)
+        assert (found.threshold, found.value) == (expected.threshold, expected.value)
+        assert_array_equal(found.matrix.counts, expected.matrix.counts)
+
+
+@pytest.mark.parametrize("weights", ["none", "whole", "balanced", "random"])
+def test_a_long_roc_curve_has_the_corners_of_scikit_learn(weights):
+    rng = np.random.default_rng(0)
+    y, scores, w = rng.random(100_000) < 0.1, rng.random(100_000), rng.random(100_000)
+    w = {"whole": w // 0.5, "balanced": 0.5 / np.where(y, y.mean(), 1 - y.mean()), "random": w}
+    expected = metrics.roc_curve(y, scores, sample_weight=w.get(weights))
+    curve = fm.ThresholdCurve(y, scores, sample_weight=w.get(weights))
+    close(fm.roc_curve(y, scores, sample_weight=w.get(weights)), expected)
+    close(curve.roc(drop_intermediate=True), expected)
 
 
 def test_sort_with_many_buckets():
@@ -65,12 +94,6 @@ def test_more_rows_than_the_most_pieces_need():
     assert_array_equal(recode(codes, np.frombuffer(coder.joined(), np.uint8)), y)
 
 
-def test_partial_area_has_the_same_bits_whether_negatives_are_sorted_or_ranked():
-    rng = np.random.default_rng(0)
-    for _ in range(200):
-        run("summarize_scores", rng.random(600) < 0.4, rng.random(600), None, rng.random(), False)
-
-
 @pytest.mark.parametrize("dtype", ["?", *INTEGERS, *FLOATS])
 def test_every_dtype_in_every_layout(dtype):
     rng = np.random.default_rng(0)
@@ -85,7 +108,7 @@ def test_every_dtype_in_every_layout(dtype):
 def test_every_float16_keeps_its_value():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     finite = halves[np.isfinite(halves)]
-    thresholds = run("tabulate_scores", np.ones(len(finite), bool), finite, None, False)[0]
+    thresholds = kernel_cases.tabulate(np.ones(len(finite), bool), finite)[0]
     assert_array_equal(thresholds, np.unique(finite)[::-1])
 
 

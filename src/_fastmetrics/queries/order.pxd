@@ -4,12 +4,12 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 from _fastmetrics.common.columns cimport BLOCK
-from _fastmetrics.sort.intrinsics cimport find_at_least
 from _fastmetrics.sort.keys cimport KeyRange, key_range
 from _fastmetrics.sort.leaf cimport LEAF_ROWS, Leaf, leaf_bytes, open_leaf, padded_rows, sort_leaf
 
 cdef extern from "queries/places.h" nogil:
     void count_places(const int64_t* keys, Py_ssize_t size, int64_t* places)
+    Py_ssize_t find_marked(const int32_t* marks, Py_ssize_t size, int32_t* places)
 
 cdef enum:
     LANES = 16  # hands that `find_cut` deals to at once
@@ -71,7 +71,7 @@ cdef inline void sort_in_halves(Sorter* sorter, Query rows) noexcept nogil:
 
 cdef inline void sort_query(Sorter* sorter, Query rows) noexcept nogil:
     cdef Query spare = Query(sorter.spare.keys, sorter.spare.gains, rows.size)
-    cdef Py_ssize_t i, row
+    cdef Py_ssize_t i
     if rows.size < 2:
         return
     if rows.size > LEAF_ROWS:
@@ -82,10 +82,9 @@ cdef inline void sort_query(Sorter* sorter, Query rows) noexcept nogil:
     if rows.size <= COUNTED_ROWS:
         place_by_counting(spare, rows)
         return
-    sort_leaf(&sorter.leaf, spare.keys, rows.size, key_range(spare.keys, rows.size))
+    sort_leaf(&sorter.leaf, spare.keys, rows.size, key_range(spare.keys, rows.size), rows.keys)
     for i in range(rows.size):
-        row = sorter.leaf.order[i] & sorter.leaf.index_mask
-        rows.keys[i], rows.gains[i] = spare.keys[row], spare.gains[row]
+        rows.gains[i] = spare.gains[sorter.leaf.order[i] & sorter.leaf.index_mask]
 
 
 cdef inline int64_t find_cut(Sorter* sorter, Py_ssize_t k, Py_ssize_t hands) noexcept nogil:
@@ -115,7 +114,7 @@ cdef inline void keep_rows(
         size = min(BLOCK, rows.size - start)
         for i in range(size):
             is_kept[i] = rows.keys[start + i] == cut if tied else rows.keys[start + i] < cut
-        found = min(find_at_least(is_kept, size, 1, 1, places), most - end)
+        found = min(find_marked(is_kept, size, places), most - end)
         for i in range(found):
             row = start + places[i]
             kept.keys[end + i], kept.gains[end + i] = rows.keys[row], rows.gains[row]

@@ -2,6 +2,8 @@
 
 from libc.math cimport INFINITY, frexp, ldexp
 
+from _fastmetrics.common.columns cimport BLOCK, count_blocks
+from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
 from _fastmetrics.common.sums cimport sum_of
 
 cdef struct Sweep:
@@ -16,6 +18,13 @@ cdef struct Summary:  # also a row of four float64
     double roc_area  # up to the greatest false positive rate asked for
     double average_precision  # meaningful only if it was asked for
     double positives, negatives  # the weight of each class
+
+cdef struct TableSweep:
+    const double* positive  # a column of the table
+    const double* negative  # the other
+    Py_ssize_t size  # in rows
+    Py_ssize_t pieces  # that threads share
+    Sweep[MAX_PIECES] sweeps  # of each
 
 
 cdef inline double scale_for(double total) noexcept nogil:
@@ -34,27 +43,43 @@ cdef inline Sweep start_sweep(
     )
 
 
+cdef inline void sweep_block(
+    Sweep* sweep, const double* positive, const double* negative, Py_ssize_t size
+) noexcept nogil:
+    cdef double[BLOCK + 1] tps, fps
+    cdef double[BLOCK] terms
+    cdef double tp = sweep.tp, fp = sweep.fp, scale = sweep.tp_scale, fp_scale = sweep.fp_scale
+    cdef double run, width, limit = sweep.fp_limit
+    cdef Py_ssize_t i
+    tps[0], fps[0] = tp, fp
+    for i in range(size):
+        tp, fp = tp + positive[i], fp + negative[i]
+        tps[i + 1], fps[i + 1] = tp, fp
+    sweep.tp, sweep.fp = tp, fp
+    if fp * fp_scale <= limit:
+        for i in range(size):
+            terms[i] = negative[i] * fp_scale * (tps[i] * scale + 0.5 * (positive[i] * scale))
+        sweep.area += sum_of(terms, size)
+    elif fps[0] * fp_scale < limit:
+        for i in range(size):
+            run = negative[i] * fp_scale
+            width = min(run, limit - fps[i] * fp_scale)
+            if width > 0:
+                sweep.area += width * (tps[i] * scale + 0.5 * (positive[i] * scale) * (width / run))
+    if sweep.with_precision:
+        for i in range(size):
+            tp = tps[i + 1]
+            terms[i] = positive[i] * scale * (tp / (tp + fps[i + 1] if tp > 0 else 1))
+        sweep.precision_sum += sum_of(terms, size)
+
+
 cdef inline void sweep_rows(
     Sweep* sweep, const double* positive, const double* negative, Py_ssize_t size
 ) noexcept nogil:
-    cdef double tp = sweep.tp, fp = sweep.fp, scale = sweep.tp_scale, limit = sweep.fp_limit
-    cdef double area = 0, precision_sum = 0, fp_scale = sweep.fp_scale, left, run, rise, width
-    cdef bint with_precision = sweep.with_precision
-    cdef Py_ssize_t i
-    for i in range(size):
-        left, run, rise = fp * fp_scale, negative[i] * fp_scale, positive[i] * scale
-        if left + run <= limit:
-            area += run * (tp * scale + 0.5 * rise)
-        elif left < limit:
-            width = limit - left
-            area += width * (tp * scale + 0.5 * rise * (width / run))
-        tp += positive[i]
-        fp += negative[i]
-        if with_precision and tp > 0:
-            precision_sum += rise * (tp / (tp + fp))
-    sweep.tp, sweep.fp = tp, fp
-    sweep.area += area
-    sweep.precision_sum += precision_sum
+    cdef Py_ssize_t block, start
+    for block in range(count_blocks(size)):
+        start = block * BLOCK
+        sweep_block(sweep, positive + start, negative + start, min(BLOCK, size - start))
 
 
 cdef inline Summary finish_sweep(const Sweep* sweep) noexcept nogil:
@@ -66,6 +91,16 @@ cdef inline Summary finish_sweep(const Sweep* sweep) noexcept nogil:
     return Summary(1 if area > 1 else area, 1 if precision > 1 else precision, sweep.tp, sweep.fp)
 
 
+cdef inline Summary join_sweeps(const Sweep* sweeps, Py_ssize_t count) noexcept nogil:
+    """Finish the sweeps of consecutive stretches of one table."""
+    cdef Sweep whole = sweeps[count - 1]
+    cdef Py_ssize_t i
+    for i in range(count - 1):
+        whole.area += sweeps[i].area
+        whole.precision_sum += sweeps[i].precision_sum
+    return finish_sweep(&whole)
+
+
 cdef inline Summary summarize_rows(
     const double* positive, const double* negative, Py_ssize_t size, double max_fpr,
     bint with_precision,
@@ -75,6 +110,23 @@ cdef inline Summary summarize_rows(
     )
     sweep_rows(&sweep, positive, negative, size)
     return finish_sweep(&sweep)
+
+
+cdef inline void weigh_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef TableSweep* job = <TableSweep*>context
+    cdef Py_ssize_t start = piece_start(job.size, job.pieces, piece)
+    cdef Py_ssize_t size = piece_start(job.size, job.pieces, piece + 1) - start
+    job.sweeps[piece].tp = sum_of(job.positive + start, size)
+    job.sweeps[piece].fp = sum_of(job.negative + start, size)
+
+
+cdef inline void sweep_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+    cdef TableSweep* job = <TableSweep*>context
+    cdef Py_ssize_t start = piece_start(job.size, job.pieces, piece)
+    cdef Py_ssize_t size = piece_start(job.size, job.pieces, piece + 1) - start
+    cdef Sweep sweep = job.sweeps[piece]  # which shares its cache lines with other threads
+    sweep_rows(&sweep, job.positive + start, job.negative + start, size)
+    job.sweeps[piece] = sweep
 
 
 cdef inline tuple summary_tuple(Summary summary):
