@@ -63,7 +63,7 @@ def _of_all(
             found = by_spread(metric, exact, values, spread, None, plan.level)
             numbers, method = np.array(found[1:4]), found.method
             if sample.needs_both_classes:
-                numbers[:, spread.size < 2 - 1e-9] = np.nan
+                numbers[:, sample.worth.sizes.min(axis=1) < 2 - 1e-9] = np.nan
         else:
             numbers, method = _one_by_one(metric, rows, over, sampling, values, plan)
     low, high, error = np.where(np.isfinite(values), numbers, np.nan)

@@ -29,11 +29,9 @@ class Runs(NamedTuple):
         keys = groups * -counts.shape[1]
         keys -= runs
         counts, runs = place_in_runs(is_positive, keys)
-        firsts = (
-            (counts[0] + counts[1]).cumsum().searchsorted(np.append(0, sizes.cumsum()), "right")
-        )
+        firsts = (counts[0] + counts[1]).cumsum().searchsorted(sizes.cumsum(), "right")
         # Two groups can share a run of negatives, so each group's are moved on by its number.
-        starts = firsts + np.arange(len(firsts))
+        starts = np.append(0, firsts) + np.arange(len(sizes) + 1)
         return cls(~is_positive, np.add(runs, groups, out=keys), starts, None)
 
     def add_up(self, weights: Array | None) -> Array:

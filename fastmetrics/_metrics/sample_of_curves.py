@@ -230,6 +230,7 @@ class CurveSample(Sample):
             remove_bias=not self.metric.counts_pairs,
             # Only the rows near a cut say where it lies.
             widening=small_sample_factor(1.5 * max(size, 2) ** 0.5) if self.metric.cut else 1,
+            jumps=self.metric.cut is not None,
         )
 
 

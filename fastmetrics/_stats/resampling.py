@@ -116,6 +116,7 @@ class Statistic(NamedTuple):
     # For a distance, which noise only ever adds to: how far a resample lies from the sample.
     noise: Callable[[Array], Array] | None = None
     is_discrete: bool = False  # so that a few rows can all agree, and show no spread
+    jumps: bool = False
 
     def tables(self, weights: Array) -> Array:
         return self.links.add(weights, np.zeros((len(weights), self.n_cells)))
@@ -200,10 +201,12 @@ def read_interval(
         ends *= cluster_rows
     # The value has the bias once and the resamples twice; it grows with the variance.
     bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0
-    ends -= 2 * bias
+    shifted = ends - 2 * bias
+    # Where a metric can jump, what looks like bias may be the other side of the jump.
+    ends = np.array([min(ends[0], shifted[0]), max(ends[1], shifted[1])]) if statistic.jumps else shifted
     has_small_classes = statistic.is_discrete and statistic.widening > 1
     if has_small_classes:  # whose bias is itself uncertain
-        ends[int(bias > 0)] += bias / 2
+        ends += np.multiply([-0.5, 0.5], abs(bias))
     low, high = np.clip(value + ends, *statistic.limits).tolist()
     if not has_small_classes or value in statistic.limits:  # nothing else moves the truth so far
         low, high = min(low, value), max(high, value)

@@ -169,7 +169,7 @@ class Sampling:
     def variance(self, influence: Influence) -> Array:
         """Here and below, an influence has been through `of_clusters`."""
         if self.grouping is None:
-            return self.gaps([influence])[0]
+            return self.gaps([influence]).reshape(1)
         terms, shape = influence.terms, (self.n_groups, 1)
         if self.clusters is not None:
             return add_by_place(shape, self._groups_of_clusters, None, terms, terms)[:, 0]

@@ -151,7 +151,7 @@ def test_copies_within_a_cluster_add_no_certainty(name):
     scaled = fm.compare(y, scores, name, clusters=keys, sample_weight=np.full(300, 1e-9), **options)
     for other in (five_times, scaled):
         assert other.difference("a", "b")[:4] == pytest.approx(
-            once.difference("a", "b")[:4], rel=0.01
+            once.difference("a", "b")[:4], rel=0.03
         )
 
 

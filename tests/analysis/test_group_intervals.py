@@ -73,7 +73,7 @@ def test_groups_too_small_have_no_interval():
     has_one = {
         name: (groups.interval(name).high > groups.interval(name).low).tolist() for name in names
     }
-    assert has_one["roc_auc"] == has_one["average_precision"] == has_one["ks"] == [0, 0, 0, 1]
+    assert has_one["roc_auc"] == has_one["ks"] == [0, 0, 0, 1] == has_one["average_precision"]
     assert has_one["log_loss"] == has_one["recall"] == [1, 1, 0, 1]
 
 

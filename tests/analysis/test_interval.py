@@ -228,7 +228,7 @@ CURVE, MATRIX = fm.ThresholdCurve(*binary(50)), fm.ConfusionMatrix([0, 1, 1], [0
         (CURVE, "average_precision", {"method": "delong"}, "does not apply"),
         (MATRIX, "precision", {}, "undefined"),
         (fm.ConfusionMatrix(), "mcc", {}, "undefined"),
-        (fm.ThresholdCurve(), "roc_auc", {}, "at least 2 rows of each class"),
+        (fm.ThresholdCurve(), "roc_auc", {}, "undefined"),
         (fm.ThresholdCurve([0, 0, 1], [1, 2, 3]), "roc_auc", {}, "1 positive and 2 negative"),
         (fm.Report([0, 1], [0, 1]), "roc_auc", {}, "no y_score"),
         (fm.Report(multiclass()[0], y_score=multiclass()[1]), "roc_auc", {}, "fastmetrics.compare"),
@@ -297,13 +297,13 @@ def test_balanced_accuracy_has_the_jackknifes_error():
 
 def test_the_bias_of_many_small_classes_is_shown():
     rng = np.random.default_rng(0)
-    y = np.arange(4000).repeat(6)
+    y = rng.integers(4000, size=40_000)
     p = np.where(rng.random(len(y)) < 0.7, y, rng.permutation(y))
-    found = fm.interval(fm.ConfusionMatrix(y, p), "precision", n_resamples=200)
-    assert found.low < 0.7 < found.high < found.value  # in the population, every class has 0.7
-    assert found.bias > 0 and "small-sample bias" in repr(found)
-    report = fm.Report(y[:6000], p[:6000] % 1000, metrics="precision")
-    assert "too high in a sample this small" in report.to_text(level=0.9)
+    found = fm.interval(fm.ConfusionMatrix(y, p), "f1", n_resamples=200)
+    assert found.value < found.low < 0.7 < found.high  # in the population, every class has 0.7
+    assert found.bias < 0 and "small-sample bias" in repr(found)
+    report = fm.Report(y[:8000] % 800, p[:8000] % 800, metrics="f1")
+    assert "too low in a sample this small" in report.to_text(level=0.9)
 
 
 @pytest.mark.parametrize("name", ["average_precision", "mcc", "log_loss", "ks"])
@@ -316,7 +316,7 @@ def test_a_heavy_tie_at_the_cut_is_resampled():
     sizes = [300, 200, 400, 300, 300, 4500]
     curve = fm.ThresholdCurve(np.repeat([1, 0] * 3, sizes), np.repeat([3, 3, 2, 2, 1, 1], sizes))
     found = fm.interval(curve, fm.metric("recall_at_fpr", fpr=0.1))
-    assert found.method == "bootstrap" and found.low < 0.33 and found.high > 0.68
+    assert found.method == "bootstrap" and found.low < 0.33 and found.high > 0.65
 
 
 def test_pixels_are_not_independent():

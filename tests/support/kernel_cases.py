@@ -407,6 +407,48 @@ def resample(rng, rows):
     close(run("summarize_tables", tables, True), [twins.summarize_table(*t, 1) for t in tables], 1)
 
 
+def slopes(rng, rows):
+    """Against differences of the summary, in two curves that lie end to end."""
+    size = min(rows, 40) + 1
+    tables = rng.integers(3, size=(2, 2, size)) * rng.uniform(1, 2, (2, 2, size))
+    tables[:, :, rng.integers(size)] += 3
+    of_precision, max_fpr = pick(rng, [(True, 1.0), (False, 1.0), (False, rng.uniform(0.05, 1))])
+    joined, starts = np.hstack(tables), np.array([0, size, 2 * size])
+    arguments = tuple(joined), tuple(joined), starts, of_precision, max_fpr, 3.0
+    expected = [twins.slopes(table, of_precision, max_fpr) for table in tables]
+    values, each = 3 * np.array([x[0] for x in expected]), 3 * np.hstack([x[1] for x in expected])
+    variances = np.add.reduceat((joined * each**2).sum(axis=0), starts[:-1])
+    found = run("curve_slopes", *arguments, None)
+    assert_allclose(found, np.column_stack([values, variances, tables.sum(axis=2)]), 1e-4, 1e-9)
+    for build in BUILDS:
+        out = np.empty(joined.shape)
+        build.curve_slopes(*arguments, out)
+        assert_allclose(out * joined, each * joined, 1e-4, 1e-6)
+
+
+def places(rng, rows):
+    """`add_by_place`, `look_up` and `sum_squared_gaps`, in the order that they are used."""
+    shape = pick(rng, [1, 2, 50]), pick(rng, [1, 300])
+    firsts, seconds = (labels(rng, rows, size) for size in shape)
+    values, w = rng.normal(size=rows), weights(rng, rows)
+    factors, expected = np.ones(rows) if w is None else w.astype(float), np.zeros(shape)
+    np.add.at(expected, (firsts, seconds), values * factors)
+    given = None if shape[0] == 1 else awkward(rng, firsts), awkward(rng, seconds)
+    for build in BUILDS:
+        table = np.zeros(shape)
+        assert build.add_by_place(table, *given, values, awkward(rng, w), rows)
+        assert_array_equal(table, expected)
+        assert not build.add_by_place(
+            table, None, spoiled(rng, seconds, [-1, 300]), None, None, rows
+        )
+    assert_array_equal(run("look_up", expected, *given, rows), expected[firsts, seconds])
+    assert run("look_up", expected, spoiled(rng, firsts, [-1, 50]), None, rows) is None
+    columns, centres = rng.normal(size=(3, rows)), rng.normal(size=3)
+    centred = columns - centres[:, None]
+    gaps = np.tril((centred[:, None] - centred) ** 2 @ factors) + np.diag(centred**2 @ factors)
+    assert_allclose(run("sum_squared_gaps", list(columns), centres, awkward(rng, w)), gaps, 1e-9, 1e-300)
+
+
 def walk_keys(rng, rows):
     span, low, pieces = pick(rng, [1, 5, 1000]), pick(rng, [0, -3, 10**9]), pick(rng, [1, 3])
     keys, values = labels(rng, rows, span) + low, awkward(rng, rng.integers(100, size=rows))
@@ -506,6 +548,8 @@ CASES = [
     sum_bins,
     weigh_boundaries,
     resample,
+    slopes,
+    places,
     walk_keys,
     random_bytes,
 ]

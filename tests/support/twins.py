@@ -155,6 +155,21 @@ def add_to_cells(size, weights, units, cells, amounts):
     return [_sum_by(cells, draw[units] * _weights(amounts, len(units)), size) for draw in weights]
 
 
+def slopes(table, of_precision, max_fpr):
+    """A table's summary, and its slopes times the factor that makes their variance unbiased."""
+
+    def measure(moved):
+        return float(summarize_table(*moved, max_fpr)[of_precision])
+
+    found = np.zeros(table.shape)
+    for cell in zip(*table.nonzero(), strict=True):
+        step = np.zeros(table.shape)
+        step[cell] = 1e-7
+        found[cell] = (measure(table + step) - measure(table - step)) / 2e-7
+    rows = table.sum(axis=1, keepdims=True)
+    return measure(table), found * np.sqrt(rows / (rows - 1))
+
+
 def _gains_in_order(gains, k):
     discounts = 1 / np.log2(np.arange(len(gains[:k]), dtype=np.longdouble) + 2)
     hits = np.flatnonzero(gains[:k] > 0)
