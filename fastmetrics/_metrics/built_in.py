@@ -14,6 +14,7 @@ from fastmetrics._formulas.calibration import calibration_gap, calibration_ratio
 from fastmetrics._formulas.curves import standardize_partial_area
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import check_bins, check_integer, check_number
+from fastmetrics._metrics.curve_slopes import Slopes
 from fastmetrics._metrics.exact import (
     DeLong,
     Jackknife,
@@ -29,7 +30,6 @@ from fastmetrics._metrics.of_curves import THRESHOLD_TABLES
 from fastmetrics._metrics.of_orders import OrderedCounts
 from fastmetrics._metrics.of_queries import query_values
 from fastmetrics._metrics.of_rows import ClassLosses, RowValues, mean, normalized_entropy
-from fastmetrics._metrics.sample_of_curves import Slopes
 from fastmetrics._metrics.sweeps import Curves
 from fastmetrics._predictions.predictions import Predictions
 

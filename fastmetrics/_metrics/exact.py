@@ -46,7 +46,10 @@ def _weigh(sample: Sample, *masks: Array) -> tuple[Array, Array]:
     for mask in masks[1:]:
         kinds = kinds + kinds + mask
     shape, sampling = (1, 2 ** len(masks)), sample.sampling
-    weights = add_by_place(shape, None, kinds, sampling.weights)[0]
+    if sampling.weights is None:
+        weights = np.array([np.count_nonzero(kinds == kind) for kind in range(shape[1])], float)
+    else:
+        weights = add_by_place(shape, None, kinds, sampling.weights)[0]
     if sampling.squares is None:
         return weights, weights
     return weights, add_by_place(shape, None, kinds, sampling.squares)[0]

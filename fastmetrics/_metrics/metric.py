@@ -16,10 +16,10 @@ from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import check_flag, check_number, show_classes
 from fastmetrics._metrics import users
+from fastmetrics._metrics.curve_slopes import Slopes
 from fastmetrics._metrics.exact import Exact
 from fastmetrics._metrics.of_counts import CLASS_COUNTS
 from fastmetrics._metrics.of_rows import RowValues, mean
-from fastmetrics._metrics.sample_of_curves import Slopes
 from fastmetrics._metrics.source import Source
 from fastmetrics._predictions.averaging import Average, Averaging, Classes
 from fastmetrics._predictions.task import Form, Task

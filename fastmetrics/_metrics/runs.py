@@ -15,7 +15,7 @@ class Runs(NamedTuple):
     is_negative: Array
     of_rows: Array
     starts: Array  # group i has the runs starts[i]:starts[i + 1]
-    counts: Array | None  # what `add_up` gives without weights, if that is known
+    counts: Array  # what `add_up` gives without weights
 
     @classmethod
     def of(
@@ -29,20 +29,16 @@ class Runs(NamedTuple):
         keys = groups * -counts.shape[1]
         keys -= runs
         counts, runs = place_in_runs(is_positive, keys)
-        firsts = (counts[0] + counts[1]).cumsum().searchsorted(sizes.cumsum(), "right")
-        # Two groups can share a run of negatives, so each group's are moved on by its number.
-        starts = np.append(0, firsts) + np.arange(len(sizes) + 1)
-        return cls(~is_positive, np.add(runs, groups, out=keys), starts, None)
+        # Two groups can share a run of negatives, so each gets a further run at its end.
+        above, ends = (counts[0] + counts[1]).cumsum(), sizes.cumsum()
+        places = above.searchsorted(ends, "right")
+        positive, above = np.insert(counts[0], places, 0), np.insert(above, places, ends)
+        counts = np.array([positive, np.diff(above, prepend=0) - positive])
+        starts = np.append(0, places) + np.arange(len(sizes) + 1)
+        return cls(~is_positive, np.add(runs, groups, out=keys), starts, counts)
 
     def add_up(self, weights: Array | None) -> Array:
         """The weights as ([positive, negative], runs)."""
-        if weights is None and self.counts is not None:
+        if weights is None:
             return self.counts
         return add_by_place((2, self.starts[-1]), self.is_negative, self.of_rows, weights)
-
-
-def around(cut: int, size: int, growth: float) -> Array:
-    """The starts of stretches of `size` runs, which are single at the cut and grow away from it."""
-    steps = np.unique((growth ** np.arange(np.log(size + 1) / np.log(growth) + 1)).astype(np.int64))
-    starts = np.concatenate([[0], cut - steps[::-1], [cut], cut + steps])
-    return np.unique(starts[(starts >= 0) & (starts < size)])

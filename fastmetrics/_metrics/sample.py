@@ -12,7 +12,7 @@ from fastmetrics._engine.places import add_by_place, look_up
 from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
 from fastmetrics._predictions.averaging import Averaging
-from fastmetrics._stats.influence import Influence, Spread, gradient
+from fastmetrics._stats.influence import Influence, Spread
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units
 from fastmetrics._stats.sampling import Sampling, Worth
@@ -94,13 +94,13 @@ class Sample(ABC):
         found = self.assess(least)
         return found and found[1]._replace(variance=self.sampling.variance(found[0]))
 
-    def _influence_by_cells(self, rows: Linked, measure: Callable[[Array], Array]) -> Influence:
-        """For a smooth function of tables, one for each group."""
+    def _influence_by_cells(self, rows: Linked, slopes_of: Callable[[Array], Array]) -> Influence:
+        """`slopes_of` gives the metric's slopes by the cells of tables, one for each group."""
         weights, terms = self.sampling.weights, np.empty(self.sampling.rows)
         for block in self.sampling.blocks(rows.n_cells):
             own = None if weights is None else weights[block.rows]
             links = rows.links(block.rows, block.groups, own)
-            slopes = gradient(measure, block.add_up(links, rows.n_cells))
+            slopes = slopes_of(block.add_up(links, rows.n_cells))
             if len(links.cells) == len(block.groups) and links.amounts is own:  # a cell per row
                 terms[block.rows] = look_up(slopes, links.units, links.cells)
                 continue

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.decisions import Decisions
 from fastmetrics._metrics.sample import Sample, harmonic_mean
-from fastmetrics._stats.influence import Influence
+from fastmetrics._stats.influence import Influence, gradient
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
 from fastmetrics._stats.sampling import Worth
@@ -56,7 +57,20 @@ class CountSample(Sample):
         return harmonic_mean(sizes) if sizes.shape[1] > 2 else None
 
     def influence(self) -> Influence:
-        return self._influence_by_cells(self.found, self._measure)
+        if self.over.how == "macro" and self.metric.per_class and self.found.classes > 2:
+            return self._influence_by_cells(self.found, self._slopes_of_mean)
+        return self._influence_by_cells(self.found, partial(gradient, self._measure))
+
+    def _slopes_of_mean(self, tables: Array) -> Array:
+        """Each class's value rests on its own four counts, so all can be moved at once."""
+        counts = self.found.read(tables)
+        is_taken = (counts.tp + counts.fn + counts.fp > 0) & self.over.includes(self.found.classes)
+        cells = np.stack(counts, axis=-1).reshape(-1, 4)
+        slopes = gradient(lambda moved: self.metric.formula(Counts(*moved.T)), cells)
+        shares = ratio(is_taken, is_taken.sum(axis=1, keepdims=True))
+        tn, fp, fn, tp = slopes.T.reshape(4, *is_taken.shape) * shares
+        others = tn.sum(axis=1, keepdims=True) - tn  # to each of which a row is a true negative
+        return np.hstack([tp + others, fn + others, fp - tn])
 
     def patterns(self) -> tuple[Array, ...]:
         truth, predicted, _, counted = self.found

@@ -7,31 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._engine import dispatch
-from fastmetrics._engine.places import add_by_place, look_up
-from fastmetrics._engine.sorting import number_runs
+from fastmetrics._engine.places import look_up
 from fastmetrics._formulas.counts import ratio
-from fastmetrics._formulas.curves import counts_of_tables
 from fastmetrics._inputs.columns import Array
-from fastmetrics._metrics.runs import Runs, around
+from fastmetrics._metrics.curve_slopes import Sloped, find_slopes, join_runs
+from fastmetrics._metrics.runs import Runs
 from fastmetrics._metrics.sample import Sample, harmonic_mean
 from fastmetrics._metrics.sweeps import DrawnCurves, average_curves
 from fastmetrics._predictions.sides import Side
-from fastmetrics._stats.influence import LARGE, Influence, Spread
+from fastmetrics._stats.influence import Influence, Spread
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
-from fastmetrics._stats.sampling import Sampling, Worth, effective, fourth_powers
+from fastmetrics._stats.sampling import Sampling, Worth, fourth_powers
 from fastmetrics._sums.score_table import ScoreTable
-
-_FEW_RUNS = 400  # up to here, each is resampled alone
-
-
-class Slopes(NamedTuple):
-    """Says that a metric is `scale` times average precision or the ROC area, plus a constant."""
-
-    of_precision: bool = False
-    max_fpr: float = 1.0
-    scale: float = 1.0
 
 
 class _Curve(NamedTuple):
@@ -118,82 +106,50 @@ class CurveSample(Sample):
         each = [self.sampling.worth(mask, of_rows=True).sizes[:, 1] for mask in masks]
         return harmonic_mean(np.column_stack(each))
 
+    @property
+    def _is_smooth(self) -> bool:
+        return bool(self.metric.slopes or (self.metric.cut and self.sampling.grouping is None))
+
+    def _slopes(self, curve: _Curve) -> Sloped | None:
+        return find_slopes(self.metric, curve.weights, curve.squares, curve.runs.starts)
+
     def influence(self) -> Influence | None:
-        if not (self.metric.slopes or (self.metric.cut and self.sampling.grouping is None)):
+        if not self._is_smooth:
             return None
-        terms, mean, tables = [], _MeanOfCurves(self), []
+        if len(self.sides) == 1:
+            found = self._slopes(self.first)
+            return found and Influence(_look_up(self.first, found.slopes), value=self._value(found))
+        mean = _MeanOfCurves(self)
         for curve in self._curves():
-            found = self._slopes(curve)
-            if found is None:
+            if (found := self._slopes(curve)) is None:
                 return None
-            tables.append(DrawnCurves(curve.weights[None]))
-            if len(self.sides) == 1:
-                terms = [_look_up(curve, found[1])]
-            else:
-                mean.add(curve, *found)
-        value = None
-        if self.sampling.grouping is None:
-            value = average_curves(self.metric, tables, self.over.how).item()
-        return Influence(terms[0] if terms else mean.terms(), value=value)
+            mean.add(curve, found.values, found.slopes)
+        return Influence(mean.terms())
 
-    def _slopes(self, curve: _Curve) -> tuple[Array, Array] | None:
-        """Each group's value up to a constant, and the slopes at each of the runs."""
-        if (kind := self.metric.slopes) is None:
-            return self._slopes_at_cut(curve)
-        slopes, starts = np.empty(curve.weights.shape), curve.runs.starts
-        found = dispatch.kernels.curve_slopes(
-            (*curve.weights,), (*curve.squares,), starts, *kind, slopes
-        )
-        return found[:, 0], slopes
-
-    def _find_cut(self, weights: Array) -> int:
-        assert self.metric.cut
-        return int(self.metric.cut(counts_of_tables(weights)))
-
-    def _slopes_at_cut(self, curve: _Curve) -> tuple[Array, Array] | None:
-        """A metric at a cut moves in steps, so its slopes are taken over two standard errors.
-
-        Only the weight of each class on each side of the cut matters to it.
-        """
-        cut, size = self._find_cut(curve.weights), curve.weights.shape[1]
-        starts = around(cut, size, 1.02)
-        weights, squares = (np.add.reduceat(x, starts, axis=1) for x in curve[2:])
-        parts = np.zeros((2, 2, *weights.shape))  # by the class, and by the side of the cut
-        parts[0, :, 0] = parts[1, :, 1] = starts < cut, starts >= cut
-        parts = parts.reshape(4, *weights.shape)
-        totals, variances = ((parts * x).sum(axis=(1, 2)) for x in (weights, squares))
-        rows = effective(totals, variances)
-        if rows.min() < LARGE:
+    def _value(self, found: Sloped) -> float | None:
+        if self.sampling.grouping is not None:
             return None
-        moves = parts * (2 / np.sqrt(rows))[:, None, None]
-        moved = weights * np.concatenate([1 + moves, 1 - moves, np.ones_like(moves[:1])])
-        values = self.metric.formula(DrawnCurves(moved))
-        up, down, value = values[:4], values[4:8], values[8:]
-        errors = (up - down) / 4
-        if not abs(up + down - 2 * value).max() <= 1.5 * np.hypot.reduce(errors):
-            return None  # a heavy tie is within reach
-        return value, (errors / np.sqrt(variances)).reshape(2, 2).repeat([cut, size - cut], axis=1)
+        if self.metric.slopes is None:
+            return float(found.values[0])
+        return float(self.metric.formula(DrawnCurves(self.first.weights[None]))[0])
 
-    def _join_runs(self, curve: _Curve) -> Array:
-        """Number the rows from 1, sharing a number where their order changes little or nothing."""
-        has_positive, has_negative = curve.weights > 0
-        used = np.flatnonzero(has_positive | has_negative)
-        is_first = np.zeros(len(has_positive), bool)
-        if self.metric.cut and len(used) > _FEW_RUNS:
-            is_first[used[around(self._find_cut(curve.weights[:, used]), len(used), 1.1)]] = True
-        else:
-            joins = ~has_positive[used[1:]] & ~has_positive[used[:-1]]
-            if self.metric.counts_pairs:  # precision, on the other hand, rises along positives
-                joins |= ~has_negative[used[1:]] & ~has_negative[used[:-1]]
-            is_first[used] = np.append(True, ~joins)
-        numbers = np.maximum(is_first.cumsum(), 1).take(curve.runs.of_rows)
-        return np.asarray(numbers.reshape(curve.side.scores.shape))
+    def spread(self, least: float = 0) -> Spread | None:
+        if self.over.how != "binary" or self.sampling.clusters is not None:
+            return super().spread(least)
+        # Where each row is one unit of one curve, the runs tell as much as the rows.
+        found = self._slopes(self.first) if self._is_smooth and self.sizes.min() >= least else None
+        return found and Spread(found.variances, self.sizes, None, self.worth.evenness)
 
     @cached_property
     def _numbered(self) -> list[Side]:
         """An average leaves out the classes without rows."""
         curves = (c for c in self._curves() if len(self.sides) == 1 or c.weights[0].any())
-        return [curve.side._replace(scores=self._join_runs(curve)) for curve in curves]
+        return [
+            side._replace(
+                scores=join_runs(self.metric, weights).take(runs.of_rows).reshape(side.scores.shape)
+            )
+            for side, runs, weights, _ in curves
+        ]
 
     def patterns(self) -> tuple[Array, ...]:
         is_positive, numbers, counted = self._numbered[0]
@@ -279,14 +235,12 @@ class TableSample(Sample):
 
     @cached_property
     def as_rows(self) -> CurveSample:
-        runs = number_runs(self.table.table.positive)
-        size = int(runs[-1]) + 1
-        weights = np.vstack([add_by_place((1, size), None, runs, x) for x in self.table.table[1:]])
+        numbers = join_runs(self.metric, self.table.runs()[0])
+        starts = np.flatnonzero(np.diff(numbers, prepend=0))
+        weights, squares = (np.add.reduceat(x, starts, axis=1) for x in self.table.runs())
         side, run = weights.nonzero()
-        squares = None
-        if own := self.table.bins.squares:
-            squares = np.vstack([add_by_place((1, size), None, runs, x) for x in own])[side, run]
-        sampling = Sampling(len(run), weights[side, run], squares)
+        own = squares[side, run] if self.table.bins.squares else None
+        sampling = Sampling(len(run), weights[side, run], own)
         return CurveSample(self.metric, self.over, sampling, [Side(side == 0, -run, None)])
 
     @cached_property
@@ -306,12 +260,9 @@ class TableSample(Sample):
     def spread(self, least: float = 0) -> Spread | None:
         if self.sizes.min() < least:
             return None
-        if (kind := self.metric.slopes) is None:
-            return self.as_rows.spread(least)
-        weights, squares = self.table.table[1:], self.table.bins.variances
-        starts = np.array([0, len(weights[0])])
-        variance = dispatch.kernels.curve_slopes(weights, squares, starts, *kind, None)[:, 1]
-        return Spread(variance, self.sizes, None, self.worth.evenness)
+        weights, squares = self.table.runs()
+        found = find_slopes(self.metric, weights, squares, np.array([0, weights.shape[1]]))
+        return found and Spread(found.variances, self.sizes, None, self.worth.evenness)
 
     def influence(self) -> Influence | None:
         return self.as_rows.influence()

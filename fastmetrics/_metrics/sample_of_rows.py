@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from fastmetrics._engine.places import look_up
 from fastmetrics._formulas.calibration import BinSums
 from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.entries import Entries
 from fastmetrics._metrics.sample import Sample
-from fastmetrics._stats.influence import Influence
+from fastmetrics._stats.influence import Influence, gradient
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units
 from fastmetrics._stats.sampling import Sampling, Worth, effective
@@ -69,13 +70,10 @@ class MeanSample(Sample):
         low, high = self._extremes(rows)
         step = 0.35 * (high - low) / rows
         if sampling.groups is None and cells is None:  # which spares two passes
-            return Influence(
-                self.values, means.item(), ratio(1.0, weights).item(), step, means.item()
-            )
-        groups = 0 if sampling.groups is None else sampling.groups
-        terms = self.values - (means[groups] if cells is None else means[groups] * cells)
-        terms *= ratio(1.0, weights)[groups]
-        return Influence(terms, step=step)
+            return Influence(self.values, means.item(), ratio(1.0, weights), step, means.item())
+        centres = means if sampling.groups is None else look_up(means[None], None, sampling.groups)
+        terms = self.values - (centres if cells is None else centres * cells)
+        return Influence(terms, 0, ratio(1.0, weights), step)
 
     def statistic(self, units: Units) -> Statistic:
         values = self.values[units.rows]
@@ -110,7 +108,7 @@ class _EntrySample(Sample):
         return self.sampling.worth(self.is_positive)
 
     def influence(self) -> Influence | None:
-        return self._influence_by_cells(self.entries, self._measure)
+        return self._influence_by_cells(self.entries, partial(gradient, self._measure))
 
     def _statistic(self, units: Units, place: int, *amounts: Any) -> Statistic:
         """Two unseen rows add these amounts to a bin."""

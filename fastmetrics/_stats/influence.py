@@ -25,7 +25,7 @@ class Influence(NamedTuple):
 
     terms: Array
     centre: float = 0.0
-    scale: float = 1.0
+    scale: Any = 1.0  # or one for each group
     step: Any = None  # as in Spread
     value: float | None = None  # of the metric without groups, where it came for nothing
 

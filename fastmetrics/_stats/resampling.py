@@ -49,6 +49,20 @@ def read_plan(
     )
 
 
+def _join(patterns: Sequence[Array]) -> tuple[Array, int]:
+    """Number the rows by all the patterns at once, and say what the numbers lie below."""
+    joint, size = np.zeros(len(patterns[0]), np.int64), 1
+    for pattern in {id(pattern): pattern for pattern in patterns}.values():  # models share a truth
+        span = int(pattern.max()) + 1
+        joint *= span
+        np.add(joint, pattern, out=joint, casting="unsafe")
+        size *= span
+        if size > max(len(joint), 1 << 12):
+            codes, distinct = factorize(joint, "y_true")
+            joint, size = codes.astype(np.int64), len(distinct)
+    return joint, size
+
+
 class Units(NamedTuple):
     """What is resampled: clusters, rows, or sets of rows that every model treats alike."""
 
@@ -62,26 +76,24 @@ class Units(NamedTuple):
     def of(cls, sampling: Sampling, patterns: Sequence[Array] = ()) -> "Units":
         """Rows that agree in every one of `patterns` are interchangeable."""
         weights, variances = sampling.weights, sampling.variances
+        if patterns and sampling.clusters is None:
+            joint, size = _join(patterns)
+            examples = np.empty(size, np.int64)
+            examples[joint] = np.arange(len(joint))
+            weights, variances = (
+                add_by_place((1, size), None, joint, x)[0] for x in (weights, variances)
+            )
+            used = np.flatnonzero(weights)
+            return cls(examples[used], np.arange(len(used)), weights[used], variances[used])
         used = np.arange(sampling.rows) if weights is None else np.flatnonzero(weights)
         weights, variances = (
             np.ones(len(used)) if x is None else x[used].astype(np.float64)
             for x in (weights, variances)
         )
-        if sampling.clusters is not None:
-            units, keys = factorize(sampling.clusters[used], "clusters")
-            return cls(
-                used, units.astype(np.int64), np.ones(len(keys)), np.ones(len(keys)), weights
-            )
-        if not patterns:
+        if sampling.clusters is None:
             return cls(used, np.arange(len(used)), weights, variances)
-        joint = np.zeros(len(used), np.int64)
-        for pattern in patterns:
-            own = pattern[used].astype(np.int64)
-            joint = factorize(joint * (own.max() + 1) + own, "y_true")[0].astype(np.int64)
-        weights, variances = np.bincount(joint, weights), np.bincount(joint, variances)
-        examples = np.empty(len(weights), np.int64)
-        examples[joint] = used
-        return cls(examples, np.arange(len(weights)), weights, variances)
+        units, keys = factorize(sampling.clusters[used], "clusters")
+        return cls(used, units.astype(np.int64), np.ones(len(keys)), np.ones(len(keys)), weights)
 
     @property
     def row_weights(self) -> Array:
@@ -203,7 +215,11 @@ def read_interval(
     bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0
     shifted = ends - 2 * bias
     # Where a metric can jump, what looks like bias may be the other side of the jump.
-    ends = np.array([min(ends[0], shifted[0]), max(ends[1], shifted[1])]) if statistic.jumps else shifted
+    ends = (
+        np.array([min(ends[0], shifted[0]), max(ends[1], shifted[1])])
+        if statistic.jumps
+        else shifted
+    )
     has_small_classes = statistic.is_discrete and statistic.widening > 1
     if has_small_classes:  # whose bias is itself uncertain
         ends += np.multiply([-0.5, 0.5], abs(bias))

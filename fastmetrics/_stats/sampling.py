@@ -170,11 +170,14 @@ class Sampling:
         """Here and below, an influence has been through `of_clusters`."""
         if self.grouping is None:
             return self.gaps([influence]).reshape(1)
-        terms, shape = influence.terms, (self.n_groups, 1)
+        terms, groups, factors = influence.terms, self.groups, influence.terms
         if self.clusters is not None:
-            return add_by_place(shape, self._groups_of_clusters, None, terms, terms)[:, 0]
-        factors = terms if self.variances is None else terms * self.variances
-        return add_by_place(shape, self.groups, None, terms, factors)[:, 0]
+            groups = self._groups_of_clusters
+        elif self.variances is not None:
+            factors = terms * self.variances
+        sums: Array = add_by_place((self.n_groups, 1), groups, None, terms, factors)[:, 0]
+        sums *= influence.scale**2
+        return sums
 
     def gaps(self, influences: Sequence[Influence]) -> Array:
         """The variance of each model on the diagonal, and below it those of their differences."""

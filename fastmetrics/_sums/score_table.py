@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastmetrics._engine import dispatch
 from fastmetrics._engine.binning import Bins, merge_bins
 from fastmetrics._engine.checks import is_within
 from fastmetrics._engine.places import squared
@@ -30,6 +31,7 @@ class ScoreTable:
     is_bfloat16: bool
     _summary: Summary | None = field(default=None, init=False)
     _steps: Counts | None = field(default=None, init=False)
+    _runs: tuple[Array, Array] | None = field(default=None, init=False)
 
     @property
     def table(self) -> ThresholdTable:
@@ -47,6 +49,16 @@ class ScoreTable:
         if self._steps is None:
             self._steps = counts_at_steps(self.table)
         return formula(self._steps)
+
+    def runs(self) -> tuple[Array, Array]:
+        """The weights and their variances, with each stretch of negative rows joined."""
+        if self._runs is None:
+            has_positive, sum_runs = self.table.positive > 0, dispatch.kernels.sum_runs
+            ends, squares = np.append(has_positive[1:] | has_positive[:-1], True), self.bins.squares
+            weights = np.ascontiguousarray(sum_runs(*self.table[1:], ends))
+            variances = weights if squares is None else sum_runs(squares[0], squares[1], ends)
+            self._runs = weights, np.ascontiguousarray(variances)
+        return self._runs
 
     def probabilities(self, score_type: str) -> Array:
         """That of each bin's middle, or NaN where the scores stand for none."""

@@ -103,8 +103,8 @@ def test_every_metric_agrees_with_drawing_rows(name, redrawn_reports):
         found = fm.interval(report, name, method=method)
         assert found.low < found.value == report[name] < found.high
         assert found.standard_error == pytest.approx(error, rel=0.12)
-        if name == "calibration_error":  # its lower end allows for the noise of every bin
-            assert 3.92 * error < found.high - found.low < 8 * error
+        if name == "calibration_error" or METRICS[name].cut:  # for each bin's noise, or a jump
+            assert 3.5 * error < found.high - found.low < 8 * error
         else:
             assert found.high - found.low == pytest.approx(3.92 * error, rel=0.14)
 

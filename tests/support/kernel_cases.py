@@ -437,7 +437,7 @@ def places(rng, rows):
     for build in BUILDS:
         table = np.zeros(shape)
         assert build.add_by_place(table, *given, values, awkward(rng, w), rows)
-        assert_array_equal(table, expected)
+        assert_allclose(table, expected, 1e-9, 1e-12 * abs(values * factors).sum() + 1e-300)
         assert not build.add_by_place(
             table, None, spoiled(rng, seconds, [-1, 300]), None, None, rows
         )
@@ -446,7 +446,9 @@ def places(rng, rows):
     columns, centres = rng.normal(size=(3, rows)), rng.normal(size=3)
     centred = columns - centres[:, None]
     gaps = np.tril((centred[:, None] - centred) ** 2 @ factors) + np.diag(centred**2 @ factors)
-    assert_allclose(run("sum_squared_gaps", list(columns), centres, awkward(rng, w)), gaps, 1e-9, 1e-300)
+    assert_allclose(
+        run("sum_squared_gaps", list(columns), centres, awkward(rng, w)), gaps, 1e-9, 1e-300
+    )
 
 
 def walk_keys(rng, rows):

@@ -2,12 +2,17 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from _fastmetrics.common.arrays cimport buffer_of
 from _fastmetrics.common.columns cimport BLOCK, Column, load_codes, load_doubles, open_column
 from _fastmetrics.common.pieces cimport piece_start
 from _fastmetrics.common.sums cimport sum_of
+
+cdef enum:
+    FEW_CELLS = 32  # up to here, a table gets copies, so that runs of one cell do not stall
+    WAYS = 8
+    LANES = 16  # explicit, so that every instruction set adds in one order
 
 cdef struct Places:
     Column firsts, seconds  # each row's place along the table's two axes; an absent one is 0
@@ -59,8 +64,11 @@ cdef inline bint add_rows(Places* job, const Column* values, const Column* facto
     cdef double[BLOCK] ones, spare_values, spare_factors
     cdef const double* amounts = ones
     cdef const double* scales = ones
-    cdef double* table = job.table
-    cdef Py_ssize_t i, size, start = 0
+    cdef double[FEW_CELLS * WAYS] copies
+    cdef Py_ssize_t i, size, start = 0, count = job.height * job.width
+    cdef bint has_copies = count <= FEW_CELLS and job.rows > BLOCK
+    cdef double* table = <double*>copies if has_copies else job.table
+    memset(copies, 0, sizeof(copies))
     for i in range(BLOCK):
         ones[i] = 1
     while start < job.rows:
@@ -71,9 +79,15 @@ cdef inline bint add_rows(Places* job, const Column* values, const Column* facto
             amounts = load_doubles(values, start, size, spare_values)
         if factors.data:
             scales = load_doubles(factors, start, size, spare_factors)
+        if has_copies:
+            for i in range(size):
+                cells[i] = cells[i] * WAYS + (i & (WAYS - 1))
         for i in range(size):
             table[cells[i]] += amounts[i] * scales[i]
         start += size
+    if has_copies:
+        for i in range(count):
+            job.table[i] += sum_of(table + i * WAYS, WAYS)
     return True
 
 
@@ -94,29 +108,47 @@ cdef inline void look_up_task(void* context, Py_ssize_t piece, void* _scratch) n
         start += size
 
 
-cdef inline void gap_task(void* context, Py_ssize_t piece, void* _scratch) noexcept nogil:
+cdef inline void add_gaps(
+    const double* one, const double* other, double shift, const double* factors, Py_ssize_t size,
+    double* sums,
+) noexcept nogil:
+    cdef double[LANES] lanes
+    cdef double gap
+    cdef Py_ssize_t i, lane
+    memcpy(lanes, sums, sizeof(lanes))
+    for i in range(size // LANES):
+        for lane in range(LANES):
+            gap = one[LANES * i + lane] - other[LANES * i + lane] - shift
+            lanes[lane] += factors[LANES * i + lane] * gap * gap
+    memcpy(sums, lanes, sizeof(lanes))
+    for i in range(size - size % LANES, size):
+        gap = one[i] - other[i] - shift
+        sums[0] += factors[i] * gap * gap
+
+
+cdef inline void gap_task(void* context, Py_ssize_t piece, void* scratch) noexcept nogil:
     cdef GapJob* job = <GapJob*>context
     cdef Py_ssize_t start = piece_start(job.rows, job.pieces, piece), size, a, b, i
-    cdef Py_ssize_t stop = piece_start(job.rows, job.pieces, piece + 1)
-    cdef double* sums = job.sums + piece * job.count * job.count
-    cdef double[BLOCK] zeros, spare, terms
+    cdef Py_ssize_t stop = piece_start(job.rows, job.pieces, piece + 1), count = job.count
+    cdef double* lanes = <double*>scratch  # [column][column][lane]
+    cdef double[BLOCK] zeros, spare
     cdef const double* factors = spare
     cdef const double* one
-    cdef const double* other
-    cdef double shift, gap
+    memset(lanes, 0, 8 * LANES * count * count)
     for i in range(BLOCK):
         zeros[i], spare[i] = 0, 1
     while start < stop:
         size = min(BLOCK, stop - start)
         if job.factors.data:
             factors = load_doubles(&job.factors, start, size, spare)
-        for a in range(job.count):
-            for b in range(a + 1):
-                one, other, shift = job.columns[a] + start, zeros, job.centres[a]
-                if b < a:
-                    other, shift = job.columns[b] + start, shift - job.centres[b]
-                for i in range(size):
-                    gap = one[i] - other[i] - shift
-                    terms[i] = factors[i] * gap * gap
-                sums[a * job.count + b] += sum_of(terms, size)
+        for a in range(count):
+            one = job.columns[a] + start
+            add_gaps(one, zeros, job.centres[a], factors, size, lanes + LANES * (a * count + a))
+            for b in range(a):
+                add_gaps(
+                    one, job.columns[b] + start, job.centres[a] - job.centres[b], factors, size,
+                    lanes + LANES * (a * count + b),
+                )
         start += size
+    for i in range(count * count):
+        job.sums[piece * count * count + i] = sum_of(lanes + LANES * i, LANES)

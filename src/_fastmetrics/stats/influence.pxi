@@ -6,7 +6,7 @@ from _fastmetrics.common.arrays cimport buffer_of, empty, zeros
 from _fastmetrics.common.columns cimport Column, open_column
 from _fastmetrics.common.pieces cimport PIECE_ROWS, count_pieces
 from _fastmetrics.stats.influence cimport (
-    GapJob, Places, add_rows, gap_task, look_up_task, open_places,
+    LANES, GapJob, Places, add_rows, gap_task, look_up_task, open_places,
 )
 from _fastmetrics.tasks cimport run_tasks
 
@@ -54,5 +54,5 @@ def sum_squared_gaps(list columns not None, cnp.ndarray centres not None, cnp.nd
     job.pieces = count_pieces(job.rows, PIECE_ROWS)
     cdef cnp.ndarray sums = zeros(job.pieces, job.count * job.count, cnp.NPY_DOUBLE)
     job.sums = <double*>sums.data
-    run_tasks(gap_task, &job, job.pieces, job.rows, 0)
+    run_tasks(gap_task, &job, job.pieces, job.rows, 8 * LANES * job.count * job.count)
     return sums.sum(axis=0).reshape(job.count, job.count)
