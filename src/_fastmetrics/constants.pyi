@@ -48,3 +48,5 @@ DRAWS: Final[int]
 KEY_BLOCK: Final[int]
 CODING_PIECE_ROWS: Final[int]
 MEMO_ROWS: Final[int]
+LONG_ROW: int
+MOST_ACROSS: int

@@ -8,6 +8,7 @@ cimport _fastmetrics.count.ranges as ranges
 cimport _fastmetrics.queries.measures as measures
 cimport _fastmetrics.queries.order as order
 cimport _fastmetrics.rows.losses as losses
+cimport _fastmetrics.rows.scan as scan
 cimport _fastmetrics.sort.leaf as leaf
 cimport _fastmetrics.sort.partition as partition
 cimport _fastmetrics.sort.points as points
@@ -69,3 +70,5 @@ DRAWS = resampling.DRAWS
 KEY_BLOCK = coding.KEY_BLOCK
 CODING_PIECE_ROWS = coding.CODING_PIECE_ROWS
 MEMO_ROWS = coding.MEMO_ROWS
+LONG_ROW = scan.LONG_ROW
+MOST_ACROSS = scan.MOST_ACROSS

@@ -12,7 +12,7 @@ include "common/bounds.pxi"
 
 include "rows/append.pxi"
 include "rows/losses.pxi"
-include "rows/top.pxi"
+include "rows/scan.pxi"
 
 include "count/batches.pxi"
 include "count/histogram.pxi"

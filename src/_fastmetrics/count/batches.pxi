@@ -10,7 +10,7 @@ from _fastmetrics.common.columns cimport (
 )
 from _fastmetrics.common.sums cimport square_of, sum_of
 from _fastmetrics.count.cells cimport add_cells
-from _fastmetrics.rows.top cimport find_top_classes
+from _fastmetrics.rows.scan cimport ScanJob, open_scan, run_scan
 
 
 def add_pairs(
@@ -74,6 +74,7 @@ def add_top_classes(
     Py_ssize_t most_rows,
 ):
     """`add_pairs` for the best classes of (rows, classes) scores that float64 holds exactly."""
+    cdef ScanJob job
     cdef Py_ssize_t itemsize = cnp.PyArray_ITEMSIZE(scores)
     if not (
         truth.ndim == 1 and scores.ndim == 2 and truth.shape[0] == scores.shape[0] <= most_rows
@@ -81,5 +82,6 @@ def add_top_classes(
         and (itemsize <= 4 or cnp.PyArray_TYPE(scores) == cnp.NPY_DOUBLE)
     ):
         return False
-    top = find_top_classes(scores)
+    open_scan(&job, scores, False)
+    top = run_scan(&job)
     return top is not None and add_pairs(matrix, truth, top, None)

@@ -8,7 +8,7 @@ from _fastmetrics.common.bits cimport bits_of
 from _fastmetrics.common.columns cimport BLOCK, Column, load_doubles
 from _fastmetrics.common.pieces cimport MAX_PIECES
 from _fastmetrics.queries.order cimport Query, Sorter, open_sorter, sort_best, sort_query
-from _fastmetrics.rows.losses cimport log_of
+from _fastmetrics.rows.logarithms cimport log_of
 from _fastmetrics.sort.keys cimport load_masked_keys
 
 cdef enum:  # what to measure

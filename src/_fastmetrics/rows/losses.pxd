@@ -3,15 +3,15 @@
 # A block of rows is read one class at a time, so every step is a vector operation across rows,
 # whatever the number of classes and the memory order.
 
-from libc.math cimport INFINITY, M_LN2, M_SQRT1_2
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from _fastmetrics.common.bits cimport bits_of, double_of
 from _fastmetrics.common.bounds cimport all_within
 from _fastmetrics.common.columns cimport BLOCK, Column, load, load_codes, load_doubles, load_weights
 from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
 from _fastmetrics.common.sums cimport sum_of
+from _fastmetrics.rows.logarithms cimport log_of
 from _fastmetrics.rows.matrix cimport load_class
 
 cdef enum:  # which loss to compute
@@ -36,18 +36,6 @@ cdef struct LossJob:
     double[MAX_PIECES] loss_sums, weight_sums  # each piece's result
     bint bad  # a code, score or weight was invalid
     bint unnormalised  # some row's scores did not sum to 1
-
-
-cdef inline double log_of(double value) noexcept nogil:
-    """The logarithm of a positive normal number, to about one ulp, in a form that vectorises."""
-    cdef int64_t bits = bits_of(value), one = bits_of(1)
-    cdef int64_t biased = <uint64_t>(bits - bits_of(M_SQRT1_2) + one) >> 52
-    cdef double near_one = double_of(bits - (biased << 52) + one)  # 0.707 to 1.414
-    cdef double f = (near_one - 1) / (near_one + 1), s = f * f, series = 1.0 / 21
-    cdef int term
-    for term in range(9, 0, -1):  # log(x) = 2 atanh((x - 1) / (x + 1))
-        series = series * s + 1.0 / (2 * term + 1)
-    return (<int32_t>biased - 1023) * M_LN2 + (2 * f + 2 * f * s * series)
 
 
 cdef inline double clip(double value, double low, double high) noexcept nogil:
