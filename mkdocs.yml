@@ -70,6 +70,7 @@ nav:
           - docs/api/integrations.md
       - docs/benchmarks.md
       - docs/limits.md
+      - docs/platforms.md
       - CHANGELOG.md
   - Development:
       - CONTRIBUTING.md
