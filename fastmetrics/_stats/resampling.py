@@ -203,7 +203,11 @@ def read_interval(
     bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0
     shifted = ends - 2 * bias
     # Where a metric can jump, what looks like bias may be the other side of the jump.
-    ends = np.array([min(ends[0], shifted[0]), max(ends[1], shifted[1])]) if statistic.jumps else shifted
+    ends = (
+        np.array([min(ends[0], shifted[0]), max(ends[1], shifted[1])])
+        if statistic.jumps
+        else shifted
+    )
     has_small_classes = statistic.is_discrete and statistic.widening > 1
     if has_small_classes:  # whose bias is itself uncertain
         ends += np.multiply([-0.5, 0.5], abs(bias))

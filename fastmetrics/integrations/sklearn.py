@@ -110,7 +110,9 @@ def scorer(metric: str | Metric, *, pos_label: Label | None = None) -> Any:
         found = _ALIASES.get(metric) or _Alias(find_metric(metric))
     found.metric._check_single("A scorer")
     options = {"metric": found.metric, "pos_label": pos_label}
-    return MetricScorer(measure, 1, options, found.methods or _methods_for(found.metric))
+    return _MetricScorer(
+        _measure_predictions, 1, options, found.methods or _methods_for(found.metric)
+    )
 
 
 def _from_function(name: str, pos_label: Label | None) -> Any:
@@ -129,10 +131,11 @@ def _methods_for(metric: Metric) -> tuple[str, ...]:
     return (_PROBA,) if lack or metric.origin.function else (_PROBA, _DECISION)
 
 
-class MetricScorer(_Scorer):  # type: ignore[misc]
+class _MetricScorer(_Scorer):  # type: ignore[misc]
     """Unlike the result of `make_scorer`, this tells the metric the estimator's classes.
 
     A fold may lack some. Only this base class works in multi-metric and threshold searches.
+    Pickles name this class and `_measure_predictions`, so both stay.
     """
 
     def __repr__(self) -> str:
@@ -189,7 +192,7 @@ def _positive_class(classes: list[Any] | None, pos_label: Any) -> Any:
     return None
 
 
-def measure(
+def _measure_predictions(
     y_true: Data, y_pred: Data, *, metric: Metric, pos_label: Any, sample_weight: Data = None
 ) -> float:
     """The score of predicted classes, as `TunedThresholdClassifierCV` asks for it.

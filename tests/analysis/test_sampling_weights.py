@@ -50,7 +50,9 @@ def test_every_error_agrees_with_drawing_rows(name):
     options = {"sample_weight": weights, **({"threshold": 0.5} if name in OF_COUNTS else {})}
     found = [fm.interval(report(), name, method=m, n_resamples=400) for m in (None, "bootstrap")]
     found.append(fm.compare(y, {0: score}, metric, n_resamples=400, **options).estimates[0])
-    assert [x.standard_error for x in found] == pytest.approx([error] * 3, rel=0.5 if metric.cut else 0.2)
+    assert [x.standard_error for x in found] == pytest.approx(
+        [error] * 3, rel=0.5 if metric.cut else 0.2
+    )
 
 
 @pytest.mark.parametrize("metric", [*NAMES, "calibration_error", QUANTILE_BINS])

@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from sklearn.datasets import make_classification, make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -26,6 +25,8 @@ from sklearn.svm import LinearSVC
 import fastmetrics as fm
 from fastmetrics.integrations.sklearn import scorer
 from support.metrics import EVERY_METRIC
+
+sklearn = pytest.importorskip("sklearn", minversion="1.9")
 
 X, Y = make_classification(200, n_features=5, flip_y=0.3, weights=[0.7], random_state=0)
 X3, CLASSES = make_classification(200, n_informative=5, n_classes=4, random_state=0)

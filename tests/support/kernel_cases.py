@@ -446,7 +446,9 @@ def places(rng, rows):
     columns, centres = rng.normal(size=(3, rows)), rng.normal(size=3)
     centred = columns - centres[:, None]
     gaps = np.tril((centred[:, None] - centred) ** 2 @ factors) + np.diag(centred**2 @ factors)
-    assert_allclose(run("sum_squared_gaps", list(columns), centres, awkward(rng, w)), gaps, 1e-9, 1e-300)
+    assert_allclose(
+        run("sum_squared_gaps", list(columns), centres, awkward(rng, w)), gaps, 1e-9, 1e-300
+    )
 
 
 def walk_keys(rng, rows):
