@@ -48,23 +48,27 @@ class BuildKernels(build_ext):
     def build_for_windows(self, extension):
         """Compile with the clang in PyPI's `ziglang`, as MSVC lacks what common/compiler.h uses.
 
-        The same command runs on Windows and, from .ci/build-windows-wheel, on Linux.
+        The same commands run on Windows and, from .ci/build-windows-wheel, on Linux.
         """
-        output = Path(self.get_ext_fullpath(extension.name))
-        output.parent.mkdir(parents=True, exist_ok=True)
+        zig = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu"]
         library = f"python{sys.version_info.major}{sys.version_info.minor}"
         # Python's headers define MS_WIN64 for MSVC alone. The next two are its flags on Unix.
-        command = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu"]
-        command += ["-DMS_WIN64=", "-DNDEBUG", "-fwrapv", *extension.extra_compile_args]
+        flags = ["-DMS_WIN64=", "-DNDEBUG", "-fwrapv", *extension.extra_compile_args]
         if sysconfig.get_config_var("Py_GIL_DISABLED"):
-            command.append("-DPy_GIL_DISABLED=1")
+            flags.append("-DPy_GIL_DISABLED=1")
             library += "t"
-        command += [f"-D{name}={value}" for name, value in extension.define_macros]
-        command += [f"-I{folder}" for folder in self.include_dirs + extension.include_dirs]
-        command += [f"-L{folder}" for folder in self.library_dirs if os.path.isdir(folder)]
-        command += [*extension.sources, f"-l{library}", "-shared", "-s", "-o", str(output)]
-        subprocess.run(command, check=True)
-        output.with_name(f"{Path(extension.sources[0]).stem}.lib").unlink()  # for linkers only
+        flags += [f"-D{name}={value}" for name, value in extension.define_macros]
+        flags += [f"-I{folder}" for folder in self.include_dirs + extension.include_dirs]
+        compiled = Path(self.build_temp, f"{extension.name}.obj")
+        compiled.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run([*zig, *flags, "-c", *extension.sources, "-o", compiled], check=True)
+
+        # In one command with the above, zig would build its runtime once per instruction set.
+        flags = ["-shared", "-O3", "-s", "-Xlinker", "--out-implib", "-Xlinker", f"{compiled}.lib"]
+        flags += [f"-L{folder}" for folder in self.library_dirs if os.path.isdir(folder)]
+        module = Path(self.get_ext_fullpath(extension.name))
+        module.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run([*zig, *flags, compiled, f"-l{library}", "-o", module], check=True)
 
     def copy_extensions_to_source(self):
         self.force = True  # a newer file in the source tree may come from the other kind of build
