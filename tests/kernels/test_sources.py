@@ -45,3 +45,10 @@ def test_no_include_relies_on_the_cimports_of_another():
     shared = set().union(*map(cimported_names, includes))
     for path in includes:
         assert used_names(path) & shared <= cimported_names(path), path
+
+
+def test_only_one_header_uses_the_extensions_of_a_compiler():
+    extension = re.compile(r"__(builtin|attribute|atomic|asm|declspec|u?int128)")
+    paths = [path for pattern in ("*.px[di]", "*.pyx", "*.h") for path in KERNELS.rglob(pattern)]
+    users = [path.name for path in paths if extension.search(path.read_text("utf-8"))]
+    assert users == ["compiler.h"]

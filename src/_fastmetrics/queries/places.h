@@ -46,7 +46,7 @@ static inline ptrdiff_t find_marked(const int32_t *marks, ptrdiff_t size, int32_
     for (; i + 16 <= size; i += 16) {
         __mmask16 hits = _mm512_test_epi32_mask(_mm512_loadu_si512(marks + i), _mm512_set1_epi32(1));
         _mm512_storeu_si512(places + found, _mm512_maskz_compress_epi32(hits, here));
-        found += __builtin_popcount(hits);
+        found += count_ones(hits);
         here = _mm512_add_epi32(here, _mm512_set1_epi32(16));
     }
 #endif
