@@ -6,6 +6,8 @@
 from libc.stdint cimport int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
+from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
+from _fastmetrics.common.columns cimport BLOCK
 from _fastmetrics.sort.index cimport Index
 from _fastmetrics.sort.job cimport Rows, SortJob, extend_rows, rows_at
 from _fastmetrics.sort.splitters cimport holds_one_key
@@ -38,6 +40,18 @@ cdef inline Rows slice_of(
 ) noexcept nogil:
     cdef Py_ssize_t stream = 2 * (piece * partition.count + bucket) + is_positive
     return rows_at(partition.rows, partition.starts[stream], partition.starts[stream + 1], 0)
+
+
+cdef inline void prefetch_next(
+    const Partition* partition, Py_ssize_t piece, Py_ssize_t bucket, bint is_positive
+) noexcept nogil:
+    """Fetch the start of the slice in the next piece, which the processor cannot foresee."""
+    cdef Py_ssize_t line
+    cdef Rows rows
+    if piece + 1 < partition.pieces:
+        rows = slice_of(partition, piece + 1, bucket, is_positive)
+        for line in range(min(rows.size, BLOCK) // 8 + 1):
+            prefetch(rows.keys, CACHE_LINE * line)
 
 
 cdef inline void gather_class(

@@ -45,8 +45,9 @@ cdef inline void find_cells(
 
 
 cdef inline KeyRange with_margins(KeyRange found) noexcept nogil:
+    """Few other keys then lie outside, and those that do fall in an empty cell."""
     cdef int64_t low = close_gap(found.low, found.gap), high = close_gap(found.high, found.gap)
-    cdef int64_t margin = (<uint64_t>high - <uint64_t>low) >> 4
+    cdef int64_t margin = ((<uint64_t>high - <uint64_t>low) >> 4) + 1
     return KeyRange(
         max(low, INT64_MIN + margin) - margin, min(high, INT64_MAX - margin) + margin, found.gap
     )
@@ -58,8 +59,7 @@ cdef inline Py_ssize_t fill_index(
     """Cover the `usual` keys with up to 2**cell_bits cells. Returns the most keys in one cell."""
     cdef uint32_t[BLOCK] cells
     cdef uint16_t* entries = index.entries
-    cdef uint16_t entry
-    cdef Py_ssize_t i, j, block, cell, start = 0, filled = 0, shared = 0, most = 0
+    cdef Py_ssize_t i, j, block, cell, entry, start = 0, filled = 0, first = 0, most = 0
     index.size, index.keys[size] = size, INT64_MAX
     if size > INT16_MAX:  # too many for an entry
         index.covered, index.cell_shift, entries[0] = KeyRange(0, 0, 0), 0, 1
@@ -72,19 +72,19 @@ cdef inline Py_ssize_t fill_index(
         find_cells(index, index.keys + start, block, cells)
         for i in range(block):
             cell, entry = cells[i], 2 * (start + i)
-            shared = (shared + 1) * (cell < filled)  # earlier keys in this cell
-            most = max(most, shared)
+            first ^= (first ^ entry) & -(cell >= filled)  # the entry of this cell's first key
+            most = max(most, entry - first)
             while True:
                 for j in range(FILL_CELLS):
                     entries[filled + j] = entry
                 filled += FILL_CELLS
                 if filled >= cell:
                     break
-            entries[cell], filled = entry - 2 * shared + 1, cell + 1
+            entries[cell], filled = first + 1, cell + 1
         start += block
     for cell in range(filled, <Py_ssize_t>(width >> index.cell_shift) + 1):
         entries[cell] = 2 * size
-    return most + 1
+    return most // 2 + 1
 
 
 cdef inline void search_index(

@@ -87,3 +87,7 @@ cdef inline bint load_masked_keys(
 cdef inline uint64_t close_gap(int64_t key, int64_t gap) noexcept nogil:
     # Most of the key range lies between -1e-10 and 1e-10, where logits have no rows.
     return key - max(min(key, gap), -gap)
+
+
+cdef inline uint64_t width_of(KeyRange found) noexcept nogil:
+    return close_gap(found.high, found.gap) - close_gap(found.low, found.gap)

@@ -9,7 +9,7 @@ from libc.string cimport memcpy, memset
 
 from _fastmetrics.common.bits cimport bit_length, leading_zeros
 from _fastmetrics.common.cache cimport CACHE_LINE
-from _fastmetrics.sort.keys cimport KeyRange, close_gap, key_range
+from _fastmetrics.sort.keys cimport KeyRange, close_gap, key_range, width_of
 
 cdef enum:
     LEAF_ROWS = 32768  # indices and counts must fit 16 bits
@@ -151,8 +151,8 @@ cdef inline void order_keys(
 ) noexcept nogil:
     """Fill `order` and `ordered`. If `keys` are `ordered`, their indices are in `order`."""
     cdef int64_t gap = found.gap
-    cdef uint64_t low = close_gap(found.low, gap), width = close_gap(found.high, gap) - low
-    cdef int shift = leading_zeros(width | 1), cell_shift = 31 - bit_length(size - 1)
+    cdef uint64_t low = close_gap(found.low, gap)
+    cdef int shift = leading_zeros(width_of(found) | 1), cell_shift = 31 - bit_length(size - 1)
     cdef int32_t i, mask = leaf.index_mask
     cdef int32_t* packed = leaf.spare
     if gap:

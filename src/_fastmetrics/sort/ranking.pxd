@@ -7,20 +7,20 @@ from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from _fastmetrics.common.bits cimport bit_length
-from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
 from _fastmetrics.common.columns cimport BLOCK
 from _fastmetrics.common.scratch cimport claim
 from _fastmetrics.count.cells cimport add_cells
-from _fastmetrics.sort.buckets cimport Bucket, Partition, gather_class, slice_of
+from _fastmetrics.sort.buckets cimport Bucket, Partition, gather_class, prefetch_next, slice_of
 from _fastmetrics.sort.index cimport Index, cell_bytes, fill_index, find_cells, search_index
 from _fastmetrics.sort.job cimport Rows, weights_of
-from _fastmetrics.sort.keys cimport KeyRange, key_range
+from _fastmetrics.sort.keys cimport KeyRange, key_range, width_of
 from _fastmetrics.sort.ordering cimport Sorter, claim_sorter, sort_given
 from _fastmetrics.sort.tabulate cimport Table, claim_table, tabulate
 
 cdef enum:
     RANKED_BUCKET_ROWS = 8192  # on average
     CELLS_PER_KEY = 16  # about; a row in a cell that holds a key costs four of the others
+    MIN_CELL_BITS = 12
     MAX_CELL_BITS = 15
     WALKED_KEYS = 7  # a cell with more than this calls for a binary search
     OUTLIERS = 2  # keys at each end that the cells need not cover, such as a score of -999
@@ -32,7 +32,7 @@ cdef struct Ranker:  # of one thread
 
 
 cdef inline int cell_bits_for(Py_ssize_t keys) noexcept nogil:
-    return min(bit_length(CELLS_PER_KEY * keys + 1), MAX_CELL_BITS)
+    return min(max(bit_length(CELLS_PER_KEY * keys), MIN_CELL_BITS), MAX_CELL_BITS)
 
 
 cdef inline void claim_ranker(
@@ -52,12 +52,18 @@ cdef inline Py_ssize_t rows_to_sort(const Bucket* bucket, bint sorts_positives) 
     return bucket.positives if sorts_positives else bucket.size - bucket.positives
 
 
+cdef inline KeyRange usual_range(const int64_t* keys, Py_ssize_t size) noexcept nogil:
+    """That of sorted keys, without outliers if they would take up most of it."""
+    cdef KeyRange inner, whole = key_range(keys, size) if size else KeyRange(0, 0, 0)
+    if size <= 8 * OUTLIERS:
+        return whole
+    inner = key_range(keys + OUTLIERS, size - 2 * OUTLIERS)
+    return inner if width_of(inner) < width_of(whole) // 4 else whole
+
+
 cdef inline void index_keys(Index* index, Py_ssize_t size, Py_ssize_t lookups) noexcept nogil:
-    cdef Py_ssize_t outliers = OUTLIERS if size > 8 * OUTLIERS else 0
-    cdef KeyRange usual = KeyRange(0, 0, 0)
-    if size:
-        usual = key_range(index.keys + outliers, size - 2 * outliers)
-    cdef int cell_bits = min(cell_bits_for(size), bit_length(4 * (size + lookups)))
+    cdef KeyRange usual = usual_range(index.keys, size)
+    cdef int cell_bits = min(cell_bits_for(size), bit_length(2 * (size + lookups)))
     cdef Py_ssize_t most = fill_index(index, size, usual, cell_bits)
     index.search_steps = bit_length(most) if most > WALKED_KEYS else 0
 
@@ -108,14 +114,23 @@ cdef inline void add_to_runs(
         start += size
 
 
+cdef inline void sort_class(
+    Ranker* ranker, const Partition* partition, Py_ssize_t bucket, bint sorts_positives
+) noexcept nogil:
+    ranker.sorter.given.size = ranker.sorter.ordered.size = 0
+    if rows_to_sort(partition.buckets + bucket, sorts_positives):
+        gather_class(partition, bucket, sorts_positives, &ranker.sorter.given)
+        sort_given(&ranker.sorter)
+
+
 cdef inline void rank_bucket(
     Ranker* ranker, const Partition* partition, Py_ssize_t bucket, bint sorts_positives,
     Py_ssize_t first_run,
 ) noexcept nogil:
-    """Fill `ranker.runs`. See `add_to_runs` for `first_run`, which is for the looked-up rows."""
+    """After `sort_class`, fill `ranker.runs`. The other class's rows go through `add_to_runs`."""
     cdef const Bucket* whole = partition.buckets + bucket
     cdef Table* runs = &ranker.runs
-    if not rows_to_sort(whole, sorts_positives):
+    if not ranker.sorter.ordered.size:
         runs.size, runs.positive[0], runs.negative[0] = 1, whole.positive, whole.negative
         return
     cdef Sorter* sorter = &ranker.sorter
@@ -124,9 +139,6 @@ cdef inline void rank_bucket(
     cdef Table distinct = Table(sorter.ordered.keys, other, own, 0)  # all count as positive here
     cdef Py_ssize_t i, piece
     cdef Rows rows
-    sorter.given.size = 0
-    gather_class(partition, bucket, sorts_positives, &sorter.given)
-    sort_given(sorter)
     rows = sorter.ordered
     tabulate(&distinct, rows.size, sorter.is_positive, weights_of(partition.job, rows))
     runs.size = 2 * distinct.size + 2
@@ -136,10 +148,7 @@ cdef inline void rank_bucket(
     index_keys(&ranker.index, distinct.size, whole.size - rows.size)
     memset(other, 0, 8 * runs.size)
     for piece in range(partition.pieces):
-        if piece + 1 < partition.pieces:
-            rows = slice_of(partition, piece + 1, bucket, not sorts_positives)
-            for i in range(min(rows.size, BLOCK) // 8 + 1):
-                prefetch(rows.keys, CACHE_LINE * i)
+        prefetch_next(partition, piece, bucket, not sorts_positives)
         rows = slice_of(partition, piece, bucket, not sorts_positives)
         add_to_runs(&ranker.index, rows, other, first_run)
     if not partition.job.carries:

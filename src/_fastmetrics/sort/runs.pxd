@@ -11,7 +11,7 @@ from _fastmetrics.common.pieces cimport piece_start
 from _fastmetrics.sort.buckets cimport BUCKETS_PER_TASK, Partition, slice_of
 from _fastmetrics.sort.job cimport Rows
 from _fastmetrics.sort.keys cimport restore_scores
-from _fastmetrics.sort.ranking cimport Ranker, add_to_runs, claim_ranker, rank_bucket
+from _fastmetrics.sort.ranking cimport Ranker, add_to_runs, claim_ranker, rank_bucket, sort_class
 from _fastmetrics.sort.tabulate cimport Table
 
 cdef struct RunsJob:
@@ -73,6 +73,7 @@ cdef inline void runs_task(void* context, Py_ssize_t task, void* scratch) noexce
     claim_ranker(&ranker, &address, job.capacity, False)
     for bucket in range(first, min(first + BUCKETS_PER_TASK, job.partition.count)):
         first_run = job.starts[bucket] if job.run_of_row else -1
+        sort_class(&ranker, job.partition, bucket, True)
         rank_bucket(&ranker, job.partition, bucket, True, first_run)
         if job.run_of_row:
             place_other_rows(job, &ranker, bucket)

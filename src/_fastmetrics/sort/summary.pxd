@@ -1,12 +1,16 @@
 # Sweep each bucket's runs into a summary while they are in cache.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
 from _fastmetrics.sort.buckets cimport BUCKETS_PER_TASK, Bucket, Partition
 from _fastmetrics.sort.job cimport SortJob
 from _fastmetrics.sort.partition cimport claim_partition, open_partition, split_classes
-from _fastmetrics.sort.ranking cimport Ranker, claim_ranker, rank_bucket
-from _fastmetrics.sort.sweep cimport Summary, Sweep, finish_sweep, start_sweep, sweep_rows
+from _fastmetrics.sort.ranking cimport Ranker, claim_ranker, rank_bucket, sort_class
+from _fastmetrics.sort.sweep cimport (
+    Summary, Sweep, finish_sweep, start_sweep, sweep_rows, sweep_wins,
+)
+from _fastmetrics.sort.wins cimport sum_ranks
 
 cdef struct SummaryJob:
     const Partition* partition  # the rows
@@ -29,10 +33,21 @@ cdef inline bint sorts_positives(const Bucket* bucket, const Sweep* sweep) noexc
 
 
 cdef inline void sweep_bucket(
-    Sweep* sweep, Ranker* ranker, const Partition* partition, Py_ssize_t bucket
+    Sweep* sweep, Ranker* ranker, const Partition* partition, Py_ssize_t index
 ) noexcept nogil:
-    rank_bucket(ranker, partition, bucket, sorts_positives(partition.buckets + bucket, sweep), -1)
-    sweep_rows(sweep, ranker.runs.positive, ranker.runs.negative, ranker.runs.size)
+    cdef const Bucket* bucket = partition.buckets + index
+    cdef bint of_positives = sorts_positives(bucket, sweep)
+    cdef bint counts_pairs = not (sweep.with_precision or partition.job.carries)
+    cdef double wins = -1
+    sort_class(ranker, partition, index, of_positives)
+    if counts_pairs and sweep.fp_limit == INFINITY and ranker.sorter.ordered.size:
+        wins = 0.5 * sum_ranks(ranker, partition, index, of_positives)
+    if wins >= 0:
+        wins = wins if of_positives else bucket.positive * bucket.negative - wins
+        sweep_wins(sweep, bucket.positive, bucket.negative, wins)
+    else:
+        rank_bucket(ranker, partition, index, of_positives, -1)
+        sweep_rows(sweep, ranker.runs.positive, ranker.runs.negative, ranker.runs.size)
 
 
 cdef inline void summary_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:

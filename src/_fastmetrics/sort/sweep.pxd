@@ -82,6 +82,15 @@ cdef inline void sweep_rows(
         sweep_block(sweep, positive + start, negative + start, min(BLOCK, size - start))
 
 
+cdef inline void sweep_wins(
+    Sweep* sweep, double positive, double negative, double wins
+) noexcept nogil:
+    """Add to the whole area a stretch in which positives win so many of the pairs."""
+    sweep.area += (negative * sweep.tp + wins) * sweep.tp_scale * sweep.fp_scale
+    sweep.tp += positive
+    sweep.fp += negative
+
+
 cdef inline Summary finish_sweep(const Sweep* sweep) noexcept nogil:
     """Turn the sums into rates. An undefined one is 0 / 0, which is NaN."""
     cdef double positives = sweep.tp * sweep.tp_scale
