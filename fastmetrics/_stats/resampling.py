@@ -116,6 +116,7 @@ class Statistic(NamedTuple):
     # For a distance, which noise only ever adds to: how far a resample lies from the sample.
     noise: Callable[[Array], Array] | None = None
     is_discrete: bool = False  # so that a few rows can all agree, and show no spread
+    jumps: bool = False
 
     def tables(self, weights: Array) -> Array:
         return self.links.add(weights, np.zeros((len(weights), self.n_cells)))
@@ -200,9 +201,14 @@ def read_interval(
         ends *= cluster_rows
     # The value has the bias once and the resamples twice; it grows with the variance.
     bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0
-    low, high = np.clip(value + ends - 2 * bias, *statistic.limits).tolist()
-    # Only many small classes can put the truth wholly to one side of the value.
-    if statistic.widening == 1 or value in statistic.limits:
+    shifted = ends - 2 * bias
+    # Where a metric can jump, what looks like bias may be the other side of the jump.
+    ends = np.array([min(ends[0], shifted[0]), max(ends[1], shifted[1])]) if statistic.jumps else shifted
+    has_small_classes = statistic.is_discrete and statistic.widening > 1
+    if has_small_classes:  # whose bias is itself uncertain
+        ends += np.multiply([-0.5, 0.5], abs(bias))
+    low, high = np.clip(value + ends, *statistic.limits).tolist()
+    if not has_small_classes or value in statistic.limits:  # nothing else moves the truth so far
         low, high = min(low, value), max(high, value)
     error = float(usable_error(factor**2 * plain.var(ddof=1), low, high, critical_value(level)))
     found = Interval(value, low, high, error, "bootstrap", level)
