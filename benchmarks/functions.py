@@ -12,6 +12,7 @@ import fastmetrics as fm
 from benchmarks import peers
 from benchmarks.case import MILLION, OURS, READING, SKLEARN, add, drop_in
 from benchmarks.data import SCORES, SEED, Binary, Multiclass, Multilabel
+from fastmetrics._engine.dispatch import kernels
 
 
 def matrix(classes, peers_for=peers.for_matrix, name="confusion_matrix", **options):
@@ -42,6 +43,8 @@ def call(name, task, output="pred", convert=lambda column: column, weighted=Fals
     return build
 
 
+AUC_FLOOR = {"avx512": 130, "avx2": 95, "baseline": 60}[kernels.__name__.rpartition(".")[2]]
+
 for rows in (256, 10_000, MILLION, 10 * MILLION):
     # The floors at 256 rows, 1M and 10M.
     for title, build, floors, more in [
@@ -53,14 +56,14 @@ for rows in (256, 10_000, MILLION, 10 * MILLION):
             (100,) * 3,
             {},
         ),
-        ("roc_auc_score", ranking("roc_auc_score"), (100, 50, 50), {"scors": 8}),
+        ("roc_auc_score", ranking("roc_auc_score"), (100, AUC_FLOOR, AUC_FLOOR), {"scors": 8}),
         ("roc_auc_score, weighted", ranking("roc_auc_score", weighted=True), (100, 30, 30), {}),
-        ("average_precision_score", ranking("average_precision_score"), (100, 40, 40), {}),
-        ("roc_curve", call("roc_curve", Binary, "score"), (30, 20, 20), {}),
+        ("average_precision_score", ranking("average_precision_score"), (100, 100, 100), {}),
+        ("roc_curve", call("roc_curve", Binary, "score"), (30, 45, 45), {}),
         (
             "precision_recall_curve",
             call("precision_recall_curve", Binary, "score"),
-            (30, 20, 20),
+            (30, 40, 40),
             {},
         ),
     ]:
@@ -147,9 +150,7 @@ for title, build, floor in [
     ("matthews_corrcoef, weighted", call("matthews_corrcoef", Binary, weighted=True), 100),
     ("cohen_kappa_score", call("cohen_kappa_score", Multiclass, weights="quadratic"), 25),
     ("class_likelihood_ratios", call("class_likelihood_ratios", Binary), 25),
-    ("det_curve", call("det_curve", Binary, "score"), 20),
     ("confusion_matrix_at_thresholds", call("confusion_matrix_at_thresholds", Binary, "score"), 20),
-    ("roc_curve, weighted", call("roc_curve", Binary, "score", weighted=True), 20),
     ("metric_at_thresholds, 11 distinct", at_thresholds, 25),
     ("auc", area, 25),
     ("roc_auc_score, max_fpr", call("roc_auc_score", Binary, "score", max_fpr=0.1), 25),
@@ -183,6 +184,12 @@ for title, build, floor in [
     ("calibration_curve, quantile", calibration("quantile"), 25),
 ]:
     add_both("functions", title, build, floor)
+for title, build, floor in [
+    ("det_curve", call("det_curve", Binary, "score"), 40),
+    ("roc_curve, weighted", call("roc_curve", Binary, "score", weighted=True), 30),
+]:
+    add_both("functions", title, build, floor)
+    add("functions", title, 10 * MILLION, build, {SKLEARN: floor})
 add(
     "functions",
     "roc_auc_score, samples",

@@ -1,10 +1,15 @@
-"""Time and memory from 10M to 100M rows, time by threads, and the time to import. Needs 10 GB."""
+"""Time and memory from 10M to 100M rows, time by threads, and the time to import. Needs 10 GB.
+
+`python -m benchmarks.scaling serial` prints only the share of each sort that runs on one thread.
+"""
 
 import subprocess
 import sys
+import time
 import timeit
 import tracemalloc
 from functools import partial
+from unittest.mock import patch
 
 import fastmetrics as fm
 from benchmarks.case import MILLION
@@ -43,13 +48,55 @@ def by_threads(data, rows):
         for threads in counts:
             fm.set_num_threads(threads)
             times.append(min(timeit.repeat(call, number=1, repeat=9)))
-        gains = " | ".join(f"{times[0] / time:.1f}x" for time in times[1:])
+        gains = " | ".join(f"{times[0] / other:.1f}x" for other in times[1:])
         print(f"| `{name}` | {1e3 * times[0]:.3g} ms | {gains} |")
     fm.set_num_threads(None)
     print()
 
 
+def profile(call):
+    """Return the seconds of a call on one thread, and those outside the jobs that threads share."""
+    shared = []
+
+    def run_alone(work, _tasks):
+        start = time.perf_counter()
+        work()
+        shared.append(time.perf_counter() - start)
+
+    with patch("_fastmetrics.tasks.recruit", run_alone):
+        start = time.perf_counter()
+        _result = call()
+        seconds = time.perf_counter() - start
+    return seconds, seconds - sum(shared)
+
+
+def serial_shares(d):
+    narrow = d.score.astype("float32")
+    calls = {
+        "`roc_auc_score`": lambda: fm.roc_auc_score(d.y, d.score),
+        "`average_precision_score`": lambda: fm.average_precision_score(d.y, d.score),
+        "`roc_curve`": lambda: fm.roc_curve(d.y, d.score),
+        "`roc_curve`, weighted": lambda: fm.roc_curve(d.y, d.score, sample_weight=d.weights),
+        "`precision_recall_curve`": lambda: fm.precision_recall_curve(d.y, d.score),
+        "`precision_recall_curve`, float32": lambda: fm.precision_recall_curve(d.y, narrow),
+        "`det_curve`": lambda: fm.det_curve(d.y, d.score),
+        "`confusion_matrix_at_thresholds`": lambda: fm.confusion_matrix_at_thresholds(d.y, d.score),
+        "`best_threshold`": lambda: fm.best_threshold(d.y, d.score),
+        "`ThresholdCurve`": lambda: fm.ThresholdCurve(d.y, d.score),
+        "`Report`": lambda: fm.Report(d.y, y_score=d.score).to_dict(),
+    }
+    print(f"| {d.rows:,} rows | 1 thread | Serial part | Share |")
+    print("|---|--:|--:|--:|")
+    for name, call in calls.items():
+        whole, serial = map(min, zip(*(profile(call) for _ in range(9)), strict=True))
+        print(f"| {name} | {1e3 * whole:.3g} ms | {1e3 * serial:.2g} ms | {serial / whole:.1%} |")
+    print()
+
+
 def main():
+    serial_shares(Binary(10 * MILLION))
+    if sys.argv[1:] == ["serial"]:
+        return
     large = Binary(100 * MILLION)
     for rows in (MILLION, 10 * MILLION):
         by_threads(large, rows)
