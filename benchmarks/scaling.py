@@ -12,6 +12,7 @@ from functools import partial
 from unittest.mock import patch
 
 import fastmetrics as fm
+from _fastmetrics import pool, tasks
 from benchmarks.case import MILLION
 from benchmarks.data import Binary
 
@@ -58,12 +59,13 @@ def profile(call):
     """Return the seconds of a call on one thread, and those outside the jobs that threads share."""
     shared = []
 
-    def run_alone(work, _tasks):
+    def run_alone(work, _count):
         start = time.perf_counter()
         work()
         shared.append(time.perf_counter() - start)
+        return []
 
-    with patch("_fastmetrics.tasks.recruit", run_alone):
+    with patch.object(tasks, "recruit", run_alone), patch.object(pool, "recruit", run_alone):
         start = time.perf_counter()
         _result = call()
         seconds = time.perf_counter() - start

@@ -1,10 +1,12 @@
 """The points of each curve, from a threshold table. Undefined is NaN."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
+from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine.sorting import (
     Coordinates,
     Keep,
@@ -18,6 +20,7 @@ from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.columns import Array
 
 Traceable: TypeAlias = ThresholdTable | UnsortedRows
+_THREADED_POINTS = 1 << 19
 
 
 def _rate(running: Array) -> Array:
@@ -100,12 +103,30 @@ def counts_of_tables(tables: Array) -> Counts:
 
 def counts_of_rows(tp: Array, fp: Array) -> Counts:
     """From running counts of unweighted rows, for which subtraction is exact."""
-    return Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)
+    if len(tp) < _THREADED_POINTS:
+        return Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)
+    tn, fn = np.empty((2, len(tp)))
+
+    def subtract(part: slice) -> None:
+        np.subtract(fp[-1], fp[part], out=tn[part])
+        np.subtract(tp[-1], tp[part], out=fn[part])
+
+    for_each_part(subtract, len(tp))
+    return Counts(tn, fp, fn, tp)
 
 
-def cache_sized_parts(points: int) -> list[slice]:
+def cache_sized_parts(points: int, size: int = 8000) -> list[slice]:
     """NumPy formulas run several times faster on parts whose temporaries stay in cache."""
-    return [slice(start, start + 8000) for start in range(0, points, 8000)]
+    return [slice(start, start + size) for start in range(0, points, size)]
+
+
+def for_each_part(function: Callable[[slice], None], points: int) -> None:
+    """Threads take longer parts, or they would mostly wait for the GIL."""
+    if points >= _THREADED_POINTS:
+        map_in_threads(function, cache_sized_parts(points, 1 << 15))
+    else:
+        for part in cache_sized_parts(points):
+            function(part)
 
 
 def to_draw(table: ThresholdTable, kind: str) -> tuple[Array, Array]:

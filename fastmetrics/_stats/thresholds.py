@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics._formulas.counts import Counts, ratio
-from fastmetrics._formulas.curves import cache_sized_parts
+from fastmetrics._formulas.curves import for_each_part
 from fastmetrics._inputs.columns import Array
 from fastmetrics._stats.distributions import normal_quantile
 from fastmetrics._stats.proportions import lower_bound, tally
@@ -130,8 +130,13 @@ def constraints_of(
 
 def evaluate(objective: Callable[[Counts], Array], counts: Counts) -> Array:
     """Apply one of our formulas to every point."""
-    parts = cache_sized_parts(len(counts.tp))
-    return np.concatenate([objective(Counts(*(cell[part] for cell in counts))) for part in parts])
+    values = np.empty(len(counts.tp))
+
+    def fill(part: slice) -> None:
+        values[part] = objective(Counts(*(cell[part] for cell in counts)))
+
+    for_each_part(fill, len(values))
+    return values
 
 
 def best_point(
