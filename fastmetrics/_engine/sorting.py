@@ -195,14 +195,6 @@ def tabulate_with_order(
     return table, order
 
 
-def places_of_rows(table: ThresholdTable, order: Array) -> Array:
-    """Each row's place in the unweighted table that `order` came with."""
-    places = np.zeros(len(order), np.int64)
-    sizes = (table.positive + table.negative).astype(np.int64)
-    places[order] = np.arange(len(sizes)).repeat(sizes)
-    return places
-
-
 def number_runs(positive: Array) -> Array:
     """Each table row's run: a score that has a positive row, or all those between two such."""
     has_positive = positive > 0

@@ -7,7 +7,7 @@ from _fastmetrics.common.cache cimport prefetch
 from _fastmetrics.common.pieces cimport MAX_PIECES, count_pieces, piece_start
 from _fastmetrics.strings.hashing cimport KEEP_LAST, TAIL, TAIL_WORDS, Key, word
 from _fastmetrics.strings.hashtable cimport (
-    CACHED_SLOTS, SORTED_KEYS, UNKNOWN, Slot, Table, find, insert, sort_table,
+    CACHED_SLOTS, UNKNOWN, Slot, Table, find, insert,
 )
 from _fastmetrics.strings.hints cimport unlikely
 from _fastmetrics.strings.memo cimport (
@@ -168,19 +168,6 @@ cdef inline void code_all(void* argument, Py_ssize_t index, void* scratch) noexc
     job.done = code_rows(job, 0, job.rows)
 
 
-cdef inline void sort_sample(Job* job) noexcept nogil:
-    # If the sample has met every label, the codes come out in the classes' order and need no
-    # second pass. Only speed depends on this.
-    cdef uint32_t[SORTED_KEYS + 1] moved
-    cdef Note* notes
-    cdef size_t i
-    sort_table(job.table, moved)
-    if job.memo:
-        notes = job.memo.notes
-        for i in range(sizeof(job.memo.notes) // sizeof(Note)):
-            notes[i].entry = moved[notes[i].entry]
-
-
 cdef inline int code_in_threads(Job* job) except -1:
     # Threads share one table and only read it. It is filled from a sample before they start, and
     # the rows that they do not find are coded afterwards.
@@ -192,8 +179,6 @@ cdef inline int code_in_threads(Job* job) except -1:
             code_rows(job, block * SAMPLE_EVERY, block * SAMPLE_EVERY + KEY_BLOCK)
             if job.out_of_memory:
                 return 0
-        if not known and job.table.count <= SORTED_KEYS:
-            sort_sample(job)
         if job.table.count - known < <size_t>(blocks * KEY_BLOCK // 2):
             run_tasks(look_up_piece, job, job.pieces, job.rows, 0)
             return run_tasks(code_unknown, job, 1, job.rows, 0)

@@ -9,10 +9,6 @@ from _fastmetrics.strings.hints cimport unlikely
 
 cdef enum:
     UNKNOWN = -1  # in place of a code
-    SORTED_KEYS = 64  # the most that `sort_table` takes
-    # Slots per key while the table fits in cache: a collision costs a mispredicted branch.
-    SPARSE_LOAD = 32
-    CACHED_SLOTS = 1 << 16
 
 cdef struct Entry:
     uint64_t[TAIL_WORDS] tail  # as in Key
@@ -109,29 +105,6 @@ cdef inline int32_t insert(Table* table, Slot* slot, const Key* key) noexcept no
         if not resize(table, 4 * slots):
             return UNKNOWN
     return count - 1
-
-
-cdef inline bint precedes(const Table* table, const Entry* a, const Entry* b) noexcept nogil:
-    cdef int order = memcmp(table.text + a.start, table.text + b.start, min(a.tag, b.tag) // 8)
-    if order:
-        return order < 0
-    return a.tag < b.tag if a.tag != b.tag else a < b  # a changing input can leave equal keys
-
-
-cdef inline void sort_table(Table* table, uint32_t* moved) noexcept nogil:
-    """Renumber up to SORTED_KEYS keys in byte order. `moved` maps old Slot.entry to new."""
-    cdef Entry[SORTED_KEYS] old
-    cdef size_t i, j
-    moved[0] = 0
-    for i in range(table.count):
-        old[i] = table.entries[i]
-    for i in range(table.count):
-        moved[i + 1] = 1
-        for j in range(table.count):
-            moved[i + 1] += precedes(table, &old[j], &old[i])
-        table.entries[moved[i + 1] - 1] = old[i]
-    for i in range(table.mask + 1):
-        table.slots[i].entry = moved[table.slots[i].entry]
 
 
 cdef inline void free_table(Table* table) noexcept nogil:
