@@ -24,7 +24,6 @@ from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._metrics.estimating import check_method
 from fastmetrics._metrics.lookup import find_metrics
 from fastmetrics._metrics.metric import Metric
-from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._metrics.preparing import prepare
 from fastmetrics._metrics.sample_of_curves import CurveSample
 from fastmetrics._metrics.sample_of_rows import MeanSample
@@ -123,7 +122,7 @@ def compare(
     )
     for found in wanted:
         found._check_single("compare")
-    if threshold is not None and not any(found.source.key == COUNTS for found in wanted):
+    if threshold is not None and not any(found.source.decides for found in wanted):
         raise ValueError(f"threshold applies to count metrics, not to {wanted[0].name}.")
     if groups is not None and clusters is not None:
         raise ValueError("Pass either groups or clusters; a group is resampled whole anyway.")
@@ -139,7 +138,7 @@ def compare(
     clusters, groups = _repeatable(clusters), _repeatable(groups)
     results = []
     for found in wanted:
-        own = tasks if found.source.key == COUNTS else [replace(t, threshold=None) for t in tasks]
+        own = tasks if found.source.decides else [replace(t, threshold=None) for t in tasks]
         models = {
             name: _read(task, shared, found, outputs[name], f"predictions[{name!r}]")
             for name, task in zip(names, own, strict=True)
@@ -252,7 +251,7 @@ def _read(task: Task, shared: Arguments, metric: Metric, data: Data, name: str) 
     # The reader of labels refuses fractions in extended precision.
     is_extended = isinstance(data, np.ndarray) and data.dtype.kind == "f" and data.itemsize > 8
     are_scores = is_extended and has_fractions(data[data == data])
-    if metric.source.key == COUNTS and task.threshold is None and not are_scores:
+    if metric.source.decides and task.threshold is None and not are_scores:
         output = read_once(data, name)
         is_labels = _holds_labels(task, shared.y_true, output, name)
         given = (

@@ -18,8 +18,8 @@ def check_matrix_size(classes: int) -> None:
     if classes > MAX_MATRIX_CLASSES:
         raise ValueError(
             f"There are {classes:,} classes, but a confusion matrix holds at most "
-            f"{MAX_MATRIX_CLASSES:,}. Were ids or scores passed as labels? Per-class functions "
-            "such as f1_score have no limit."
+            f"{MAX_MATRIX_CLASSES:,}. Were ids or scores passed as labels? A Report, and "
+            "functions such as f1_score, give count metrics of any number of classes."
         )
 
 

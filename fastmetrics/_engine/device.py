@@ -12,12 +12,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._inputs.columns import Array
 
 Tensor: TypeAlias = Any
-# By argument name. "y_score" is each row's best score and "top" its column. Some may be arrays.
+# By the names of the arguments, and of what `scan` finds. Some may be arrays.
 Columns: TypeAlias = dict[str, Tensor]
 
+_LOSS_OF_NOTHING = -math.log(sys.float_info.epsilon)  # of a true class that is masked
 _MOST_LANES = 256
 _MOST_LANE_CELLS = 1 << 20
 
@@ -71,6 +73,29 @@ def _find_places(values: Tensor, classes: Array) -> tuple[Tensor, Tensor]:
     return places.index_select(0, ranks), ordered.index_select(0, ranks) == values
 
 
+def scan(scores: Tensor, axis: int, truth: Tensor, reads: Reads) -> Columns:
+    """Each row's "best" score, and the fields of `Scan` with the rows as their first axis."""
+    best, top = scores.max(axis, keepdim=bool(reads))
+    found = {"best": best, "top": top}
+    if reads:
+        torch, classes = sys.modules["torch"], scores.shape[axis]
+        codes = truth.long().clamp(0, classes - 1).reshape(top.shape)
+    if Reads.RANKS in reads:
+        own, shape = scores.gather(axis, codes), [1] * scores.ndim
+        shape[axis] = classes
+        is_earlier = torch.arange(classes, device=scores.device).reshape(shape) < codes
+        found["ranks"] = torch.where(is_earlier, scores >= own, scores > own).sum(axis)
+    found = {name: column.reshape(-1) for name, column in found.items()}
+    if Reads.SOFTMAX in reads:
+        logs = scores.log_softmax(axis, dtype=torch.promote_types(scores.dtype, torch.float32))
+        losses = logs.gather(axis, codes).neg_().nan_to_num_(posinf=_LOSS_OF_NOTHING)
+        shares = logs.exp_()
+        confidence = shares.gather(axis, top)
+        errors = shares.scatter_(axis, codes, losses.neg().expm1_()).square_().sum(axis)
+        found["softmax"] = torch.stack([x.reshape(-1) for x in (confidence, losses, errors)], 1)
+    return found
+
+
 def _sum_by_cell(cells: Tensor, amounts: Tensor, size: int) -> Tensor:
     # Neighbouring pixels mostly share a cell, and atomic additions to one address would queue up,
     # so neighbours add to different lanes.
@@ -88,15 +113,15 @@ def count(columns: Columns, classes: Array, ignore_label: int | None) -> Columns
     "counts" is the flat matrix and then the number of ignored rows. Unless "good", it means
     nothing, and the other columns hold the first bad row, whose number is in "row".
     """
-    size, top, best = len(classes), columns.get("top"), columns.get("y_score")
+    size, top, best = len(classes), columns.get("top"), columns.get("best")
     shown: Columns = {n: _widen(columns[n]) for n in ("y_true", "y_pred") if n in columns}
     places, good = _find_places(shown["y_true"], classes)
     if top is None:
         top, known = _find_places(shown["y_pred"], classes)
         good &= known
-    elif best is not None and best.is_floating_point():  # a row's maximum is NaN if any score is
-        shown["y_score"] = best
-        good &= best.abs() < math.inf
+    elif best is not None:  # a row's maximum is NaN if any score is
+        shown["best"] = best
+        good &= best.abs() < math.inf if best.is_floating_point() else True
     cells = top.add(places, alpha=size)
     weighted = "sample_weight" in columns
     if weighted:

@@ -1,4 +1,4 @@
-"""Sum a loss over the rows of scores, and find each row's top class."""
+"""Sum a loss over the rows of scores."""
 
 import math
 from enum import IntEnum
@@ -9,8 +9,7 @@ import numpy as np
 from _fastmetrics import constants
 from fastmetrics._engine import dispatch
 from fastmetrics._inputs.columns import Array, epsilon
-from fastmetrics._inputs.errors import NAN, bad_row
-from fastmetrics._inputs.rows import FINITE, changed_input, probability_range, refusal
+from fastmetrics._inputs.rows import FINITE, probability_range, refusal
 
 
 class Loss(IntEnum):
@@ -75,20 +74,6 @@ def comparable(scores: Array) -> Array:
     ):
         return scores
     return np.unique(scores, return_inverse=True)[1].reshape(scores.shape)
-
-
-def top_classes(scores: Array, name: str = "y_score") -> Array:
-    """Return the first best class along axis 1, flat over the other axes in C order."""
-    if scores.ndim > 3:
-        scores = scores.reshape(*scores.shape[:2], int(np.prod(scores.shape[2:])))
-    top = dispatch.kernels.top_classes(comparable(scores))
-    if top is not None:
-        return top
-    best = scores.max(axis=1).ravel()
-    for row in np.flatnonzero(~np.isfinite(best))[:1].tolist():
-        cause = NAN if np.isnan(best[row]) else "an infinite best score"
-        raise bad_row(name, row, cause)
-    raise changed_input()
 
 
 def pick_columns(scores: Array, columns: Array) -> Array:

@@ -19,21 +19,6 @@ def sigmoid(log_odds: Array) -> Array:
     return result
 
 
-def class_log_odds(logits: Array, top: Array) -> Array:
-    """Each class against the rest, given each row's best class: they rank as the softmax does."""
-    # With the classes first, every step runs along the rows.
-    others = np.maximum(logits.T, np.float64(-1e300), dtype=np.float64, order="C")
-    best_place = top, np.arange(len(top))
-    best = others[best_place]
-    others[best_place] = -np.inf
-    second = others.max(axis=0)
-    shares = np.exp(others - second)
-    rest = shares.cumsum(axis=0)[-1]  # sum() would round a lone row differently
-    log_odds: Array = others - best - np.log1p((rest - shares) * np.exp(second - best))
-    log_odds[best_place] = best - second - np.log(rest)
-    return log_odds.T
-
-
 def in_blocks(function: Callable[..., Array], shape: tuple[int, ...], *columns: Array) -> Array:
     """Apply a function of rows on all threads, to blocks whose temporaries fit in L2."""
     out = np.empty(shape, order="F")

@@ -89,6 +89,8 @@ def _flatten_scores(
         more = f"; pass class_axis={fits[-1]}" if fits and classes else ""
         raise _mismatch(given.score_name, scores.shape, shape, more)
     inner, axis = math.prod(after), -1 if axis == scores.ndim - 1 > 1 else axis
+    if axis == -1 and scores.ndim == 3 and not scores.flags.c_contiguous:
+        return scores.transpose(0, 2, 1), axis  # as of logits[:, :-1], which a reshape would copy
     if inner == 1:
         return scores if scores.ndim == 2 else scores.reshape(-1, classes), axis
     return scores.reshape(-1, classes, inner), axis

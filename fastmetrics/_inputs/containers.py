@@ -7,6 +7,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastmetrics._inputs.arrow import UnknownFormatError, read_arrow
 from fastmetrics._inputs.classes import BadRowError, Column, Labels, code_array, decode, refuse_any
@@ -149,6 +150,25 @@ def _read_tensor(data: Any, exact: bool) -> Labels:
         return from_bfloat16(data.view(torch.int16).numpy()), None
     is_float8 = dtype.is_floating_point and dtype.itemsize == 1
     return (data.float() if is_float8 else data).numpy(force=True), None
+
+
+def is_packed(data: Any) -> bool:
+    """Whether this is a plain bfloat16 tensor, so large that widening it would cost much."""
+    torch = sys.modules.get("torch")
+    if torch is None or type(data) is not torch.Tensor or data.dtype is not torch.bfloat16:
+        return False
+    is_plain = data.layout is torch.strided and not (data.is_meta or data.is_nested)
+    return bool(is_plain and data.ndim > 1 and data.numel() > 1 << 15)
+
+
+def read_packed(data: Any) -> NDArray[np.int16] | None:
+    """The bits of such a tensor."""
+    if not is_packed(data):
+        return None
+    bits: NDArray[np.int16] = (
+        data.detach().cpu().resolve_neg().view(sys.modules["torch"].int16).numpy()
+    )
+    return bits
 
 
 def _read_arrow(data: Any, exact: bool) -> Labels:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._engine.queries import Ranked
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._formulas import bounds, chance, counts, sweeps
 from fastmetrics._formulas.calibration import calibration_gap, calibration_ratio
 from fastmetrics._formulas.curves import standardize_partial_area
@@ -49,8 +50,16 @@ def of_curve(name: str, formula: Callable[..., Any], **options: Any) -> Metric:
     return Metric(name, THRESHOLD_TABLES, formula, per_class=True, **options)
 
 
-def loss(name: str, values: Callable[..., Any], worst: Any = None, **options: Any) -> Metric:
-    return Metric(name, RowValues(name, values, worst), mean, higher_is_better=False, **options)
+def loss(
+    name: str,
+    values: Callable[..., Any],
+    worst: Any = None,
+    needs: Reads = Reads.MATRIX,
+    **options: Any,
+) -> Metric:
+    return Metric(
+        name, RowValues(name, values, worst, needs=needs), mean, higher_is_better=False, **options
+    )
 
 
 def swept(name: str, formula: Callable[..., Any], *parameters: Any, **options: Any) -> Metric:
@@ -160,7 +169,9 @@ def hit_rate(*, k: int) -> Metric:
 
 def top_k_accuracy(*, k: int) -> Metric:
     k = check_integer("k", k, 1)
-    source = RowValues(f"top_{k}", partial(Predictions.top_hits, k=k), takes_raw_scores=True)
+    source = RowValues(
+        f"top_{k}", partial(Predictions.top_hits, k=k), takes_raw_scores=True, needs=Reads.RANKS
+    )
     options: Any = {"chance": chance.commonest_classes(k), "exact": ShareOfHits()}
     return Metric("top_k_accuracy", source, mean, takes_multilabel=False, **options)
 
@@ -294,6 +305,7 @@ ENTRIES: list[Metric | Callable[..., Metric]] = [
         "log_loss",
         Predictions.log_losses,
         worst=np.log1p,  # the true class is given a chance of one in the number of rows
+        needs=Reads.SOFTMAX,
         title="Log loss",
         limits=UNBOUNDED,
         chance=chance.log_loss_of_shares,
@@ -302,6 +314,7 @@ ENTRIES: list[Metric | Callable[..., Metric]] = [
         "brier_score",
         Predictions.brier_scores,
         worst=lambda _rows: 1.0,
+        needs=Reads.SOFTMAX,
         title="Brier score",
         limits=(0.0, 2.0),
         chance=chance.brier_of_shares,

@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.errors import bad_option, check_choice
-from fastmetrics._inputs.options import Data, read_classes
+from fastmetrics._inputs.options import Data, check_flag, read_classes
 from fastmetrics._metrics.built_in import ENTRIES
 from fastmetrics._metrics.metric import SAFE_NAME, Direction, Metric, Origin
+from fastmetrics._metrics.of_counts import COUNTS
+from fastmetrics._metrics.of_images import ImageValues, image_values
+from fastmetrics._metrics.of_rows import mean
 from fastmetrics._metrics.users import unmet
 from fastmetrics._predictions.averaging import AVERAGES, Average
 
@@ -44,6 +47,7 @@ def metric(
     name: str | None = None,
     average: Average = "auto",
     classes: Data = None,
+    per_image: bool = False,
     **parameters: Any,
 ) -> Metric:
     """Give a metric its parameters, an average or a name.
@@ -62,6 +66,9 @@ def metric(
         class. "auto" leaves it to the call that gets the metric.
     classes : array-like, optional
         The only classes that the average takes. The default average is then "macro".
+    per_image : bool, default False
+        For a count metric of masks or sequences: measure each image alone, and take the mean over
+        those in which it is defined. By default the cells of all the images are pooled.
     **parameters
         The metric's own, such as `beta` for "fbeta" or `k` for "top_k_accuracy".
 
@@ -80,6 +87,10 @@ def metric(
     check_choice("average", average, AVERAGES)
     if isinstance(base, Metric) and parameters:
         raise ValueError(f"{base.name} has its parameters already; give them with its name.")
+    check_flag("per_image", per_image)
+    if isinstance(base, Metric) and isinstance(base.source, ImageValues):
+        options: Any = {"name": name or base.name, "average": average, "classes": classes}
+        return metric(base.source.metric, per_image=True, **options)
     found = base if isinstance(base, Metric) else _make(base, parameters)
     words = [found.name]
     for key, value in () if found is base else found.origin.parameters:
@@ -102,8 +113,19 @@ def metric(
         listed = "_".join(map(str, found.classes))
         is_short = len(listed) <= 20 and SAFE_NAME.fullmatch(listed)
         words.append(f"of_{listed}" if is_short else f"of_{len(found.classes)}_classes")
-    name = "_".join(words) if name is None else name
-    return found if name == found.name else replace(found, name=name, title="")
+    name = "_".join([*words, "per_image"] if per_image else words) if name is None else name
+    found = found if name == found.name else replace(found, name=name, title="")
+    return _per_image(found) if per_image else found
+
+
+def _per_image(inner: Metric) -> Metric:
+    if inner.source.key != COUNTS or inner.average is None:
+        raise ValueError(
+            f"per_image needs a count metric with one value, which {inner.name} is not. For one "
+            "class's value, pass classes=."
+        )
+    plain: Any = {"per_class": False, "chance": None, "exact": None, "averages_classes": False}
+    return replace(inner, source=image_values(inner), formula=mean, **plain)
 
 
 @cache
@@ -153,6 +175,8 @@ def find_metrics(
             one = given if isinstance(given, Metric) else _make(given, {})
         if one.per_class and one.average == "auto" and average != "auto":
             one = replace(one, average=average)
+        elif one.source.keeps_images_whole and one.average == "auto" and average != "auto":
+            raise ValueError(f"Give {one.name} its average where you make it, with metric().")
         if found.setdefault(one.name, one) != one:
             raise ValueError(f"Two metrics are called {one.name}; give one another name=.")
     if not found:
@@ -198,4 +222,5 @@ def restore(description: dict[str, Any], function: Callable[..., Any] | None) ->
     else:
         found = makers[maker](function=partial(unmet, description["name"]), **parameters)
         found = replace(found, origin=found.origin._replace(function=None))
-    return metric(found, **{key: description[key] for key in ("name", "average", "classes")})
+    options = {key: description[key] for key in ("name", "average", "classes")}
+    return metric(found, per_image=description.get("per_image", False), **options)

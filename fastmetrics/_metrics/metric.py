@@ -187,7 +187,7 @@ class Metric:
         return cls(name, RowValues(f"mean_{name}", values, takes_raw_scores=True), mean, **options)
 
     def _identity(self) -> tuple[Any, ...]:
-        return self.name, self.average, self.classes, self.origin
+        return self.name, self.average, self.classes, self.origin, self.source.keeps_images_whole
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Metric) and self._identity() == other._identity()
@@ -202,11 +202,12 @@ class Metric:
         """All but a user's function, as JSON values."""
         maker, parameters, _ = self.origin
         values = {key: list(v) if isinstance(v, tuple) else v for key, v in parameters}
-        own = {
+        own: dict[str, Any] = {
             "name": self.name,
             "average": self.average,
             "classes": self.classes and list(self.classes),
         }
+        own |= {"per_image": True} if self.source.keeps_images_whole else {}
         return {**own, "maker": maker, "parameters": values}
 
     @classmethod

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics._engine.binning import edges_of_table, equal_mass_edges, sum_bins
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._formulas.calibration import BinSums, even_edges
 from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
@@ -98,6 +99,10 @@ class Reliability(Histogram[BinSums]):
 @dataclass(frozen=True)
 class PositiveReliability(Reliability):
     """Of two columns, the positive class's probability and not the best one."""
+
+    @property
+    def reads(self) -> Reads:
+        return Reads.MATRIX
 
     def confidences(self, rows: Predictions) -> tuple[Array, Array]:
         if rows.form.multilabel or rows.form.has_one_score:

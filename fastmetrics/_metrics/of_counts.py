@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._formulas.counts import Counts, mean_of_defined
 from fastmetrics._inputs.columns import Array, dense
 from fastmetrics._inputs.ignoring import per_row
@@ -21,13 +22,14 @@ from fastmetrics._stats.intervals import NoIntervalError, no_interval
 from fastmetrics._stats.sampling import Sampling
 from fastmetrics._sums.base import Stored, require
 from fastmetrics._sums.multilabel import MultilabelCells
+from fastmetrics._sums.per_class import ClassCells
 from fastmetrics._sums.square import SquareCells
 
 if TYPE_CHECKING:
     from fastmetrics._metrics.metric import Metric
 
 COUNTS = "counts"
-Cells: TypeAlias = SquareCells | MultilabelCells
+Cells: TypeAlias = SquareCells | ClassCells | MultilabelCells
 
 
 def fill_undefined(metric: "Metric", values: Array) -> Array:
@@ -43,7 +45,12 @@ class ClassCounts(Source[Cells, Counts]):
 
     key = COUNTS
     tables = "a ConfusionMatrix, such as curve.at(threshold), or a Report"
+    decides = True
     is_pooled = False
+
+    @property
+    def reads(self) -> Reads:
+        return Reads.NOTHING
 
     def refusal(self, task: Task, form: Form) -> str | None:
         if form.is_cut and task.cut is None:
@@ -61,7 +68,9 @@ class ClassCounts(Source[Cells, Counts]):
             return MultilabelCells.load(stored, labels)
         if form.has_one_score:
             return SquareCells.load(stored, np.arange(2), (2,))
-        return SquareCells.load(stored, labels, task.ignored)
+        return (ClassCells if "per_class" in stored else SquareCells).load(
+            stored, labels, task.ignored
+        )
 
     def view(self, sums: Cells, task: Task) -> Counts:
         return sums.class_counts()
@@ -135,7 +144,11 @@ class ClassCounts(Source[Cells, Counts]):
 
     def sample_sums(self, metric: "Metric", held: Held[Cells, Counts], over: Averaging) -> Sample:
         sums, squares = held.sums, None
-        if isinstance(sums, SquareCells) and over.how != "binary" and not self.is_pooled:
+        needs_matrix = over.how != "binary" and not self.is_pooled
+        if needs_matrix and isinstance(sums, ClassCells):
+            cause = "so many classes keep no matrix of which was taken for which"
+            raise no_interval(metric.name, cause, "Pass the rows to fastmetrics.compare.")
+        if needs_matrix and isinstance(sums, SquareCells):
             truth, predicted, weights = sums.filled()
             found = self._decide(truth, predicted, len(sums.classes))
             if isinstance(held.squares, SquareCells):
@@ -161,7 +174,7 @@ class Agreement(ClassCounts):
     is_pooled = True
 
     def view(self, sums: Cells, task: Task) -> Counts:
-        if isinstance(sums, SquareCells):
+        if not isinstance(sums, MultilabelCells):
             pooled = sums.class_counts().pooled()
             right, wrong = pooled.tp, pooled.fn
         elif self.by_label:

@@ -117,9 +117,9 @@ class ThresholdTables(Source[ScoreSums, Columns]):
         return ScoreSums.load(stored, form.columns, task.max_bins)
 
     def view(self, sums: ScoreSums, task: Task) -> Columns:
-        tables = sums.tables()
+        tables = sums.columns()
         if len(tables) > 1 and sums.sorted_rows > 20_000:  # only a long sweep repays its thread
-            map_in_threads(ScoreTable.summary, tables)
+            map_in_threads(lambda table: table.summary(), tables)
         return Columns(tables, task)
 
     def _of_rows(self, rows: Predictions, wrap: Callable[[Side], Curves] | None) -> Columns:

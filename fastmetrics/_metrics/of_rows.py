@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics._engine.binning import sum_bins
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._formulas.chance import chance_log_loss
 from fastmetrics._formulas.counts import over_classes, ratio
 from fastmetrics._inputs.columns import Array
@@ -55,6 +56,10 @@ class Histogram(Source[RowSums, View]):
     def edges(self) -> Array:
         return _VALUE_EDGES
 
+    @property
+    def reads(self) -> Reads:
+        return Reads.SOFTMAX
+
     def refusal(self, task: Task, form: Form) -> str | None:
         if not form.columns:
             return "scores, but there is no y_score"
@@ -64,7 +69,7 @@ class Histogram(Source[RowSums, View]):
         return RowSums.load(stored, len(self.edges) + 1, 4)
 
     def check_interval(self, metric: "Metric", view: View, over: Averaging) -> None:
-        if over.classes.multilabel and not self.keeps_rows_whole:
+        if over.classes.multilabel and not (self.keeps_rows_whole or self.keeps_images_whole):
             cause = "labels of one row vary together, and the report has lost the rows"
             raise no_interval(metric.name, cause, "Pass the rows to fastmetrics.compare.")
 
@@ -76,6 +81,11 @@ class RowValues(Histogram[Totals]):
     values: Callable[[Predictions], Array]
     worst: Callable[[Any], Any] | None = None  # as in MeanSample
     takes_raw_scores: bool = False
+    needs: Reads = Reads.MATRIX
+
+    @property
+    def reads(self) -> Reads:
+        return self.needs
 
     def refusal(self, task: Task, form: Form) -> str | None:
         return None if form.columns and self.takes_raw_scores else super().refusal(task, form)

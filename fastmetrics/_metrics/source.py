@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.sample import Sample
 from fastmetrics._predictions.averaging import Average, Averaging
@@ -41,9 +42,15 @@ class Source(ABC, Generic[Kept, View]):
 
     key: str  # the sums' name in a table and in its bytes; sources with one key share them
     tables: str  # which tables have them, in words
+    decides = False  # it rests on predicted classes, which may be given or come from scores
+    keeps_images_whole = False  # its rows are images or sequences, and not their cells
     keeps_squares = False  # its sums have those of the squared weights within them
     needs_order = False  # of the classes
     keeps_rows_whole = False  # a multilabel row has one value, and not one per cell
+
+    @property
+    def reads(self) -> Reads:
+        return Reads.MATRIX
 
     @abstractmethod
     def refusal(self, task: Task, form: Form) -> str | None:

@@ -8,22 +8,24 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 
 from fastmetrics._engine.checks import check_scores, is_within
-from fastmetrics._engine.losses import Loss, comparable, pick_columns, sum_loss, top_classes
+from fastmetrics._engine.losses import Loss, pick_columns, sum_loss
 from fastmetrics._engine.places import squared
+from fastmetrics._engine.scanning import Reads, Scan, class_log_odds, refuse_best, scan_rows
 from fastmetrics._engine.sorting import columns_of
 from fastmetrics._engine.truth import encode, find_classes, split_sides
-from fastmetrics._formulas.logits import class_log_odds, in_blocks, sigmoid, softplus
+from fastmetrics._formulas.logits import in_blocks, sigmoid, softplus
 from fastmetrics._inputs.columns import (
     Array,
     kind_of,
     union_classes,
 )
 from fastmetrics._inputs.errors import RowError, warn_not_normalized
+from fastmetrics._inputs.float_formats import from_bfloat16
 from fastmetrics._inputs.ignoring import find_ignored, mask_indicators
 from fastmetrics._inputs.options import read_threshold
 from fastmetrics._inputs.positive import check_two_classes
 from fastmetrics._inputs.rows import (
-    MASKED,
+    changed_input,
     check_range,
     probability_range,
 )
@@ -47,6 +49,8 @@ class Predictions(Rows):
     """Each view checks the values that it rests on, when it is first used."""
 
     outside = 'a value that needs score_type="logit" or "raw", as it is outside 0 to 1'
+    planned = Reads.NOTHING
+    scanned: Scan | None = None
 
     def with_squared_weights(self) -> Self:
         assert self.weights is not None
@@ -57,11 +61,12 @@ class Predictions(Rows):
     def take(self, rows: Array) -> Self:
         """Some of the rows of scores, which keep the classes of all."""
         part = copy(self)
-        for name in ("_sides", "codes", "decided", "top", "_log_odds", "probabilities"):
+        for name in ("_sides", "codes", "decided", "scanned", "_log_odds", "probabilities"):
             vars(part).pop(name, None)
         part.classes, part.labels, part.size, part.kept = self.classes, self.labels, len(rows), None
         part.truth, part.predicted = (self.truth[0][rows], self.truth[1]), None
         part.scores = part._given_scores = self.scores[rows]
+        part._is_packed = False
         for name in ("weights", "ignored_cells", "_grades"):
             setattr(part, name, None if getattr(self, name) is None else getattr(self, name)[rows])
         return part
@@ -82,6 +87,8 @@ class Predictions(Rows):
         """Whether an ignored label is among the classes that the options or columns settle."""
         if self.task.ignore_label is None or self.form.multilabel or self.fixed_labels is None:
             return False
+        if self.task.labels is None:  # which spares a long list
+            return any(x in range(len(self.fixed_labels)) for x in self.task.ignored)
         return not set(self.task.ignored).isdisjoint(self.fixed_labels.tolist())
 
     @view
@@ -188,14 +195,33 @@ class Predictions(Rows):
             check_scores(self.scores, self.score_name, masks=True)
         return self.task.cut
 
-    @view
+    def scan(self, reads: Reads = Reads.NOTHING) -> Scan:
+        """Of a score matrix. The first call also finds what `planned` says that later ones need."""
+        if self.scanned is not None and self.scanned.has(reads):
+            return self.scanned
+        reads |= self.planned
+        reads &= ~Reads.MATRIX if self.task.score_type == "logit" else Reads.RANKS
+        codes = self.codes if reads else None
+        if self.kept is not None:  # to drop rows would copy the scores
+            own, codes = codes, np.full(math.prod(self.shape), -1, np.int32)
+            codes[self.kept] = 0 if own is None else own
+        assert self._given_scores is not None
+        found = scan_rows(self._given_scores, codes, reads, self._is_packed)
+        if found is None:
+            refuse_best(self.scores.max(axis=1), self.score_name)
+            raise changed_input()
+        self.scanned = found if self.kept is None else found.take(self.kept)
+        return self.scanned
+
+    @property
     def top(self) -> Array:
         """The first best column of each row of a score matrix."""
-        assert self._given_scores is not None
-        try:  # before rows are dropped, which would copy the scores
-            return self.keep(top_classes(self._given_scores, self.score_name))
-        except RowError:  # perhaps only in rows that are ignored
-            return top_classes(self.scores, self.score_name)
+        return self.scan().top
+
+    def _softmax(self) -> Array | None:
+        """As in `Scan`, where the scores are the logits of classes."""
+        is_logit = self._classes_compete and self.task.score_type == "logit"
+        return self.scan(Reads.SOFTMAX).softmax if is_logit else None
 
     # The scores.
 
@@ -206,7 +232,7 @@ class Predictions(Rows):
         assert scores is not None
         if scores.ndim == 3:
             scores = scores.transpose(1, 0, 2).reshape(scores.shape[1], -1).T
-        scores = self.keep(scores)
+        scores = from_bfloat16(self.keep(scores)) if self._is_packed else self.keep(scores)
         if self.ignored_cells is not None:
             scores = np.where(self.ignored_cells, 0, scores).astype(scores.dtype)
         return scores
@@ -220,7 +246,8 @@ class Predictions(Rows):
     def _log_odds(self) -> Array:
         """From logits, each class against the rest. Unlike probabilities, they never saturate."""
         if self._classes_compete:
-            return in_blocks(class_log_odds, self.scores.shape, self.scores, self.top)
+            self.scan()  # it checks the rows
+            return class_log_odds(self.scores)
         check_scores(self.scores, self.score_name, masks=True)
         return self.scores
 
@@ -257,21 +284,21 @@ class Predictions(Rows):
     def log_losses(self) -> Array:
         if self.task.score_type != "logit":
             return self._losses(Loss.LOG)
+        if (softmax := self._softmax()) is not None:
+            return np.asarray(softmax[1])
 
         def of_block(log_odds: Array, codes: Array) -> Array:
-            if self._classes_compete:
-                own = pick_columns(log_odds, codes)
-            else:
-                own = log_odds.astype(np.float64) * (2.0 * codes - 1)
+            own = log_odds.astype(np.float64) * (2.0 * codes - 1)
             losses = np.minimum(softplus(-own), 1e100)  # its square must be finite
-            # -inf, which is about -1e300 in a matrix, is clipped as a probability of 0 is.
+            # -inf is clipped as a probability of 0 is.
             losses[own < -1e299] = -np.log(np.finfo(float).eps)
             return losses
 
         return in_blocks(of_block, self.codes.shape, self._log_odds, self.codes)
 
     def brier_scores(self) -> Array:
-        losses = self._losses(Loss.BRIER)
+        softmax = self._softmax()
+        losses = self._losses(Loss.BRIER) if softmax is None else softmax[2].copy()
         if self.form.columns == 2 or not self._classes_compete:
             losses *= 0.5  # as in brier_score_loss
         return losses
@@ -283,12 +310,7 @@ class Predictions(Rows):
                 raise ValueError("Raw scores have no default cut; pass threshold.")
             check_scores(self.scores, self.score_name, masks=True)
             return np.ones(self.codes.shape) if k > 1 else (self.codes == self._flag()) * 1.0
-        _ = self.top  # it checks the rows
-        last, hits = self.form.columns - 1, np.empty(self.size)
-        # In the kernel the last of a tie wins, as in scikit-learn, so the columns are reversed.
-        codes, scores = last - self.codes.astype(np.int64), comparable(self.scores)[:, ::-1]
-        sum_loss(Loss.TOP_K, codes, scores, None, self.score_name, k=k, per_row=hits, bounds=MASKED)
-        return hits
+        return np.less(self.scan(Reads.RANKS).ranks, k).astype(np.float64)  # type: ignore[arg-type]
 
     def _losses(self, loss: Loss) -> Array:
         codes, losses = self.codes, np.empty(self.codes.shape)
@@ -307,7 +329,9 @@ class Predictions(Rows):
     def confidences(self) -> tuple[Array, Array]:
         """The probability of the positive class, or of the best column, and whether it is true."""
         if self._classes_compete:
-            return pick_columns(self.probabilities, self.top), self.top == self.codes
+            softmax = self._softmax()
+            best = pick_columns(self.probabilities, self.top) if softmax is None else softmax[0]
+            return best, self.top == self.codes
         return self.probabilities, self.codes
 
     def flat(self, values: Array, others: Array) -> tuple[Array, Array, Array | None]:

@@ -21,7 +21,9 @@ from fastmetrics._inputs.columns import (
     is_sparse,
     read_once,
 )
+from fastmetrics._inputs.containers import read_packed
 from fastmetrics._inputs.errors import RowError
+from fastmetrics._inputs.float_formats import from_bfloat16
 from fastmetrics._inputs.frames import are_default, column_names, is_shuffled
 from fastmetrics._inputs.gaps import read_truth
 from fastmetrics._inputs.ignoring import find_ignored, per_row
@@ -56,7 +58,8 @@ class Rows:
         if given.y_pred is None and given.y_score is None:
             raise ValueError("Pass y_pred, y_score or both.")
         self.task, self.pred_name, self.score_name = task, given.pred_name, given.score_name
-        given = self._read(given)
+        packed = read_packed(given.y_score)
+        given = self._read(given if packed is None else given._replace(y_score=packed))
         multilabel = looks_multilabel(given) if task.multilabel is None else task.multilabel
         batch = (read_multilabel_batch if multilabel else read_batch)(given)
         self.shape, self.class_axis, self._given_scores = (
@@ -66,6 +69,10 @@ class Rows:
         )
         columns = 0 if batch.scores is None else (*batch.scores.shape, 1)[1]
         self.form = Form(multilabel, batch.predicted is not None, columns)
+        # A large matrix of class scores stays in bfloat16, as bits, until all of it is needed.
+        self._is_packed = packed is not None and columns > 1 and not multilabel
+        if packed is not None and batch.scores is not None and not self._is_packed:
+            self._given_scores = from_bfloat16(batch.scores)
 
         self.kept: Array | None = None  # the numbers of the rows that count, unless all do
         self.ignored_cells: Any = None  # of a multilabel task

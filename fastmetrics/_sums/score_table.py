@@ -101,7 +101,8 @@ class ScoreTable:
 
     @staticmethod
     def pooled(tables: Sequence["ScoreTable"]) -> "ScoreTable":
-        return replace(tables[0], bins=merge([t.bins for t in tables], tables[0].max_bins))
+        first, bins = tables[0], merge([table.bins for table in tables], tables[0].max_bins)
+        return ScoreTable(bins, first.max_bins, first.is_weighted, first.is_bfloat16)
 
 
 def _split(sides: Sequence[Array], flagged: int) -> Array:

@@ -1,31 +1,67 @@
 """The growing threshold tables of a task, one for each column of scores."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
+from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine.binning import Bins
 from fastmetrics._engine.checks import check_scores
-from fastmetrics._engine.sorting import ThresholdTable, summarize
+from fastmetrics._engine.sorting import Summary, ThresholdTable, summarize
 from fastmetrics._inputs.columns import Array, is_bfloat16
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.sides import ScoredRows
 from fastmetrics._sums.base import Stored, Sums, require, require_amounts
-from fastmetrics._sums.row_buffer import NO_ROWS, RowBuffer
+from fastmetrics._sums.row_buffer import NO_ROWS, RowBuffer, RowChunks
 from fastmetrics._sums.score_table import ScoreTable, merge, sort_side
 
 _NO_SCORES = np.empty(0, bool)  # bool promotes
 _EMPTY = Bins(ThresholdTable(_NO_SCORES, np.empty(0), np.empty(0)), _NO_SCORES)
+_MANY_COLUMNS = 32  # from here, tables of mostly negative rows are made only if they are needed
 _PART_COST = 32  # a waiting part takes at least the memory of this many rows
 
 
-def _sort(rows: ScoredRows, is_sampled: bool, name: str = "y_score") -> list[Bins]:
+def _sort(
+    rows: ScoredRows | RowBuffer | RowChunks, is_sampled: bool, name: str = "y_score"
+) -> list[Bins]:
     return [sort_side(side, is_sampled, name) for side in rows.sides()]
+
+
+def _seldom_ties(rows: RowBuffer | RowChunks) -> bool:
+    """Whether more than a tenth of a sample's scores occur once in it."""
+    sample = np.sort(rows.sample(8))
+    differs = sample[1:] != sample[:-1]
+    return bool(10 * np.count_nonzero(differs[1:] & differs[:-1]) > len(sample))
 
 
 def _length(part: list[Bins]) -> int:
     return max(len(bins.highs) for bins in part)
+
+
+def _summarize(rows: RowChunks, columns: slice) -> list[Summary]:
+    return [summarize(*side, masks=True) for side in rows.sides(columns)]
+
+
+class WaitingTable:
+    """Stands for the `ScoreTable` of one column, which it makes if more than a summary is asked."""
+
+    max_bins, is_weighted = None, False
+
+    def __init__(self, rows: RowChunks, place: int, summary: Summary, is_bfloat16: bool) -> None:
+        self._rows, self._place, self._summary, self.is_bfloat16 = rows, place, summary, is_bfloat16
+
+    def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Summary:
+        return self._summary if max_fpr == 1 else self._table.summary(with_precision, max_fpr)
+
+    @cached_property
+    def _table(self) -> ScoreTable:
+        (side,) = self._rows.sides(slice(self._place, self._place + 1))
+        return ScoreTable(sort_side(side, False), None, False, self.is_bfloat16)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._table, name)
 
 
 @dataclass(eq=False, slots=True)
@@ -36,39 +72,54 @@ class ScoreSums(Sums):
     is_weighted: bool = False
     is_bfloat16: bool = True  # in every batch
     parts: tuple[list[Bins], ...] = ()  # each has a table per column
-    buffer: RowBuffer = NO_ROWS
+    buffer: Any = NO_ROWS  # a RowBuffer, or for several columns RowChunks
     sorted_rows: int = 0  # the length of the first part, if it came from a merge
     waiting: int = 0  # that of the other parts
     is_sampled: bool = False  # the buffer has sampling weights
+    reprieve: int = 0  # so many rows may wait, as their table would take more room than they do
     _tables: list[ScoreTable] | None = field(default=None, init=False)
+    _summaries: list[Summary] | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, rows: Predictions, at_once: bool) -> Self:
-        """Unless they are sorted `at_once`, the rows are borrowed until `plus` copies them."""
+        """Unless they are sorted `at_once`, single scores are borrowed until `plus` copies them."""
         ranked = rows.ranked()
         sums = cls(rows.task.max_bins, rows.weights is not None, is_bfloat16(ranked.scores.dtype))
-        if at_once:
+        if at_once and not (rows.form.columns >= _MANY_COLUMNS and rows.task.max_bins is None):
             sums.parts = (_sort(ranked, rows.is_sampled, rows.score_name),)
             sums.waiting = _length(sums.parts[0])
+        elif rows.form.has_one_score:
+            check_scores(ranked.scores, rows.score_name, masks=True)
+            sums.buffer = RowBuffer(ranked, rows.size)
         else:
-            if rows.form.has_one_score:
-                check_scores(ranked.scores, rows.score_name, masks=True)
-            sums.buffer, sums.is_sampled = RowBuffer(ranked, rows.size), rows.is_sampled
+            are_log_odds = rows.task.score_type == "logit" and not rows.form.multilabel
+            sums.buffer = RowChunks.of(ranked, owns_scores=are_log_odds)
+        sums.is_sampled = rows.is_sampled
         return sums
 
     def _room(self) -> int:
         """The most rows that may wait."""
         if self.max_bins is None:
-            return max(1 << 20, self.sorted_rows) - self.waiting
+            return max(1 << 20, self.sorted_rows, self.reprieve) - self.waiting
         return max(1 << 15, 4 * self.max_bins) - self.waiting
 
     def plus(self, other: Self) -> Self:
-        parts, rows, room = other.parts, other.buffer, self._room()
+        parts, rows, room, reprieve = other.parts, other.buffer, self._room(), self.reprieve
+        total, is_unsorted = (
+            self.buffer.size + rows.size,
+            not (self.max_bins or self.parts or parts),
+        )
+        if (
+            total >= room
+            and is_unsorted
+            and _seldom_ties(max(self.buffer, rows, key=lambda x: x.size))
+        ):
+            reprieve = room = 2 * total
         # Weights of the two types cannot wait together.
         is_mixed = self.is_sampled != other.is_sampled and self.buffer.has_weights
         if rows.size >= room or (is_mixed and rows.has_weights):  # sorting now spares a copy
-            parts, rows = (*parts, _sort(rows.rows(), other.is_sampled)), NO_ROWS
-        elif self.buffer.size + rows.size > room:
+            parts, rows = (*parts, _sort(rows, other.is_sampled)), NO_ROWS
+        elif total > room:
             self.tables()
             room = self._room()
         least = room if self.max_bins and self.sorted_rows else 0  # a long stream fills it again
@@ -77,10 +128,11 @@ class ScoreSums(Sums):
             self.is_weighted or other.is_weighted,
             self.is_bfloat16 and other.is_bfloat16,
             self.parts + parts,
-            self.buffer.plus(rows.rows(), room, least) if rows.size else self.buffer,
+            self.buffer.plus(rows, room, least) if rows.size else self.buffer,
             self.sorted_rows,
             self.waiting + sum(max(_length(part), _PART_COST) for part in parts),
             other.is_sampled if rows.has_weights else self.is_sampled,
+            reprieve,
         )
         if parts and sums.buffer.size > sums._room():
             sums.tables()
@@ -105,7 +157,7 @@ class ScoreSums(Sums):
         if self._tables is None:
             parts = self.parts
             if self.buffer.size:
-                parts = (*parts, _sort(self.buffer.rows(), self.is_sampled))
+                parts = (*parts, _sort(self.buffer, self.is_sampled))
             columns = zip(*parts or [[_EMPTY]], strict=True)
             is_merged = len(self.parts) == 1 and not (self.waiting or self.buffer.size)
             merged = parts[0] if is_merged else [merge([*c], self.max_bins) for c in columns]
@@ -116,23 +168,38 @@ class ScoreSums(Sums):
             self._tables, self.parts, self.buffer, self.sorted_rows, self.waiting = new
         return self._tables
 
+    def columns(self) -> list[Any]:
+        """As `tables`, but many columns of unweighted rows give their summaries without one."""
+        rows = self.buffer
+        is_wide = isinstance(rows, RowChunks) and rows.columns >= _MANY_COLUMNS
+        if not is_wide or self.parts or self.is_weighted or self.max_bins:
+            return self.tables()
+        if self._summaries is None:
+            each = map_in_threads(lambda block: _summarize(rows, block), rows.blocks())
+            self._summaries = [summary for block in each for summary in block]
+        return [
+            WaitingTable(rows, place, x, self.is_bfloat16)
+            for place, x in enumerate(self._summaries)
+        ]
+
     def area(self) -> float:
         """The ROC AUC of one column. After an epoch it is often all that is read."""
         if self.buffer.size and not (self.parts or self.is_weighted):
             # No table is needed, and the bits are the same.
-            return summarize(*self.buffer.rows(), 1.0, False, masks=True)[0]
+            rows: ScoredRows = self.buffer.rows()
+            return summarize(*rows, 1.0, False, masks=True)[0]
         return self.tables()[0].summary()[0]
 
     def total(self) -> float:
-        return sum(self.tables()[0].summary()[2:])
+        return sum(self.columns()[0].summary()[2:])
 
     def column(self, index: int) -> Self:
-        bins = self.tables()[index].bins
+        bins = self.columns()[index].bins
         return type(self)(self.max_bins, self.is_weighted, self.is_bfloat16, ([bins],))
 
     def copy(self) -> Self:
         """Share the tables, which never change, and sort nothing: `sum` copies at every step."""
-        return replace(self, buffer=NO_ROWS.plus(self.buffer.rows(), 0))
+        return replace(self, buffer=self.buffer.copy())
 
     def dump(self) -> Stored:
         tables = [_dump_bins(table.bins, self.max_bins) for table in self.tables()]

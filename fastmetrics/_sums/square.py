@@ -5,15 +5,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from _fastmetrics.constants import MAX_MATRIX_CLASSES
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.counting import check_matrix_size, count_labels
 from fastmetrics._engine.truth import are_places, find_classes
 from fastmetrics._formulas.counts import Counts
-from fastmetrics._inputs.columns import Array, union_classes
-from fastmetrics._inputs.options import locate, read_classes
+from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.options import locate
 from fastmetrics._inputs.rows import changed_input
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._sums.base import Stored, Sums, require, require_amounts
+from fastmetrics._sums.per_class import ClassCells, join_axes, load_axis
 
 FEW_ROWS = 8192  # up to here, adding rows to a matrix beats counting them and adding the counts
 _MOST_STEP_CLASSES = 4096
@@ -34,20 +36,6 @@ class Pairs(NamedTuple):
     truth: Array
     predicted: Array
     weights: Array | None  # integers are numbers of rows
-
-
-def _join_classes(a: Array, b: Array) -> Array:
-    """Fixed labels keep their order, and may gain ignored ones at their end."""
-    short, long = (b, a) if len(b) <= len(a) else (a, b)
-    if a.dtype == b.dtype != object:  # between dtypes, NumPy may round
-        if long[: len(short)].tobytes() == short.tobytes():
-            return long
-        if 8 * len(b) < len(a):  # a batch of few classes need not sort the table's again
-            is_new = a.take(a.searchsorted(b), mode="clip") != b
-            return np.sort(np.concatenate([a, b[is_new]]), kind="stable") if is_new.any() else a
-    elif long[: len(short)].tolist() == short.tolist():
-        return long
-    return union_classes(a, b, ("the table", "the batch"))[0]
 
 
 class SquareCells(Sums):
@@ -96,9 +84,11 @@ class SquareCells(Sums):
         pairs = Pairs(classes, truth.astype(np.int32), predicted.astype(np.int32), weights)
         return cls(classes, pairs, waiting=max(rows.size, 4 * len(classes)))
 
-    def plus(self, other: Self) -> Self:
-        classes = _join_classes(self.classes, other.classes)
-        check_matrix_size(len(classes))
+    def plus(self, other: Any) -> Any:
+        """Beyond the classes that a matrix holds, only each class's own counts are kept."""
+        classes = join_axes(self.classes, other.classes)
+        if len(classes) > MAX_MATRIX_CLASSES:
+            return ClassCells.of(self).plus(other)
         more = sum(part.counts.size for part in other._parts if isinstance(part, Counted))
         waiting = self._waiting + other._waiting + (more if self._parts else 0)
         joined = type(self)(classes, *self._parts, *other._parts, waiting=waiting)
@@ -110,9 +100,8 @@ class SquareCells(Sums):
             joined.filled()
         return joined
 
-    def kept(self) -> Self:
-        check_matrix_size(len(self.classes))
-        return self
+    def kept(self) -> Any:
+        return ClassCells.of(self) if len(self.classes) > MAX_MATRIX_CLASSES else self
 
     def _places(self, classes: Array) -> Array | None:
         """Where a part's classes lie, or None if it has all of them."""
@@ -243,6 +232,8 @@ class SquareCells(Sums):
         return total
 
     def is_filled_like(self, squares: Self) -> bool:
+        if type(squares) is not type(self):
+            return False
         own, other = ((cells.classes, *cells.filled()[:2]) for cells in (self, squares))
         return squares.dtype() is np.float64 and all(map(np.array_equal, own, other))
 
@@ -266,15 +257,12 @@ class SquareCells(Sums):
 
     @classmethod
     def load(cls, stored: Stored, labels: Array | None, ignored: tuple[Any, ...]) -> Self:
-        classes = read_classes(stored["classes"]) if len(stored["classes"]) else np.empty(0, int)
-        size, expected = len(classes), (np.sort(classes) if labels is None else labels).tolist()
-        listed, counts = classes.tolist(), stored["counts"]
-        require(
-            listed[: len(expected)] == expected and set(listed[len(expected) :]) <= set(ignored)
-        )
+        classes, counts = load_axis(stored, labels, ignored), stored["counts"]
+        size = len(classes)
         if "cells" not in stored:
             return cls.of_matrix(require_amounts(counts, size, size), classes)
         cells = require_amounts(stored["cells"], len(counts))
         require(cells.dtype == np.int64 and cells.max(initial=0) < size**2)
         pairs = Pairs(classes, *np.divmod(cells, size), require_amounts(counts, len(cells)))
-        return cls(classes, pairs, waiting=len(cells)).kept()
+        check_matrix_size(size)
+        return cls(classes, pairs, waiting=len(cells))

@@ -2,16 +2,14 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.frames import find_columns, is_shuffled, refuse_reordering
+from fastmetrics._inputs.frames import refuse_reordering
 from fastmetrics._inputs.options import optional_classes, read_label, show_classes
 from fastmetrics._inputs.positive import join_classes
 from fastmetrics._metrics.lookup import find_metric
@@ -22,48 +20,11 @@ from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._sums.base import Stored, require
 from fastmetrics._tables import byte_format
+from fastmetrics._tables.device_queue import DeviceQueue
+from fastmetrics._tables.device_rows import Carrier
+from fastmetrics._tables.state import State
 
 _WIDE_BOUNDS = 0.01
-
-
-class State(NamedTuple):
-    """All that a table knows of its rows. It is replaced whole, so a batch is in it or is not."""
-
-    sums: dict[str, Any]  # by the key of their source, which knows their type
-    form: Form | None = None  # only a Report has to remember it
-    seen: tuple[Any, ...] = ()  # the classes behind one score per row
-    has_fractions: bool = False  # among weights that were to be numbers of rows
-    labels: Array | None = None  # where the columns of frames stood in for the option
-    one_hot_rows: int | None = 0  # while every row of a multilabel truth has had a single 1
-    lists_ignored: bool = False  # an ignored label had a column of scores, so keeps its place
-    header: tuple[str, ...] | None = None  # of the first columns that were taken by position
-    has_cells: bool = False  # some rows were pixels or tokens, so are not independent
-    # Once any row has a sampling weight, the sums again with each such weight squared.
-    squares: Mapping[str, Any] = MappingProxyType({})
-
-    def variances(self, key: str) -> Any:
-        """The sums of the weights' variances, to be added to. A count is its own variance."""
-        return self.squares[key] if key in self.squares else self.sums[key].copy()
-
-    def changed(self, change: Callable[[Any], Any]) -> "State":
-        sums, squares = (
-            {k: change(x) for k, x in own.items()} for own in (self.sums, self.squares)
-        )
-        return self._replace(sums=sums, squares=squares)
-
-    def reordered(self, labels: Array | None) -> "State":
-        """The state of a multilabel task, with the columns that it names in the order of these."""
-        if labels is None or self.labels is None:
-            return self
-        order = find_columns(self.labels.tolist(), labels.tolist(), "these rows")
-        if order is None:
-            raise ValueError(
-                f"The table has the labels {show_classes(labels)}, but these rows name "
-                f"{show_classes(self.labels)}."
-            )
-        if not is_shuffled(order):
-            return self
-        return self.changed(lambda sums: sums.reordered(order))
 
 
 class Table(ABC):
@@ -106,7 +67,19 @@ class Table(ABC):
 
     def _read(self) -> State:
         """The state with every row in it. The caller holds the lock while it uses the sums."""
+        if self._queue.batches:
+            self._queue.flush(self)
         return self._state
+
+    @abstractmethod
+    def _carrier(self) -> Carrier:
+        """How a batch waits on a GPU."""
+
+    def _scratch(self) -> Self:
+        """A table with this one's state, whose own can be taken back in one step."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _queue=DeviceQueue())
+        return twin
 
     # Taking rows.
 
@@ -160,7 +133,7 @@ class Table(ABC):
     def reset(self) -> None:
         """Forget every row, and keep the options."""
         with self._lock:
-            self._state = self._empty()
+            self._state, self._queue = self._empty(), DeviceQueue()
 
     # Measuring.
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from fastmetrics._engine import device
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._formulas import curves
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.batches import Arguments
@@ -28,12 +30,14 @@ from fastmetrics._stats.resampling import read_plan
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.score_table import ScoreTable
 from fastmetrics._sums.scores import ScoreSums
-from fastmetrics._tables.base import State, Table
+from fastmetrics._tables.base import Table
+from fastmetrics._tables.device_rows import Carrier
 from fastmetrics._tables.gains import Gains, find_gains
 from fastmetrics._tables.intervals import require_independent
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.points import OperatingPoint
 from fastmetrics._tables.search import Search
+from fastmetrics._tables.state import State
 
 __all__ = ["OperatingPoint", "ThresholdCurve"]  # pickles look for both here
 
@@ -128,7 +132,11 @@ class ThresholdCurve(Table):
         >>> curve.roc_auc()
         0.75
         """
-        if sample_weight is None and y_score is not None and self._takes_steps:
+        if device.is_on_device(y_score):
+            with self._lock:
+                if self._queue.offer(Arguments(y_true, None, y_score, sample_weight), self):
+                    return
+        elif sample_weight is None and y_score is not None and self._takes_steps:
             truth, y_score = read_labels(y_true, "y_true"), read_numbers(y_score, "y_score")
             with self._lock:  # for a small batch, a fraction of the time of the full path
                 state = self._state
@@ -149,6 +157,9 @@ class ThresholdCurve(Table):
             )
         return rows
 
+    def _carrier(self) -> Carrier:
+        return Carrier(self._task, Reads.MATRIX, lambda layout: layout.columns == 1)
+
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         return {SCORES: ScoreSums.of(rows, at_once)}
 
@@ -161,11 +172,11 @@ class ThresholdCurve(Table):
         return {SCORES: ScoreSums.load(stored[SCORES], 1, self._task.max_bins)}
 
     def _classes(self) -> Classes:
-        return Classes.of_one_score(self._state.seen, self._task, negative_first=True)
+        return Classes.of_one_score(self._read().seen, self._task, negative_first=True)
 
     def _scores(self) -> ScoreTable:
         with self._lock:
-            check_positive(list(self._state.seen), self._task.pos_label)
+            check_positive(list(self._read().seen), self._task.pos_label)
             tables: list[ScoreTable] = self._state.sums[SCORES].tables()
             return tables[0]
 
@@ -224,7 +235,7 @@ class ThresholdCurve(Table):
         if max_fpr is not None or self._task.max_bins is not None:
             return float(self._measure(lookup.metric("roc_auc", max_fpr=max_fpr)))
         with self._lock:
-            check_positive(list(self._state.seen), self._task.pos_label)
+            check_positive(list(self._read().seen), self._task.pos_label)
             return float(self._state.sums[SCORES].area())
 
     def roc_auc_bounds(self) -> tuple[float, float]:

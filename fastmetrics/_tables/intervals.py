@@ -18,7 +18,8 @@ from fastmetrics._stats.intervals import (
     require_usable_weights,
 )
 from fastmetrics._stats.resampling import Plan
-from fastmetrics._tables.base import State, Table
+from fastmetrics._tables.base import Table
+from fastmetrics._tables.state import State
 
 
 def require_independent(state: State, total: float, is_declared: bool = False) -> None:
@@ -37,6 +38,7 @@ def interval_of(
 ) -> Interval:
     with table._lock:
         sums, view, over = table._view_for(metric)
+        independent |= metric.source.keeps_images_whole
         require_independent(table._read(), sums.total(), independent)
         held = Held(table._task, sums, view, table._squares_for(metric.source))
         is_single = not metric.per_class or over.how is not None

@@ -8,10 +8,12 @@ import numpy as np
 
 from fastmetrics._engine import device
 from fastmetrics._engine.checks import has_fractions
+from fastmetrics._engine.counting import check_matrix_size
 from fastmetrics._engine.truth import find_classes
 from fastmetrics._formulas.counts import Counts, normalize_matrix
 from fastmetrics._inputs.batches import Arguments, count_one_hot, refuse_one_hot
 from fastmetrics._inputs.columns import Array, Column, Labels, label_values, read_labels, read_named
+from fastmetrics._inputs.containers import is_packed
 from fastmetrics._inputs.cross_table import read_cross_table
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.ignoring import find_ignored
@@ -26,9 +28,10 @@ from fastmetrics._render import html, plots, text
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.multilabel import MultilabelCells
 from fastmetrics._sums.square import FEW_ROWS, SquareCells
-from fastmetrics._tables.base import State, Table
+from fastmetrics._tables.base import Table
 from fastmetrics._tables.count_methods import CountMethods
-from fastmetrics._tables.device_queue import DeviceQueue
+from fastmetrics._tables.device_counts import CountCarrier
+from fastmetrics._tables.state import State
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -167,7 +170,11 @@ class ConfusionMatrix(Table, CountMethods):
                 is_doubtful = y_pred is not None and self._may_be_multilabel(np.shape(y_true))
                 if not is_doubtful and self._queue.offer(given, self):
                     return
-        elif self._takes_steps and class_axis in (None, 1, -1):
+        elif (
+            self._takes_steps
+            and class_axis in (None, 1, -1)
+            and (y_score is None or not is_packed(y_score))
+        ):
             # For a small batch of plain labels, a fraction of the time of the full path.
             truth = read_labels(y_true, "y_true")
             output = (
@@ -247,6 +254,16 @@ class ConfusionMatrix(Table, CountMethods):
         labels = more.labels if self._task.multilabel else None
         super()._add_state(more._replace(labels=labels, one_hot_rows=0))
 
+    def _join(self, state: State, more: State) -> State:
+        joined = super()._join(state, more)
+        for cells in joined.sums.values():
+            self._check_size(cells.classes)
+        return joined
+
+    def _check_size(self, classes: Array) -> None:
+        if not self._task.multilabel:
+            check_matrix_size(len(classes))
+
     def _fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
         if rows.form.is_cut and rows.form.multilabel:
             raise ValueError("A multilabel matrix needs y_pred, such as y_score >= threshold.")
@@ -263,24 +280,23 @@ class ConfusionMatrix(Table, CountMethods):
     def _empty(self) -> State:
         task = self._task
         self._row_task = task if task.multilabel is not None else replace(task, multilabel=False)
-        self._queue, self._took_masks = DeviceQueue(self._row_task), False
+        self._took_masks = False
         self._takes_steps = None not in task.ignored and not task.multilabel
         classes = np.empty(0, np.int64) if task.labels is None else task.labels
-        cells = (
-            MultilabelCells.empty(len(classes)) if task.multilabel else SquareCells(classes).kept()
-        )
+        self._check_size(classes)
+        cells = MultilabelCells.empty(len(classes)) if task.multilabel else SquareCells(classes)
         return State({COUNTS: cells})
 
-    def _read(self) -> State:
-        if self._queue.batches:
-            self._queue.flush(self)
-        return self._state
+    def _carrier(self) -> CountCarrier:
+        return CountCarrier(self._row_task)
 
     def _load_sums(
         self, stored: dict[str, Stored], form: Form | None, task: Task
     ) -> dict[str, Any]:
         form = Form(bool(self._task.multilabel), True, 0)
-        return {COUNTS: CLASS_COUNTS.load(stored[COUNTS], task, form)}
+        cells = CLASS_COUNTS.load(stored[COUNTS], task, form)
+        self._check_size(cells.classes)
+        return {COUNTS: cells}
 
     def _cells(self) -> Cells:
         with self._lock:

@@ -8,7 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from fastmetrics._engine import device
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._inputs.batches import Arguments, refuse_one_hot
+from fastmetrics._inputs.columns import Column, read_labels, read_named
+from fastmetrics._inputs.containers import is_packed
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._inputs.positive import check_two_classes, join_classes, positive_or_default
@@ -16,7 +20,7 @@ from fastmetrics._metrics.lookup import find_metric, find_metrics, restore
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_counts import CLASS_COUNTS, COUNTS
 from fastmetrics._metrics.of_curves import SCORES, THRESHOLD_TABLES
-from fastmetrics._metrics.preparing import prepare
+from fastmetrics._metrics.preparing import prepare, reads_of
 from fastmetrics._metrics.source import Source
 from fastmetrics._predictions.averaging import Average, Classes
 from fastmetrics._predictions.predictions import Predictions
@@ -27,11 +31,14 @@ from fastmetrics._render.text import MAX_CLASSES
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.square import SquareCells
 from fastmetrics._tables import report_values as values
-from fastmetrics._tables.base import State, Table
+from fastmetrics._tables.base import Table
 from fastmetrics._tables.curve import ThresholdCurve
+from fastmetrics._tables.device_rows import Carrier
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_contents import Contents
 from fastmetrics._tables.report_plots import CURVES, FIGURES, draw, plot_kinds
+from fastmetrics._tables.state import State
+from fastmetrics._tables.steps import Steps, has_plain_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,6 +62,7 @@ class Report(Table):
     """
 
     _OPTIONS = tuple(Task.__dataclass_fields__)
+    _steps: Steps | None
     __iter__ = None  # or Python would try report[0], report[1] and so on
 
     def __init__(
@@ -103,11 +111,47 @@ class Report(Table):
         class_axis: int | None = None,
     ) -> None:
         """Add a batch with the same arguments as the others, or raise and change nothing."""
+        is_on_device = device.is_on_device(y_score if y_pred is None else y_pred)
+        is_step = y_pred is None and sample_weight is None and class_axis in (None, 1, -1)
+        if is_step and self._steps and not (is_on_device or y_score is None or is_packed(y_score)):
+            labels, output = read_labels(y_true, "y_true"), read_named(y_score, "y_score")
+            with self._lock:
+                if self._steps and self._steps.offer(labels, output, self):
+                    return
+            y_true, y_score = Column.of(labels), Column.of(output)
         given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis, self._class_axis)
+        if is_on_device:
+            with self._lock:
+                if self._queue.offer(given, self):
+                    return
+        self._add(Predictions(self._row_task(), given))
+
+    def _row_task(self) -> Task:
         task, labels = self._task, self._state.labels
-        if labels is not None and isinstance(task.threshold, tuple):  # which are in their order
-            task = replace(task, labels=labels)
-        self._add(Predictions(task, given))
+        has_cuts = labels is not None and isinstance(task.threshold, tuple)  # in the labels' order
+        return replace(task, labels=labels) if has_cuts else task
+
+    def _carrier(self) -> Carrier:
+        reads = Reads.MATRIX if self._metrics is None else reads_of(self._metrics)
+        return Carrier(self._row_task(), reads, lambda _layout: True)
+
+    def _add_state(self, more: State) -> None:
+        with self._lock:
+            super()._add_state(more)
+            form = self._state.form
+            if self._steps is None and form and self._contents(form).can_wait:
+                is_plain = has_plain_rows(self._task, self._state)
+                self._steps = Steps(self._task, form.columns) if is_plain else None
+
+    def _scratch(self) -> Self:
+        scratch = super()._scratch()
+        scratch._steps = None
+        return scratch
+
+    def _read(self) -> State:
+        if self._steps is not None and self._steps.size:
+            self._steps.flush(self)
+        return super()._read()
 
     # Which metrics are shown, and which sums are kept.
 
@@ -126,7 +170,7 @@ class Report(Table):
 
     def _contents(self, form: Form | None = None) -> Contents:
         """For rows of this form, by default the report's own."""
-        form = form or self._state.form
+        form = form or self._read().form
         if form is None:
             raise ValueError("The report has no rows yet.")
         if form not in self._contents_by_form:
@@ -165,6 +209,7 @@ class Report(Table):
         return super()._join(state if state.form else state._replace(form=form), more)
 
     def _empty(self) -> State:
+        self._steps = None
         return State({})
 
     def _load_sums(
@@ -241,7 +286,8 @@ class Report(Table):
 
     def _find(self, metric: str | Metric, average: Average = "auto", beta: Any = None) -> Metric:
         """A name is first that of one of the report's own metrics."""
-        shown = self._contents().metrics if self._state.form else ()
+        with self._lock:
+            shown = self._contents().metrics if self._read().form else ()
         own = (m for m in shown if metric in (m.name, m))
         return find_metric(next(own, metric), average, beta)
 
@@ -252,7 +298,7 @@ class Report(Table):
     def matrix(self) -> ConfusionMatrix:
         """A copy of the confusion matrix."""
         with self._lock:
-            form, task = self._state.form, self._task
+            form, task = self._read().form, self._task
             options = {name: getattr(task, name) for name in ConfusionMatrix._OPTIONS}
             if form is None:
                 return ConfusionMatrix(**options)
@@ -366,7 +412,7 @@ class Report(Table):
         """Return a self-contained page with plots, and write it to `path`. Needs matplotlib."""
         report = self.copy()
         sections, form = layout.html_sections(report._findings(level)), report._state.form
-        for kind in plot_kinds(report._contents()) if form else ():
+        for kind in plot_kinds(report._contents(), len(report._classes().labels)) if form else ():
             if kind == "matrix" and len(report._classes().labels) <= MAX_CLASSES:
                 continue  # the page has it in full, as a shaded table
             figure = html.html_figure(
@@ -390,7 +436,7 @@ class Report(Table):
         adds a pointwise confidence band to each ROC or precision-recall curve.
         """
         with self._lock:
-            kinds = plot_kinds(self._contents())
+            kinds = plot_kinds(self._contents(), len(self._classes().labels))
             if not kinds:
                 raise ValueError(
                     "The report keeps no square matrix, curves or calibration to draw."

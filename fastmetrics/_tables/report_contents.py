@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics._engine.scanning import Reads
 from fastmetrics._metrics.lookup import find_metric, find_metrics
 from fastmetrics._metrics.metric import Metric
-from fastmetrics._metrics.of_counts import COUNTS
+from fastmetrics._metrics.of_counts import CLASS_COUNTS, COUNTS
 from fastmetrics._metrics.of_curves import SCORES
+from fastmetrics._metrics.of_rows import ClassLosses, RowValues
+from fastmetrics._metrics.preparing import reads_of
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._sums.base import Stored, require
@@ -36,6 +39,18 @@ class Contents:
         # The sort comes last, so that it reuses the memory of the losses.
         sources = sorted((m.source for m in self.metrics), key=lambda s: s.key == SCORES)
         self.sources = {source.key: source for source in sources}
+        if any(source.decides for source in sources):  # the counts know the classes
+            self.sources.setdefault(COUNTS, CLASS_COUNTS)
+        self.reads = reads_of(self.metrics)
+        # A user's function may raise, and a loss may warn that probabilities do not sum to 1.
+        has_loss = any(
+            isinstance(x, RowValues | ClassLosses) and Reads.SOFTMAX in x.reads for x in sources
+        )
+        may_warn = has_loss and task.score_type == "probability" and form.columns > 1
+        may_raise = any(
+            m.origin.maker == "from_rows" or m.source.keeps_images_whole for m in self.metrics
+        )
+        self.can_wait = not (may_warn or may_raise)
         # An exact curve gives the counts, in the dtype that all batches together promote to.
         is_exact = form.has_one_score and form.is_cut and task.max_bins is None
         self.cuts_when_read = is_exact and {COUNTS, SCORES} <= self.sources.keys()
@@ -45,6 +60,7 @@ class Contents:
         self._weighs_classes = not {COUNTS, SCORES} & self.sources.keys()
 
     def fill(self, rows: Predictions, at_once: bool) -> dict[str, Any]:
+        rows.planned = self.reads
         if self.cuts_when_read:
             _ = rows.codes, rows.cut  # they check the classes and the scores
         sums = {source.key: source.fill(rows, at_once) for source in self._kept}

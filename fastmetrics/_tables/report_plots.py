@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from _fastmetrics.constants import MAX_MATRIX_CLASSES
 from fastmetrics._formulas.calibration import (
     calibration_gap,
     calibration_points,
@@ -37,10 +38,15 @@ def _reliability(contents: Contents) -> Reliability | None:
     return next((s for s in contents.sources.values() if isinstance(s, Reliability)), None)
 
 
-def plot_kinds(contents: Contents) -> list[str]:
+def plot_kinds(contents: Contents, classes: int) -> list[str]:
     kept, form = contents.sources, contents.form
     has_matrix, has_curves = COUNTS in kept, SCORES in kept
-    exists = has_matrix and not form.multilabel, has_curves, has_curves, _reliability(contents)
+    exists = (
+        has_matrix and not form.multilabel and classes <= MAX_MATRIX_CLASSES,
+        has_curves,
+        has_curves,
+        _reliability(contents),
+    )
     return [kind for kind, is_there in zip(FIGURES, exists, strict=True) if is_there]
 
 
@@ -80,7 +86,7 @@ def _draw_calibration(report: "Report", ax: "Axes | None") -> "Axes":
 def _draw_class_curves(
     report: "Report", kind: Any, ax: "Axes | None", level: float | None
 ) -> "Axes":
-    classes, tables = report._classes(), report._state.sums[SCORES].tables()
+    classes, tables = report._classes(), report._state.sums[SCORES].columns()
     labels, names = classes.labels.tolist(), classes.names
     areas = np.array([table.summary()[0] for table in tables])
     for place in np.sort(areas.argsort(kind="stable")[:_MOST_CURVES]).tolist():

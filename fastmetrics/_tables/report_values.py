@@ -16,6 +16,7 @@ from fastmetrics._render.report import Findings, Result
 from fastmetrics._render.text import note_misses
 from fastmetrics._stats.intervals import NoIntervalError, is_biased
 from fastmetrics._stats.resampling import read_plan
+from fastmetrics._sums.per_class import ClassCells
 from fastmetrics._tables.intervals import interval_of
 from fastmetrics._tables.report_contents import CLASS_WEIGHTS
 
@@ -52,7 +53,7 @@ class _Reading:
             counts = self.view(CLASS_COUNTS).of_class(order)
             rows = counts.tp + counts.fn
             is_present = multilabel | (rows + counts.fp > 0)
-            is_present &= [place not in self.classes.skipped for place in order.tolist()]
+            is_present &= ~np.isin(order, self.classes.skipped) if self.classes.skipped else True
             support = Support(rows, rows + counts.tn + counts.fp, is_present, multilabel)
             return support, self.cells.total()
         if SCORES in kept:
@@ -106,7 +107,11 @@ class _Reading:
 
 def find(report: "Report", level: float | None, with_matrix: bool) -> Findings | None:
     """None for a report without rows. The caller holds its lock."""
-    plan, task, form = None if level is None else read_plan(level), report._task, report._state.form
+    plan, task, form = (
+        None if level is None else read_plan(level),
+        report._task,
+        report._read().form,
+    )
     if form is None:
         return None
     reading, results = _Reading(report, form), []
@@ -127,7 +132,7 @@ def find(report: "Report", level: float | None, with_matrix: bool) -> Findings |
             notes.append(error.reason)
     over, order = classes.averaging("auto"), classes.places
     matrix = None
-    if cells and with_matrix:
+    if cells and with_matrix and not isinstance(cells, ClassCells):
         matrix = cells.counts().copy() if form.multilabel else classes.square(cells.counts())
         if len(matrix) < len(cells.classes):
             notes += filter(None, [note_misses(np.delete(cells.counts(), order, 1).sum())])
@@ -167,7 +172,9 @@ def as_dict(found: Findings) -> dict[str, Any]:
     values["per_class"] = {r.name: r.per_class for r in found.results if r.per_class is not None}
     values["chance"] = {r.name: r.chance for r in found.results if r.chance is not None}
     if found.matrix is not None:
-        values["confusion_matrix"], values["per_class"]["support"] = found.matrix, found.support
+        values["confusion_matrix"] = found.matrix
+    if found.support is not None:
+        values["per_class"]["support"] = found.support
     for result in found.results:
         values[result.name] = result.value
         for average, value in result.averages.items():

@@ -9,7 +9,7 @@ import pytest
 
 import fastmetrics as fm
 from fastmetrics._engine import device as engine
-from fastmetrics._tables import device_queue
+from fastmetrics._tables import device_queue, device_rows
 
 torch = pytest.importorskip("torch")
 TorchDispatchMode = pytest.importorskip("torch.utils._python_dispatch").TorchDispatchMode
@@ -26,7 +26,7 @@ def device(request, monkeypatch):
 
 @pytest.fixture(params=["rows", "counts"], autouse=True)
 def waits_as(request, monkeypatch):
-    monkeypatch.setattr(device_queue, "MANY_ROWS", 1 if request.param == "counts" else 1 << 60)
+    monkeypatch.setattr(device_rows, "MANY_ROWS", 1 if request.param == "counts" else 1 << 60)
     return request.param
 
 

@@ -319,15 +319,44 @@ def sum_losses(rng, rows):
         assert run("sum_losses", *bad, *options, None) is None
 
 
-def top_classes(rng, rows):
-    classes, outer = pick(rng, [1, 2, 5, 21, 300][: 3 if rows > 5000 else 5]), pick(rng, [1, 3])
+def scan_rows(rng, rows):
+    switches = constants.LONG_ROW, constants.MOST_ACROSS
+    widths = [2, 5, 21, *(switch + step for switch in switches for step in (-1, 0))]
+    classes, outer = (
+        pick(rng, widths[: 2 if rows > 5000 else 5 if rows > 300 else 7]),
+        pick(rng, [1, 3]),
+    )
     scores = rng.normal(size=pick(rng, [(rows, classes), (outer, classes, rows)]))
-    scores = scores.round(pick(rng, [0, 9])).astype(pick(rng, ["f4", "f8"]))
-    scores[:, 1:][scores[:, 1:] < pick(rng, [-9, 0])] = -np.inf
-    assert_array_equal(run("top_classes", awkward(rng, scores)), scores.argmax(axis=1).ravel())
-    assert run("top_classes", spoiled(rng, scores, [np.nan, np.inf])) is None
-    scores[-1] = -np.inf
-    assert run("top_classes", scores) is None
+    scores = (
+        (scores * pick(rng, [1, 400]))
+        .round(pick(rng, [0, 9]))
+        .astype(pick(rng, ["f2", "f4", "f8"]))
+    )
+    scores[:, 1:][scores[:, 1:] < pick(rng, [-9e9, 0])] = -np.inf
+    given, is_bfloat16 = scores, scores.dtype == "f4" and rng.random() < 0.5
+    if is_bfloat16:
+        given = (scores.view("u4") >> 16).astype("u2")
+        scores = (given.astype("u4") << 16).view("f4")
+    flat = np.moveaxis(scores, 1, -1).reshape(-1, classes)
+    codes, expected_odds = rng.integers(classes, size=len(flat)), twins.class_log_odds(flat[:20])
+    top, ranks, softmax = run(
+        "scan_rows", given if is_bfloat16 else awkward(rng, given), codes, True, True, is_bfloat16
+    )
+    assert_array_equal(top, flat.argmax(axis=1))
+    assert_array_equal(run("scan_rows", given, None, False, False, is_bfloat16)[0], top)
+    assert_array_equal(ranks, ((-flat).argsort(axis=1, kind="stable") == codes[:, None]).argmax(1))
+    assert_allclose(softmax, twins.softmax(flat, codes), 1e-13, 1e-14)
+    assert_allclose(
+        run("class_log_odds", scores)[:20].clip(-1e9, 1e9),
+        expected_odds.clip(-1e9, 1e9),
+        1e-12,
+        1e-12,
+    )
+    assert run("scan_rows", spoiled(rng, scores, [np.nan, np.inf])) is None
+    assert run("scan_rows", scores, spoiled(rng, codes, [-2, classes]), True) is None
+    flat[-1], codes[-1] = pick(rng, [-np.inf, np.nan]), -1
+    assert run("scan_rows", flat) is None
+    assert_array_equal(run("scan_rows", flat, codes, True)[1][:-1], ranks[:-1])
 
 
 def trapezoids(rng, rows):
@@ -478,7 +507,7 @@ def _call_unchecked(rng, y, codes, scores, w):
     build.select_ranks(scores, np.array([0, rows // 3, rows - 1]))
     ranking = pick(rng, list(Measure)), pick(rng, [1, 10, rows]), True
     build.measure_queries(pick(rng, [y, codes]), scores, np.array([0, rows // 7, rows]), *ranking)
-    build.top_classes(matrix)
+    build.scan_rows(matrix, codes[: len(matrix)], True, True)
     with np.errstate(all="ignore"):
         build.sum_bins(scores, codes, w, np.array([0.5, np.inf]))
     if len(matrix):
@@ -541,7 +570,7 @@ CASES = [
     measure_queries,
     trace_table,
     sum_losses,
-    top_classes,
+    scan_rows,
     trapezoids,
     add_top_classes,
     append_rows,

@@ -3,6 +3,7 @@
 from itertools import permutations
 
 import numpy as np
+from scipy.special import log_softmax
 
 from fastmetrics._engine.losses import Loss
 from fastmetrics._engine.sorting import Coordinates, Keep
@@ -153,6 +154,20 @@ def draw_weights(centres, slopes, quantiles, seed, first, count):
 
 def add_to_cells(size, weights, units, cells, amounts):
     return [_sum_by(cells, draw[units] * _weights(amounts, len(units)), size) for draw in weights]
+
+
+def softmax(logits, codes):
+    """Each row's top probability, log loss and Brier score."""
+    logs = log_softmax(logits.astype(np.float64), axis=1)
+    is_true = np.arange(logits.shape[1]) == codes[:, None]
+    losses = np.nan_to_num(-logs[is_true], posinf=-np.log(np.finfo(float).eps))
+    return np.exp(logs.max(axis=1)), losses, ((np.exp(logs) - is_true) ** 2).sum(axis=1)
+
+
+def class_log_odds(logits):
+    wide = np.maximum(logits.astype(np.float64), -1e300)
+    others = [np.logaddexp.reduce(np.delete(wide, c, 1), axis=1) for c in range(wide.shape[1])]
+    return wide - np.column_stack(others)
 
 
 def slopes(table, of_precision, max_fpr):
