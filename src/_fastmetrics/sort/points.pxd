@@ -5,7 +5,7 @@
 # above them, and can write them in their final form.
 
 from libc.math cimport fabs
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy
 
 from _fastmetrics.common.columns cimport BLOCK, Column, count_blocks
@@ -26,7 +26,7 @@ cdef enum:  # what to write for each point, one value for each class
     AS_DET = 4  # the false negative and the false positive rate
 
 cdef enum:
-    IS_POINT = 2  # the bit of a mark; the lowest bit is left as it is
+    IS_POINT = 2  # the bit of a mark; the others are left as they are
 
 cdef struct Weights:  # one for each class
     double positive, negative
@@ -46,6 +46,8 @@ cdef struct Stretch:
     Py_ssize_t rows  # of the table
     Py_ssize_t points  # how many of them are points
     Py_ssize_t first_point  # in the result
+    uint8_t* first_mark  # that of its first row
+    uint8_t* last_mark  # that of its last row
     Weights first, last  # the steps of its first and last row
     Weights above, own  # the weight in earlier stretches, and in this one
 
@@ -58,12 +60,23 @@ cdef inline bint is_point(
     return tp_in + tp_out > 0
 
 
+cdef inline Py_ssize_t count_points(const uint8_t* marks, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i, block, points = 0
+    cdef uint16_t in_block  # narrow, so that a vector holds many
+    for block in range(count_blocks(size)):
+        in_block = 0
+        for i in range(block * BLOCK, min((block + 1) * BLOCK, size)):
+            in_block += marks[i] & IS_POINT
+        points += in_block // IS_POINT
+    return points
+
+
 cdef inline void mark_points(
     const Curve* curve, Stretch* stretch, Table table, uint8_t* marks
 ) noexcept nogil:
     cdef const double* positive = table.positive
     cdef const double* negative = table.negative
-    cdef Py_ssize_t i, last = table.size - 1, points = 0
+    cdef Py_ssize_t i, last = table.size - 1
     cdef double tp = 0, fp = 0
     cdef Weights slack = curve.slack
     cdef int keep = curve.keep
@@ -81,13 +94,12 @@ cdef inline void mark_points(
     stretch.first = Weights(positive[0], negative[0])
     stretch.last = Weights(positive[last], negative[last])
     for i in range(last):
-        marks[i] = (marks[i] & 1) + IS_POINT * is_point(
+        marks[i] = (marks[i] & ~IS_POINT) + IS_POINT * is_point(
             keep, slack, positive[i], negative[i], positive[i + 1], negative[i + 1]
         )
-    marks[last] &= 1
-    for i in range(last):
-        points += marks[i] & IS_POINT
-    stretch.points = points // IS_POINT
+    marks[last] &= ~IS_POINT
+    stretch.points = count_points(marks, last)
+    stretch.first_mark, stretch.last_mark = marks, marks + last
 
 
 cdef inline Weights mark_corners_in_turn(
@@ -109,21 +121,21 @@ cdef inline Weights mark_corners_in_turn(
             KEEP_ROC_CORNERS, Weights(0, 0), before.positive, before.negative, step.positive,
             step.negative,
         )
-        marks[i - 1] = (marks[i - 1] & 1) + IS_POINT * is_corner
+        marks[i - 1] = (marks[i - 1] & ~IS_POINT) + IS_POINT * is_corner
         points += is_corner
     if table.size:
-        marks[table.size - 1] &= 1
+        marks[table.size - 1] &= ~IS_POINT
     stretch.above, stretch.last, stretch.points = above, step, points
     return sums
 
 
-cdef inline void add_point(Stretch* stretch, uint8_t* marks, Py_ssize_t row) noexcept nogil:
-    stretch.points += not marks[stretch.first_row + row] & IS_POINT
-    marks[stretch.first_row + row] |= IS_POINT
+cdef inline void add_point(Stretch* stretch, uint8_t* mark) noexcept nogil:
+    stretch.points += not mark[0] & IS_POINT
+    mark[0] |= IS_POINT
 
 
 cdef inline void mark_joints(
-    const Curve* curve, Stretch* stretches, Py_ssize_t count, uint8_t* marks
+    const Curve* curve, Stretch* stretches, Py_ssize_t count
 ) noexcept nogil:
     cdef Stretch* previous = NULL
     cdef Stretch* stretch
@@ -133,24 +145,24 @@ cdef inline void mark_joints(
         if not stretch.rows:
             continue
         if not previous:
-            add_point(stretch, marks, 0)
+            add_point(stretch, stretch.first_mark)
         elif is_point(
             curve.keep, curve.slack, previous.last.positive, previous.last.negative,
             stretch.first.positive, stretch.first.negative,
         ):
-            add_point(previous, marks, previous.rows - 1)
+            add_point(previous, previous.last_mark)
         previous = stretch
     if previous:
-        add_point(previous, marks, previous.rows - 1)
+        add_point(previous, previous.last_mark)
 
 
 cdef inline Py_ssize_t join_stretches(
-    Curve* curve, Stretch* stretches, Py_ssize_t count, uint8_t* marks
+    Curve* curve, Stretch* stretches, Py_ssize_t count
 ) noexcept nogil:
     """Find where each stretch's points go, and return the number of rows that are dropped."""
     cdef Py_ssize_t i, dropped = 0
     if curve.keep != KEEP_ALL:
-        mark_joints(curve, stretches, count, marks)
+        mark_joints(curve, stretches, count)
     curve.points.size = 0
     for i in range(count):
         stretches[i].first_point = curve.points.size
@@ -240,7 +252,7 @@ cdef inline void write_points(
                 for i in range(size):  # a row that is no point is overwritten
                     tp, fp = tp + positive[i], fp + negative[i]
                     tps[count], fps[count], kept_keys[count] = tp, fp, keys[i]
-                    count += marks[start + i] // IS_POINT
+                    count += (marks[start + i] & IS_POINT) // IS_POINT
                 keys = kept_keys
             write_values(curve, base, tps, fps, count, at)
         write_keys(curve, keys, count, at)

@@ -8,14 +8,16 @@ from libc.math cimport INFINITY, fmod, ldexp
 from libc.stdint cimport int64_t, uint8_t
 
 from _fastmetrics.common.arrays cimport empty, zeros
+from _fastmetrics.common.columns cimport BLOCK, count_blocks
 from _fastmetrics.sort.buckets cimport (
     BUCKETS_PER_TASK, Bucket, Partition, count_tasks, gather_bucket, gather_payload, put_back,
 )
+from _fastmetrics.sort.counted cimport Cursor, mark_rows, write_rows
 from _fastmetrics.sort.job cimport Rows, weights_of
 from _fastmetrics.sort.keys cimport has_integer_keys
 from _fastmetrics.sort.ordering cimport Sorter, claim_sorter, sort_given
 from _fastmetrics.sort.points cimport (
-    AS_DET, AS_PRECISION, AS_ROC, AS_TABLE, KEEP_ALL, KEEP_ROC_CORNERS, Curve, Stretch, Weights,
+    AS_DET, AS_PRECISION, AS_ROC, AS_TABLE, KEEP_ROC_CORNERS, Curve, Stretch, Weights,
     join_stretches, mark_corners_in_turn, mark_points, write_points,
 )
 from _fastmetrics.sort.tabulate cimport Table, claim_table, tabulate
@@ -46,15 +48,6 @@ cdef inline size_t claim_tracer(Tracer* tracer, const Trace* trace, size_t addre
     return address
 
 
-cdef inline void sort_bucket(const Trace* trace, Sorter* sorter, Py_ssize_t index) noexcept nogil:
-    cdef const Bucket* bucket = trace.partition.buckets + index
-    if not bucket.is_tie:
-        gather_bucket(trace.partition, index, &sorter.given)
-        sorter.is_positive = trace.marks + bucket.start
-        sort_given(sorter)
-        put_back(trace.partition, index, sorter.ordered)
-
-
 cdef inline Table read_stretch(
     const Trace* trace, Tracer* tracer, Py_ssize_t index, bint is_at_hand
 ) noexcept nogil:
@@ -81,36 +74,57 @@ cdef inline Table read_stretch(
     return table
 
 
-cdef inline void count_keys(Stretch* stretch, const Bucket* bucket, Rows ordered) noexcept nogil:
-    """All that `mark_points` would find where each distinct key is a point."""
-    cdef Py_ssize_t i, keys = bucket.size > 0
-    for i in range(1, 0 if bucket.is_tie else bucket.size):
-        keys += ordered.keys[i] != ordered.keys[i - 1]
-    stretch.rows = stretch.points = keys
-    stretch.own = Weights(bucket.positive, bucket.negative)
+cdef inline bint is_counted(const Trace* trace, Py_ssize_t index) noexcept nogil:
+    """Whether a stretch has sorted rows without weights."""
+    if not trace.partition or trace.curve.weighted:
+        return False
+    return trace.partition.buckets[index].size and not trace.partition.buckets[index].is_tie
+
+
+cdef inline void mark_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil:
+    cdef Stretch* stretch = trace.stretches + index
+    cdef const Bucket* bucket = trace.partition.buckets + index if trace.partition else NULL
+    stretch.first_row = bucket.start if bucket else index * STRETCH_ROWS
+    cdef uint8_t* marks = trace.marks + stretch.first_row
+    if bucket and not bucket.is_tie:
+        gather_bucket(trace.partition, index, &tracer.sorter.given)
+        tracer.sorter.is_positive = marks
+        sort_given(&tracer.sorter)
+        put_back(trace.partition, index, tracer.sorter.ordered)
+    if trace.order:
+        gather_payload(trace.partition, index, trace.order + stretch.first_row)
+    if is_counted(trace, index):
+        mark_rows(&trace.curve, stretch, tracer.table, bucket.size, marks)
+        stretch.own = Weights(bucket.positive, bucket.negative)
+    else:
+        mark_points(&trace.curve, stretch, read_stretch(trace, tracer, index, True), marks)
+
+
+cdef inline void write_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil:
+    cdef const Stretch* stretch = trace.stretches + index
+    cdef const uint8_t* marks = trace.marks + stretch.first_row
+    if not is_counted(trace, index):
+        write_points(&trace.curve, stretch, read_stretch(trace, tracer, index, False), marks)
+        return
+    cdef Cursor cursor = Cursor(stretch.above, stretch.above, stretch.first_point)
+    cdef Rows rows = tracer.sorter.ordered
+    cdef Py_ssize_t block, start
+    rows.payload = NULL
+    gather_bucket(trace.partition, index, &rows)
+    for block in range(count_blocks(rows.size)):
+        start = block * BLOCK
+        write_rows(
+            &trace.curve, &cursor, rows.keys + start, marks + start, min(BLOCK, rows.size - start)
+        )
 
 
 cdef inline void mark_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
     cdef Trace* trace = <Trace*>context
     cdef Py_ssize_t index, first = task * BUCKETS_PER_TASK
-    cdef Stretch* stretch
     cdef Tracer tracer
     claim_tracer(&tracer, trace, <size_t>scratch)
     for index in range(first, min(first + BUCKETS_PER_TASK, trace.count)):
-        stretch = trace.stretches + index
-        stretch.first_row = index * STRETCH_ROWS
-        if trace.partition:
-            stretch.first_row = trace.partition.buckets[index].start
-            sort_bucket(trace, &tracer.sorter, index)
-            if trace.order:
-                gather_payload(trace.partition, index, trace.order + stretch.first_row)
-            if trace.curve.keep == KEEP_ALL and not trace.curve.weighted:
-                count_keys(stretch, trace.partition.buckets + index, tracer.sorter.ordered)
-                continue
-        mark_points(
-            &trace.curve, stretch, read_stretch(trace, &tracer, index, True),
-            trace.marks + stretch.first_row,
-        )
+        mark_stretch(trace, &tracer, index)
 
 
 cdef inline void mark_in_turn_task(void* context, Py_ssize_t _task, void* scratch) noexcept nogil:
@@ -133,10 +147,7 @@ cdef inline void write_task(void* context, Py_ssize_t task, void* scratch) noexc
     cdef Tracer tracer
     claim_tracer(&tracer, trace, <size_t>scratch)
     for index in range(first, min(first + BUCKETS_PER_TASK, trace.count)):
-        write_points(
-            &trace.curve, trace.stretches + index, read_stretch(trace, &tracer, index, False),
-            trace.marks + trace.stretches[index].first_row,
-        )
+        write_stretch(trace, &tracer, index)
 
 
 cdef inline bint has_exact_sums(const Trace* trace) noexcept nogil:
@@ -200,12 +211,12 @@ cdef inline tuple run_trace(Trace* trace, Py_ssize_t rows, Weights total):
     trace.stretches, trace.marks = <Stretch*>stretches.data, <uint8_t*>marks.data
     curve.slack = Weights(ldexp(total.positive, -50), ldexp(total.negative, -50))
     run_tasks(mark_task, trace, tasks, rows, scratch_bytes)
-    cdef Py_ssize_t dropped = join_stretches(curve, trace.stretches, trace.count, trace.marks)
+    cdef Py_ssize_t dropped = join_stretches(curve, trace.stretches, trace.count)
     # scikit-learn finds corners in running sums, so where steps are equal but for rounding, only
     # the very same additions keep the same points.
     if dropped and curve.keep == KEEP_ROC_CORNERS and not has_exact_sums(trace):
         run_tasks(mark_in_turn_task, trace, 1, rows, scratch_bytes)
-        dropped = join_stretches(curve, trace.stretches, trace.count, trace.marks)
+        dropped = join_stretches(curve, trace.stretches, trace.count)
     columns = allocate_points(curve, trace.partition != NULL or dropped > 0)
     run_tasks(write_task, trace, tasks, rows, scratch_bytes)
     return columns
