@@ -12,6 +12,7 @@ cimport _fastmetrics.rows.scan as scan
 cimport _fastmetrics.sort.leaf as leaf
 cimport _fastmetrics.sort.partition as partition
 cimport _fastmetrics.sort.points as points
+cimport _fastmetrics.sort.ranking as ranking
 cimport _fastmetrics.sort.tracing as tracing
 cimport _fastmetrics.stats.resampling as resampling
 cimport _fastmetrics.strings.coding as coding
@@ -62,6 +63,8 @@ MANY_LABELS = multilabel.MANY_LABELS
 EXCHANGE_ROUNDS = leaf.EXCHANGE_ROUNDS
 LEAF_ROWS = leaf.LEAF_ROWS
 BUCKET_ROWS = partition.BUCKET_ROWS
+RANKED_BUCKET_ROWS = ranking.RANKED_BUCKET_ROWS
+WALKED_KEYS = ranking.WALKED_KEYS
 MANY_BUCKETS = partition.MANY_BUCKETS
 DIRECT_ROWS = partition.DIRECT_ROWS
 STRETCH_ROWS = tracing.STRETCH_ROWS

@@ -22,6 +22,7 @@ from support.kernel_cases import (
     measure_queries,
     random_bytes,
     sort,
+    tabulate_runs,
 )
 
 
@@ -29,7 +30,7 @@ def run_case(seed, index):
     rng = np.random.default_rng([seed, index])
     switch = pick(rng, [4, 32, 32, BLOCK, BLOCK, 1000, 1000, *SWITCHES])
     rows = switch + rng.integers(-2, 3) if rng.random() < 0.3 else rng.integers(2 * switch) + 1
-    often = [count_pairs, measure_queries, random_bytes, changing_input]
+    often = [count_pairs, measure_queries, random_bytes, tabulate_runs, changing_input]
     case = pick(rng, [*CASES, *[sort] * 8, *often * 2])
     case(rng, int(rows))
 

@@ -76,12 +76,35 @@ def test_a_long_roc_curve_has_the_corners_of_scikit_learn(weights):
 
 def test_sort_with_many_buckets():
     rng = np.random.default_rng(0)
-    positives = (constants.MANY_BUCKETS + 50) * constants.BUCKET_ROWS // 10
+    positives = (constants.MANY_BUCKETS + 50) * constants.RANKED_BUCKET_ROWS // 10
     scores = rng.permutation(10 * positives)
     is_positive = scores % 10 == 0
     pairs_won = (scores[is_positive] // 10 * 9).sum()
     area = run("summarize_scores", is_positive, scores / 7, None, 1.0, False)[0]
     assert area == pairs_won / (positives * 9 * positives)
+    assert_array_equal(fm.ThresholdCurve(is_positive, scores).thresholds, np.sort(scores)[::-1])
+
+
+@pytest.mark.parametrize("crowd", [constants.WALKED_KEYS, constants.WALKED_KEYS + 1, 100])
+@pytest.mark.parametrize("step", [0, 1])
+def test_ranks_among_positives_that_share_a_cell(crowd, step):
+    spread, crowded = np.arange(200) << 40, (1 << 39) + step * np.arange(crowd)
+    scores = np.concatenate([spread, crowded, spread + 1, crowded, crowded - 1, crowded + 1])
+    y = np.arange(len(scores)) < 200 + crowd
+    twins.check_runs(y, scores, *run("tabulate_runs", y, scores, True, False))
+    for side in (y, ~y):
+        area = run("summarize_scores", side, scores, None, 1.0, False)[0]
+        close(area, twins.summarize_scores(side, scores, None, 1.0)[0])
+
+
+def test_a_bucket_with_more_positives_than_cells_can_count():
+    rng = np.random.default_rng(1)
+    scores, y = SCORES["unsampled"](rng, 150_000), rng.random(150_000) < 0.5
+    scores = np.where(scores < 100, rng.random(150_000), scores)
+    twins.check_runs(y, scores, *run("tabulate_runs", y, scores, True, False))
+    expected = twins.summarize_scores(y, scores, None, 1.0)
+    close(run("summarize_scores", y, scores, None, 1.0, True), expected)
+    close(run("summarize_scores", y, scores, None, 1.0, False)[0], expected[0])
 
 
 def test_more_rows_than_the_most_pieces_need():

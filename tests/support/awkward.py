@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from _fastmetrics import constants
+
 INTEGERS = [f"{sign}{size}" for sign in "iu" for size in (1, 2, 4, 8)]
 FLOATS = ["f2", "f4", "f8"]
 LAYOUTS = ["plain", "strided", "reversed", "swapped", "unaligned", "fortran", "read-only"]
@@ -60,7 +62,9 @@ def _signs(rng, rows):
 def _defeat_the_sample(rng, rows):
     """Distinct scores crowd between the few rows that the sort samples to choose its buckets."""
     scores = pick(rng, [rng.normal(size=rows), rng.integers(3, size=rows) / 2, np.zeros(rows)])
-    for size in [8 * max(rows // bucket_rows, 3) for bucket_rows in (4096, 8192) if rows > 24]:
+    bucket_sizes = (constants.BUCKET_ROWS, constants.RANKED_BUCKET_ROWS)
+    for bucket_rows in bucket_sizes if rows > constants.DIRECT_ROWS else ():
+        size = 8 * max(rows // bucket_rows, 3)
         step, index = rows // size, np.arange(size, dtype=np.uint64)
         scrambled = (index + 1) * np.uint64(0x9E3779B97F4A7C15)
         scores[index * step + ((scrambled >> 32) * step >> 32)] = 100 + np.arange(size)

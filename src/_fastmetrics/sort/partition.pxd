@@ -22,8 +22,10 @@ from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
     DIRECT_ROWS = 12288  # up to here, all rows make one bucket
-    BUCKET_ROWS = 4096  # on average, up to MANY_BUCKETS
-    MANY_BUCKETS = 1024  # from here, buckets grow in both number and size
+    BUCKET_ROWS = 3072  # on average, up to MANY_BUCKETS, where all rows are sorted
+    FEWEST_BUCKETS = 3
+    MANY_BUCKETS = 512  # from here, buckets grow in both number and size
+    LEAST_PIECE_ROWS = 16384
     SLICE_ROWS = 256  # of one bucket in one piece, on average
 
 
@@ -222,11 +224,11 @@ cdef inline tuple partition_rows(Partition* partition, Py_ssize_t bucket_rows):
     cdef size_t address = 0
     splitters = None
     if rows > DIRECT_ROWS:
-        buckets = max(buckets, 3)
+        buckets = max(buckets, FEWEST_BUCKETS)
         if buckets > MANY_BUCKETS:  # more streams slow the partition, and longer buckets the leaves
             buckets = min((MANY_BUCKETS + buckets) // 2, MAX_BUCKETS)
         splitters = choose_splitters(&partition.splitters, &job.scores, &buckets)
-        pieces = count_pieces(rows, max(4 * BUCKET_ROWS, SLICE_ROWS * buckets))
+        pieces = count_pieces(rows, max(LEAST_PIECE_ROWS, SLICE_ROWS * buckets))
         partition.pieces = 1 << (bit_length(pieces) - 1)  # a power of two shares out evenly
         partition.count = buckets
     claim_partition(partition, &address, rows)

@@ -18,8 +18,8 @@ from _fastmetrics.sort.ordering cimport Sorter, claim_sorter, sort_given
 from _fastmetrics.sort.tabulate cimport Table, claim_table, tabulate
 
 cdef enum:
-    RANKED_BUCKET_ROWS = 8192  # on average
-    CELLS_PER_KEY = 16  # about; a row in a cell that holds a key costs four of the others
+    RANKED_BUCKET_ROWS = 8192  # on average, where only one class is sorted
+    CELLS_PER_KEY = 24  # about; a row in a cell that holds a key costs several of the others
     MIN_CELL_BITS = 12
     MAX_CELL_BITS = 15
     WALKED_KEYS = 7  # a cell with more than this calls for a binary search
