@@ -1,4 +1,4 @@
-# The whole ROC area of unweighted rows is a count of pairs, and so a sum of ranks. It needs no runs.
+# The whole ROC area of unweighted rows is a count of pairs, so a sum of ranks. It needs no runs.
 #
 # The index here holds a key as often as it occurs, so that a cell's entry is already twice a rank.
 

@@ -9,6 +9,9 @@ from _fastmetrics.strings.hints cimport unlikely
 
 cdef enum:
     UNKNOWN = -1  # in place of a code
+    # Slots per key while the table fits in cache: a collision costs a mispredicted branch.
+    SPARSE_LOAD = 32
+    CACHED_SLOTS = 1 << 16
 
 cdef struct Entry:
     uint64_t[TAIL_WORDS] tail  # as in Key
