@@ -220,7 +220,9 @@ cdef inline void write_keys(
 cdef inline void write_points(
     const Curve* curve, const Stretch* stretch, Table table, const uint8_t* marks
 ) noexcept nogil:
-    cdef Weights base = Weights(0, 0) if curve.in_turn else stretch.above
+    cdef Weights base = stretch.above
+    if curve.in_turn:  # the running sums then start from the weight above
+        base = Weights(0, 0)
     cdef double tp = stretch.above.positive - base.positive
     cdef double fp = stretch.above.negative - base.negative
     cdef double[BLOCK] tps, fps

@@ -1,7 +1,7 @@
 # The loops that turn rows into codes, on one thread or several.
 
 from cpython.object cimport PyObject
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 
 from _fastmetrics.common.cache cimport prefetch
 from _fastmetrics.common.pieces cimport MAX_PIECES, count_pieces, piece_start

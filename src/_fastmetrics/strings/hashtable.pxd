@@ -2,7 +2,7 @@
 
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawRealloc
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcpy
 
 from _fastmetrics.strings.hashing cimport TAIL, TAIL_WORDS, Key, word
 from _fastmetrics.strings.hints cimport unlikely
