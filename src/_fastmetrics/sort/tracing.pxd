@@ -106,10 +106,12 @@ cdef inline void write_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t in
     if not is_counted(trace, index):
         write_points(&trace.curve, stretch, read_stretch(trace, tracer, index, False), marks)
         return
-    cdef Cursor cursor = Cursor(stretch.above, stretch.above, stretch.first_point)
+    cdef Cursor cursor
     cdef Rows rows = tracer.sorter.ordered
     cdef Py_ssize_t block, start
-    rows.payload = NULL
+    cursor.above = cursor.written = stretch.above
+    cursor.next_point = stretch.first_point
+    rows.payload = NULL  # row numbers have done their work
     gather_bucket(trace.partition, index, &rows)
     for block in range(count_blocks(rows.size)):
         start = block * BLOCK
@@ -138,7 +140,8 @@ cdef inline void mark_in_turn_task(void* context, Py_ssize_t _task, void* scratc
             trace.stretches + index, read_stretch(trace, &tracer, index, False),
             trace.marks + trace.stretches[index].first_row, sums,
         )
-    trace.curve.in_turn, trace.curve.total, trace.curve.slack = True, sums, Weights(0, 0)
+    trace.curve.in_turn, trace.curve.total = True, sums
+    trace.curve.slack = Weights(0, 0)
 
 
 cdef inline void write_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
