@@ -85,15 +85,17 @@ class UnsortedRows(NamedTuple):
     is_positive: Array
     scores: Array
     weights: Array | None
+    name: str = "y_score"
+    masks: bool = False
 
     def accumulate(
         self, keep: Keep = Keep.ALL, coordinates: Coordinates = Coordinates.COUNTS
     ) -> tuple[Array, Array, Array]:
         if self.scores.itemsize > 8:
             return tabulate(*self).accumulate(keep, coordinates)
-        found = dispatch.kernels.trace_scores(*self, keep, coordinates, False)
+        found = dispatch.kernels.trace_scores(*self[:3], keep, coordinates, False, self.masks)
         if found is None:
-            raise refusal(self.scores, "y_score", self.weights)
+            raise refusal(self.scores, self.name, self.weights, MASKED if self.masks else FINITE)
         first, second, thresholds = found[0]
         if not coordinates.start_at_infinity:
             thresholds = _restore(thresholds, self.scores)

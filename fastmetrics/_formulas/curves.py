@@ -87,9 +87,11 @@ def counts_at_thresholds(table: ThresholdTable, weighted: bool) -> Counts:
     return Counts(tn, fp, fn, tp)
 
 
-def counts_at_steps(table: ThresholdTable) -> Counts:
+def counts_at_steps(source: Traceable) -> Counts:
     """The counts at the thresholds on both sides of every positive row, and at the ends."""
-    tp, fp, _ = table.accumulate_rows(Keep.RECALL_CHANGES)
+    if isinstance(source, ThresholdTable):  # whose thresholds need not be gathered
+        return counts_of_rows(*source.accumulate_rows(Keep.RECALL_CHANGES)[:2])
+    tp, fp, _ = source.accumulate(Keep.RECALL_CHANGES)
     return counts_of_rows(tp, fp)
 
 

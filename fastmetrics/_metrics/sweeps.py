@@ -9,9 +9,9 @@ from fastmetrics._engine import dispatch
 from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import (
     Summary,
+    UnsortedRows,
     summarize,
     summarize_segments,
-    tabulate,
 )
 from fastmetrics._formulas.counts import Counts, mean_of_defined
 from fastmetrics._formulas.curves import counts_at_steps, counts_of_tables
@@ -58,7 +58,7 @@ class RowCurve:
         return summarize(*self._side, max_fpr, with_precision, self._name, masks=True)
 
     def sweep(self, formula: Callable[[Counts], Array]) -> Array:
-        return formula(counts_at_steps(tabulate(*self._side, self._name, masks=True)))
+        return formula(counts_at_steps(UnsortedRows(*self._side, self._name, masks=True)))
 
 
 class DrawnCurves:

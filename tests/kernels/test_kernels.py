@@ -175,7 +175,7 @@ def test_log_loss_of_any_probability(kernels, p):
         ("measure_queries", (np.zeros((2, 3)), np.zeros((2, 4)), None, 0, 1, True)),
         ("summarize_table", (np.zeros(3), np.zeros(2), 1)),
         ("add_pairs", (np.zeros((2, 3)), np.zeros(3), np.zeros(3), None)),
-        ("top_classes", (np.zeros(3),)),
+        ("scan_rows", (np.zeros(3),)),
     ],
 )
 def test_kernels_refuse_arrays_that_they_would_misread(kernels, name, arguments):

@@ -324,10 +324,10 @@ def top_classes(rng, rows):
     scores = rng.normal(size=pick(rng, [(rows, classes), (outer, classes, rows)]))
     scores = scores.round(pick(rng, [0, 9])).astype(pick(rng, ["f4", "f8"]))
     scores[:, 1:][scores[:, 1:] < pick(rng, [-9, 0])] = -np.inf
-    assert_array_equal(run("top_classes", awkward(rng, scores)), scores.argmax(axis=1).ravel())
-    assert run("top_classes", spoiled(rng, scores, [np.nan, np.inf])) is None
+    assert_array_equal(run("scan_rows", awkward(rng, scores))[0], scores.argmax(axis=1).ravel())
+    assert run("scan_rows", spoiled(rng, scores, [np.nan, np.inf])) is None
     scores[-1] = -np.inf
-    assert run("top_classes", scores) is None
+    assert run("scan_rows", scores) is None
 
 
 def trapezoids(rng, rows):
@@ -478,7 +478,7 @@ def _call_unchecked(rng, y, codes, scores, w):
     build.select_ranks(scores, np.array([0, rows // 3, rows - 1]))
     ranking = pick(rng, list(Measure)), pick(rng, [1, 10, rows]), True
     build.measure_queries(pick(rng, [y, codes]), scores, np.array([0, rows // 7, rows]), *ranking)
-    build.top_classes(matrix)
+    build.scan_rows(matrix)
     with np.errstate(all="ignore"):
         build.sum_bins(scores, codes, w, np.array([0.5, np.inf]))
     if len(matrix):
