@@ -1,7 +1,6 @@
 """No batch is half taken, and cost follows the data and not the number of cells."""
 
 import sys
-import tracemalloc
 import warnings
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy import sparse
 from sklearn import metrics as sk
 
 import fastmetrics as fm
-from support.tables import assert_same, binary_rows, weights_for
+from support.tables import assert_same, binary_rows, peak_memory, weights_for
 from support.tasks import TASKS, every_task, rows_of
 
 
@@ -54,14 +53,6 @@ def test_ctrl_c_leaves_the_whole_batch_or_none_of_it(name):
         assert table.to_bytes() in outcomes
         if not was_interrupted:
             break
-
-
-def peak_memory(call):
-    tracemalloc.start()
-    try:
-        return call(), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("weighted", [False, True])

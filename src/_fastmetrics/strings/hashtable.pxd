@@ -2,13 +2,16 @@
 
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawRealloc
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcpy
 
 from _fastmetrics.strings.hashing cimport TAIL, TAIL_WORDS, Key, word
 from _fastmetrics.strings.hints cimport unlikely
 
 cdef enum:
     UNKNOWN = -1  # in place of a code
+    # Slots per key while the table fits in cache: a collision costs a mispredicted branch.
+    SPARSE_LOAD = 32
+    CACHED_SLOTS = 1 << 16
 
 cdef struct Entry:
     uint64_t[TAIL_WORDS] tail  # as in Key
