@@ -124,7 +124,7 @@ def epoch(max_bins):
 
 for rows in (10_000, MILLION):
     for title, build, floor in [
-        ("best_threshold", best_f1, 20),
+        ("best_threshold", best_f1, 50),
         ("Report, binary", report(Binary), 50),
         ("Report, 10 classes", report(Multiclass), 50),
     ]:

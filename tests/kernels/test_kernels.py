@@ -74,6 +74,17 @@ def test_a_long_roc_curve_has_the_corners_of_scikit_learn(weights):
     close(curve.roc(drop_intermediate=True), expected)
 
 
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.5, 0.9])
+def test_summary_of_a_good_model_whose_buckets_differ_in_their_larger_class(share):
+    rng = np.random.default_rng(0)
+    y = rng.random(200_000) < share
+    scores = rng.normal(size=len(y)) + 3 * y
+    for w in (None, rng.random(len(y))):
+        expected = twins.summarize_scores(y, scores, w, 1.0)
+        close(run("summarize_scores", y, scores, w, 1.0, True), expected)
+        close(run("summarize_scores", y, scores, w, 1.0, False)[0], expected[0])
+
+
 def test_sort_with_many_buckets():
     rng = np.random.default_rng(0)
     positives = (constants.MANY_BUCKETS + 50) * constants.RANKED_BUCKET_ROWS // 10

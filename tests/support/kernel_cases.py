@@ -175,6 +175,8 @@ def sort(rng, rows, kind=None):
     """The table, a curve and the summary, which share the sort."""
     scores = SCORES[kind or pick(rng, list(SCORES))](rng, rows)
     y, w, max_fpr = mask(rng, rows), weights(rng, rows), _max_fpr(rng)
+    if rng.random() < 0.3:  # so that the share of positives differs from bucket to bucket
+        y = np.where(scores > pick(rng, scores), y, mask(rng, rows))
     arguments = y, awkward(rng, scores, recast=False), awkward(rng, w)
     thresholds, *sums = twins.tabulate_scores(y, scores, w)
     *table, order = tabulate(*arguments, w is None and rng.random() < 0.5)

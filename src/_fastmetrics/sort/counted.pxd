@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from _fastmetrics.common.columns cimport BLOCK
 from _fastmetrics.sort.points cimport (
     AS_TABLE, IS_POINT, KEEP_ALL, KEEP_ROC_CORNERS, Curve, Stretch, Weights, count_points,
-    mark_points, write_keys, write_values,
+    mark_points, prefetch_point, write_keys, write_values,
 )
 from _fastmetrics.sort.tabulate cimport Table, tabulate
 
@@ -94,6 +94,8 @@ cdef inline void write_rows(
         for i in range(size):
             found += marks[i] & 1
             positives[i] = found
+            if i % 8 == 0:
+                prefetch_point(curve, at + i)
         for i in range(size):
             rows[i] = i
     else:

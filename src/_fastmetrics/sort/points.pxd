@@ -8,6 +8,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy
 
+from _fastmetrics.common.cache cimport prefetch
 from _fastmetrics.common.columns cimport BLOCK, Column, count_blocks
 from _fastmetrics.common.sums cimport sum_of
 from _fastmetrics.sort.keys cimport restore_scores
@@ -175,6 +176,14 @@ cdef inline Py_ssize_t join_stretches(
     return dropped
 
 
+cdef inline void prefetch_point(const Curve* curve, Py_ssize_t point) noexcept nogil:
+    """A loop of running sums has time to spare for this, and the stores after it would wait."""
+    prefetch(curve.points.positive, 8 * (point + BLOCK))
+    prefetch(curve.points.negative, 8 * (point + BLOCK))
+    if curve.points.keys:
+        prefetch(curve.points.keys, (4 if curve.narrows else 8) * (point + BLOCK))
+
+
 cdef inline void write_values(
     const Curve* curve, Weights base, const double* tps, const double* fps, Py_ssize_t size,
     Py_ssize_t at,
@@ -249,6 +258,8 @@ cdef inline void write_points(
                 for i in range(size):
                     tp, fp = tp + positive[i], fp + negative[i]
                     tps[i], fps[i] = tp, fp
+                    if i % 8 == 0:
+                        prefetch_point(curve, at + i)
             else:
                 count = 0
                 for i in range(size):  # a row that is no point is overwritten

@@ -117,7 +117,7 @@ cdef inline void add_to_runs(
 cdef inline void sort_class(
     Ranker* ranker, const Partition* partition, Py_ssize_t bucket, bint sorts_positives
 ) noexcept nogil:
-    ranker.sorter.given.size = ranker.sorter.ordered.size = 0
+    ranker.sorter.given.size = ranker.sorter.given.negatives = ranker.sorter.ordered.size = 0
     if rows_to_sort(partition.buckets + bucket, sorts_positives):
         gather_class(partition, bucket, sorts_positives, &ranker.sorter.given)
         sort_given(&ranker.sorter)

@@ -3,13 +3,15 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from _fastmetrics.sort.buckets cimport BUCKETS_PER_TASK, Bucket, Partition
-from _fastmetrics.sort.job cimport SortJob
+from _fastmetrics.sort.buckets cimport BUCKETS_PER_TASK, Bucket, Partition, gather_bucket
+from _fastmetrics.sort.job cimport Rows, SortJob, weights_of
+from _fastmetrics.sort.ordering cimport Sorter, sort_given
 from _fastmetrics.sort.partition cimport claim_partition, open_partition, split_classes
-from _fastmetrics.sort.ranking cimport Ranker, claim_ranker, rank_bucket, sort_class
+from _fastmetrics.sort.ranking cimport Ranker, claim_ranker, rank_bucket, rows_to_sort, sort_class
 from _fastmetrics.sort.sweep cimport (
     Summary, Sweep, finish_sweep, start_sweep, sweep_rows, sweep_wins,
 )
+from _fastmetrics.sort.tabulate cimport Table, tabulate
 from _fastmetrics.sort.wins cimport sum_ranks
 
 cdef struct SummaryJob:
@@ -27,18 +29,44 @@ cdef struct Segments:
     Summary* summaries  # the result, per segment
 
 
-cdef inline bint sorts_positives(const Bucket* bucket, const Sweep* sweep) noexcept nogil:
-    """The area needs the order of either class, but precision that of the positives."""
-    return sweep.with_precision or 2 * bucket.positives <= bucket.size
+cdef inline bint sorts_positives(const Bucket* bucket) noexcept nogil:
+    return 2 * bucket.positives <= bucket.size
+
+
+cdef inline bint sorts_all(const Bucket* bucket, const Sweep* sweep) noexcept nogil:
+    """The area needs the order of the smaller class, but precision that of the positives."""
+    return sweep.with_precision and not sorts_positives(bucket) and not bucket.is_tie
+
+
+cdef inline Py_ssize_t room_for(const Bucket* bucket, const Sweep* sweep) noexcept nogil:
+    if sorts_all(bucket, sweep):
+        return bucket.size
+    return rows_to_sort(bucket, sorts_positives(bucket))
+
+
+cdef inline void sweep_sorted(
+    Sweep* sweep, Ranker* ranker, const Partition* partition, Py_ssize_t index
+) noexcept nogil:
+    cdef Sorter* sorter = &ranker.sorter
+    cdef Table table = ranker.runs
+    gather_bucket(partition, index, &sorter.given)
+    sort_given(sorter)
+    cdef Rows rows = sorter.ordered
+    table.keys = rows.keys
+    tabulate(&table, rows.size, sorter.is_positive, weights_of(partition.job, rows))
+    sweep_rows(sweep, table.positive, table.negative, table.size)
 
 
 cdef inline void sweep_bucket(
     Sweep* sweep, Ranker* ranker, const Partition* partition, Py_ssize_t index
 ) noexcept nogil:
     cdef const Bucket* bucket = partition.buckets + index
-    cdef bint of_positives = sorts_positives(bucket, sweep)
+    cdef bint of_positives = sorts_positives(bucket)
     cdef bint counts_pairs = not (sweep.with_precision or partition.job.carries)
     cdef double wins = -1
+    if sorts_all(bucket, sweep):
+        sweep_sorted(sweep, ranker, partition, index)
+        return
     sort_class(ranker, partition, index, of_positives)
     if counts_pairs and sweep.fp_limit == INFINITY and ranker.sorter.ordered.size:
         wins = 0.5 * sum_ranks(ranker, partition, index, of_positives)

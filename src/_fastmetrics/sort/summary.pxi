@@ -9,9 +9,9 @@ from _fastmetrics.sort.buckets cimport BUCKETS_PER_TASK, Bucket, Partition, coun
 from _fastmetrics.sort.job cimport SortJob, open_sort
 from _fastmetrics.sort.leaf cimport LEAF_ROWS
 from _fastmetrics.sort.partition cimport DIRECT_ROWS, open_partition, partition_rows
-from _fastmetrics.sort.ranking cimport RANKED_BUCKET_ROWS, Ranker, claim_ranker, rows_to_sort
+from _fastmetrics.sort.ranking cimport RANKED_BUCKET_ROWS, Ranker, claim_ranker
 from _fastmetrics.sort.summary cimport (
-    Segments, SummaryJob, claim_segment, segments_task, sorts_positives, summary_task,
+    Segments, SummaryJob, claim_segment, room_for, segments_task, summary_task,
 )
 from _fastmetrics.sort.sweep cimport Summary, Sweep, join_sweeps, start_sweep, summary_tuple
 from _fastmetrics.tasks cimport run_tasks
@@ -40,7 +40,7 @@ def summarize_scores(
     cdef const Bucket* bucket
     for index in range(partition.count):
         bucket = partition.buckets + index
-        job.capacity = max(job.capacity, rows_to_sort(bucket, sorts_positives(bucket, &sweep)))
+        job.capacity = max(job.capacity, room_for(bucket, &sweep))
         if index % BUCKETS_PER_TASK == 0:
             sweep.tp, sweep.fp = bucket.tp, bucket.fp
             job.sweeps[index // BUCKETS_PER_TASK] = sweep
