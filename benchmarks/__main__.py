@@ -11,10 +11,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import fastmetrics as fm
-from benchmarks.case import OURS, READING, SKLEARN
+from benchmarks.case import OURS, SKLEARN, YARDSTICKS
 from fastmetrics._render.text import format_markdown
 
-SUITES = ("core", "functions", "inputs", "scores", "tables", "analysis")
+SUITES = ("core", "functions", "inputs", "scores", "tables", "loops", "analysis", "calls")
 THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("FASTMETRICS", "OMP", "RAYON")]
 
 
@@ -37,7 +37,7 @@ def collect(runs):
     cases = defaultdict(lambda: ([], {}, {}))
     for timing in (timing for run in runs for timing in run):
         info = timing["extra_info"]
-        seconds = timing["stats"]["median"] * info["scale"]
+        seconds = timing["stats"]["median"]
         ours, peers, floors = cases[info["suite"], timing["group"]]
         name = info["contender"]
         if name == OURS:
@@ -58,6 +58,20 @@ def show_ratio(ratio, floor=None):
     return f"{text} ({floor:g}{', missed' if ratio < floor else ''})"
 
 
+def show_peer(name, ratio, floor):
+    if name not in YARDSTICKS:
+        return f"{name} {show_ratio(ratio, floor)}"
+    limit = f" (at most {1 / floor:g}{', missed' if ratio < floor else ''})" if floor else ""
+    return f"{1 / ratio:,.1f} times {name}{limit}"
+
+
+def closest(case):
+    """The time of the fastest peer, or else of the yardstick, over ours."""
+    _, ours, peers, _ = case
+    real = [seconds for peer, seconds in peers.items() if peer not in YARDSTICKS]
+    return min(real or peers.values()) / ours[-1]
+
+
 def table_row(name, ours, peers, floors):
     one, every = ours[0], ours[-1]
     versus = ["", ""]
@@ -66,8 +80,8 @@ def table_row(name, ours, peers, floors):
             show_ratio(peers[SKLEARN] / one),
             show_ratio(peers[SKLEARN] / every, floors[SKLEARN]),
         ]
-    others = sorted(peers.keys() - {SKLEARN}, key=lambda peer: (peer == READING, peers[peer]))
-    rest = ", ".join(f"{peer} {show_ratio(peers[peer] / every, floors[peer])}" for peer in others)
+    others = sorted(peers.keys() - {SKLEARN}, key=lambda peer: (peer in YARDSTICKS, peers[peer]))
+    rest = ", ".join(show_peer(peer, peers[peer] / every, floors[peer]) for peer in others)
     return [name, show_time(every), *versus, rest]
 
 
@@ -110,9 +124,7 @@ def main():
     for suite in SUITES:
         chosen = [(name, *times) for (home, name), times in cases.items() if home == suite]
         if options.worst_first:
-            chosen.sort(
-                key=lambda c: min(t for peer, t in c[2].items() if peer != READING) / c[1][-1]
-            )
+            chosen.sort(key=closest)
         if chosen:
             print(f"\n### {suite.capitalize()}\n")
             print(format_markdown(header, [table_row(*case) for case in chosen]).replace("\\", ""))

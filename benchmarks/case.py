@@ -10,7 +10,14 @@ import sklearn.metrics
 import fastmetrics as fm
 
 OURS, SKLEARN = "fastmetrics", "scikit-learn"
-READING = "reading"  # summing the inputs: a limit, not a peer, so it has no answer to check
+# Yardsticks are no peers, so they have no answer to check. Reading is summing the inputs.
+READING, ONE_AUC, NO_LEVEL, TWO_MODELS = (
+    "reading",
+    "one AUC",
+    "the call without level",
+    "two models",
+)
+YARDSTICKS = READING, ONE_AUC, NO_LEVEL, TWO_MODELS
 MILLION = 10**6
 
 
@@ -21,7 +28,6 @@ class Case(NamedTuple):
     build: Callable[[], dict[str, Callable[[], object]]]  # the contenders, on fresh data
     floors: dict[str, float]  # the least ratio to each peer
     tolerance: float  # of the answers; peers that work in float32 need the default
-    peer_scale: float  # for a peer that is timed on a share of the job
 
     @property
     def id(self):
@@ -32,8 +38,8 @@ class Case(NamedTuple):
 CASES = []
 
 
-def add(suite, name, rows, build, floors=None, tolerance=1e-5, peer_scale=1):
-    CASES.append(Case(suite, name, rows, partial(build, rows), floors or {}, tolerance, peer_scale))
+def add(suite, name, rows, build, floors=None, tolerance=1e-5):
+    CASES.append(Case(suite, name, rows, partial(build, rows), floors or {}, tolerance))
 
 
 def drop_in(name, *arguments, **options):

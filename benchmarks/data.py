@@ -24,6 +24,12 @@ class Binary:
         self.pred = (self.score >= 0.5).astype(np.int64)
         self.weights = self.random.random(rows)
 
+    def variants(self, count):
+        """The probabilities of so many models that are alike."""
+        return {
+            i: sigmoid(self.logits + 0.5 * self.random.normal(size=self.rows)) for i in range(count)
+        }
+
     def some(self, share):
         return self.random.random(self.rows) < share
 

@@ -7,9 +7,11 @@ from functools import lru_cache
 import pytest
 
 import benchmarks.analysis
+import benchmarks.calls
 import benchmarks.functions
+import benchmarks.loops
 import benchmarks.tables  # noqa: F401
-from benchmarks.case import CASES, OURS, READING, SKLEARN, assert_same
+from benchmarks.case import CASES, OURS, SKLEARN, YARDSTICKS, assert_same
 
 CHOSEN = [c for c in CASES if re.search(os.environ.get("BENCHMARK_CASES", ""), f"{c.suite} {c.id}")]
 # scikit-learn's metrics use one thread whatever the setting, so one timing is enough.
@@ -33,10 +35,9 @@ def test_speed(benchmark, index, place):
         pytest.skip("no further contender")
     name, call = contenders[place]
     result = call()
-    if name != READING:
+    if name not in YARDSTICKS:
         assert_same(answer, result, case.tolerance)
     del result
     benchmark.group = case.id
     benchmark.extra_info.update(suite=case.suite, contender=name, floor=case.floors.get(name))
-    benchmark.extra_info["scale"] = 1 if name == OURS else case.peer_scale
     benchmark(call)

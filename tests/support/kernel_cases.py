@@ -332,7 +332,7 @@ def scan_rows(rng, rows):
         .round(pick(rng, [0, 9]))
         .astype(pick(rng, ["f2", "f4", "f8"]))
     )
-    scores[:, 1:][scores[:, 1:] < pick(rng, [-9e9, 0])] = -np.inf
+    scores[:, 1:][scores[:, 1:] < pick(rng, [-9e3, 0])] = -np.inf
     given, is_bfloat16 = scores, scores.dtype == "f4" and rng.random() < 0.5
     if is_bfloat16:
         given = (scores.view("u4") >> 16).astype("u2")

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t
 
 from _fastmetrics.common.arrays cimport empty
 from _fastmetrics.common.columns cimport open_column
-from _fastmetrics.rows.scan cimport ScanJob, open_scan, run_scan
+from _fastmetrics.rows.scan cimport LONG_ROW, ScanJob, open_scan, run_scan
 
 
 def scan_rows(
@@ -36,6 +36,7 @@ def class_log_odds(cnp.ndarray logits not None):
     """Return each class's log-odds against the rest, as (rows, classes). None is as above."""
     cdef ScanJob job
     open_scan(&job, logits, False)
+    job.is_across = job.classes < LONG_ROW  # equal rows must tie, however they lie in memory
     cdef cnp.ndarray odds = empty(job.rows * job.classes, cnp.NPY_DOUBLE)
     job.log_odds = <double*>odds.data
     if run_scan(&job) is None:
