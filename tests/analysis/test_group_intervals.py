@@ -107,7 +107,7 @@ def test_without_a_level():
 
 @pytest.mark.parametrize(
     ("count", "name_of", "labels"),
-    [(3, "$x^{}$".format, 3), (20, np.datetime64("2026-01-01").__add__, 0), (70, str, 0)],
+    [(3, "$x^{}$".format, 3), (20, lambda day: np.datetime64(20454 + day, "D"), 0), (70, str, 0)],
 )
 def test_views(count, name_of, labels):
     y, score, keys = rows(3000, count)
