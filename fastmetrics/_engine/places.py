@@ -30,5 +30,7 @@ def look_up(table: Array, firsts: Array | None, seconds: Array) -> Array:
 
 
 def squared(weights: Array) -> Array:
-    found: Array = dispatch.kernels.squared_weights(weights.astype(np.float64, copy=False))
+    # clang squares each weight before it chooses the bound, which sets these flags.
+    with np.errstate(over="ignore", under="ignore"):
+        found: Array = dispatch.kernels.squared_weights(weights.astype(np.float64, copy=False))
     return found
