@@ -55,7 +55,7 @@ nav:
       - docs/scikit-learn.md
       - docs/tables.md
       - docs/metrics.md
-      - docs/benchmark-runs.md
+      - docs/statistics.md
       - docs/training-loops.md
       - docs/large-data.md
   - Reference:

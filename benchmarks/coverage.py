@@ -190,7 +190,7 @@ FLOORS = [("min_precision", 0.7), ("min_recall", 0.85), ("max_fpr", 0.04)]
 
 def list_studies(score_files, label_files):
     """By name: the title, what to run, the columns and the settings."""
-    real = [Binary(rows, file=file) for file in score_files for rows in (200, 2500)]
+    real = [Binary(rows, file=file) for file in score_files for rows in (400, 2500)]
     binary, at_a_cut = [*BINARY, *real], [*BINARY[0:4:2], *LARGE, *real[1::2]]
     multiclass = [Multiclass(10_000, skew=x, file=file) for file in label_files for x in (0.0, 1.0)]
     floors = [(rows, kept, *x) for x in FLOORS for rows, kept in [(4000, 1), (1500, 0.1)]]

@@ -53,7 +53,13 @@ class Reliability(Histogram[BinSums]):
     def _find_bins(
         self, probabilities: Array, rows: Predictions, grouping: Grouping | None
     ) -> Array:
-        return self.edges.searchsorted(probabilities)
+        # A product is nearly right, and far quicker than a search.
+        bins = np.minimum(
+            (probabilities * np.float64(self.n_bins)).astype(np.int32), self.n_bins - 1
+        )
+        bins -= probabilities <= np.append(-np.inf, self.edges).take(bins)
+        bins += probabilities > np.append(self.edges, np.inf).take(bins)
+        return np.asarray(bins)
 
     def _entries(self, rows: Predictions, grouping: Grouping | None = None) -> Entries:
         (probabilities, hits), counted = self.confidences(rows), counted_cells(rows)

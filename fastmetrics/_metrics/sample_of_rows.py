@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics._engine.places import look_up
+from fastmetrics._engine.places import add_by_place, look_up
 from fastmetrics._formulas.calibration import BinSums
 from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array
@@ -108,7 +108,20 @@ class _EntrySample(Sample):
         return self.sampling.worth(self.is_positive)
 
     def influence(self) -> Influence | None:
-        return self._influence_by_cells(self.entries, partial(gradient, self._measure))
+        (bins, n_bins, amounts), sampling = self.entries, self.sampling
+        if bins.ndim > 1 or sampling.n_groups * n_bins > sampling.rows:
+            return self._influence_by_cells(self.entries, partial(gradient, self._measure))
+        shape, groups = (sampling.n_groups, n_bins), sampling.groups
+        tables = np.hstack(
+            [add_by_place(shape, groups, bins, x, sampling.weights) for x in amounts]
+        )
+        terms = np.zeros(sampling.rows)
+        for slopes, amount in zip(
+            self.entries.read(gradient(self._measure, tables)), amounts, strict=True
+        ):
+            part = look_up(slopes, groups, bins)
+            terms += np.multiply(part, amount, out=part)
+        return Influence(terms, value=None if sampling.grouping else self._measure(tables).item())
 
     def _statistic(self, units: Units, place: int, *amounts: Any) -> Statistic:
         """Two unseen rows add these amounts to a bin."""
@@ -143,9 +156,12 @@ class CalibrationSample(_EntrySample):
 
     def statistic(self, units: Units) -> Statistic:
         bins, n_bins, (counted, _, hits) = self.entries
-        whole = next(self.sampling.blocks(0))
-        links = self.entries.links(whole.rows, whole.groups, self.sampling.weights)
-        sample = BinSums(*self.entries.read(whole.add_up(links, self.entries.n_cells)))
+        weights = self.sampling.weights
+        weights = weights if weights is None else weights.repeat(bins[0].size)
+        each = (x.reshape(-1) for x in self.entries.amounts)
+        sample = BinSums(
+            *(add_by_place((1, n_bins), None, bins.reshape(-1), x, weights) for x in each)
+        )
         if self.patterns():  # as in a table, each row has the mean probability of its bin
             means = np.nan_to_num(ratio(sample.probability, sample.weight))[0]
             self.entries = Entries(bins, n_bins, (counted, means[bins], hits))
