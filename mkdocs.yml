@@ -61,6 +61,7 @@ nav:
   - Reference:
       - docs/metric-list.md
       - docs/differences.md
+      - docs/methods.md
       - API:
           - docs/api.md
           - docs/api/functions.md
