@@ -29,6 +29,7 @@ from fastmetrics._sums.base import Stored
 from fastmetrics._sums.score_table import ScoreTable
 from fastmetrics._sums.scores import ScoreSums
 from fastmetrics._tables.base import State, Table
+from fastmetrics._tables.compiling import opaque_to_compiler
 from fastmetrics._tables.gains import Gains, find_gains
 from fastmetrics._tables.intervals import require_independent
 from fastmetrics._tables.matrix import ConfusionMatrix
@@ -108,6 +109,7 @@ class ThresholdCurve(Table):
             self._add(self._read_rows(y_true, y_score, sample_weight), at_once=True)
             check_positive(list(self._state.seen), self._task.pos_label)
 
+    @opaque_to_compiler
     def update(self, y_true: Data, y_score: Data, *, sample_weight: Data = None) -> None:
         """Add a batch of rows. If it raises, the curve is unchanged.
 

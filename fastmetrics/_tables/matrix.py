@@ -27,6 +27,7 @@ from fastmetrics._sums.base import Stored
 from fastmetrics._sums.multilabel import MultilabelCells
 from fastmetrics._sums.square import FEW_ROWS, SquareCells
 from fastmetrics._tables.base import State, Table
+from fastmetrics._tables.compiling import opaque_to_compiler
 from fastmetrics._tables.count_methods import CountMethods
 from fastmetrics._tables.device_queue import DeviceQueue
 
@@ -142,6 +143,7 @@ class ConfusionMatrix(Table, CountMethods):
         )
         return matrix
 
+    @opaque_to_compiler
     def update(
         self,
         y_true: Data,

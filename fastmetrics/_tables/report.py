@@ -28,6 +28,7 @@ from fastmetrics._sums.base import Stored
 from fastmetrics._sums.square import SquareCells
 from fastmetrics._tables import report_values as values
 from fastmetrics._tables.base import State, Table
+from fastmetrics._tables.compiling import opaque_to_compiler
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_contents import Contents
@@ -93,6 +94,7 @@ class Report(Table):
             given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
             self._add(Predictions(task, given), at_once=True)
 
+    @opaque_to_compiler
     def update(
         self,
         y_true: Data,
