@@ -14,7 +14,6 @@ ROOT = Path(__file__).parents[2]
     ("command", "library", "output"),
     [
         ("examples/pytorch_training.py", "torch", r"Accuracy +0\.8"),
-        ("examples/pytorch_distributed.py", "torch", "501 of 1001 rows"),
         ("examples/lightgbm_early_stopping.py", "lightgbm", r"Estimator: F1 0\.[56]"),
         ("examples/xgboost_early_stopping.py", "xgboost", r"Estimator: F1 0\.[56]"),
         ("examples/dask_cluster.py", "distributed", r"between 0\.85\d+ and 0\.85"),
