@@ -85,15 +85,17 @@ class UnsortedRows(NamedTuple):
     is_positive: Array
     scores: Array
     weights: Array | None
+    name: str = "y_score"
+    masks: bool = False
 
     def accumulate(
         self, keep: Keep = Keep.ALL, coordinates: Coordinates = Coordinates.COUNTS
     ) -> tuple[Array, Array, Array]:
         if self.scores.itemsize > 8:
             return tabulate(*self).accumulate(keep, coordinates)
-        found = dispatch.kernels.trace_scores(*self, keep, coordinates, False)
+        found = dispatch.kernels.trace_scores(*self[:3], keep, coordinates, False, self.masks)
         if found is None:
-            raise refusal(self.scores, "y_score", self.weights)
+            raise refusal(self.scores, self.name, self.weights, MASKED if self.masks else FINITE)
         first, second, thresholds = found[0]
         if not coordinates.start_at_infinity:
             thresholds = _restore(thresholds, self.scores)
@@ -193,14 +195,6 @@ def tabulate_with_order(
     table, order = _tabulate(is_positive, scores, None, True, name, True)
     assert order is not None
     return table, order
-
-
-def places_of_rows(table: ThresholdTable, order: Array) -> Array:
-    """Each row's place in the unweighted table that `order` came with."""
-    places = np.zeros(len(order), np.int64)
-    sizes = (table.positive + table.negative).astype(np.int64)
-    places[order] = np.arange(len(sizes)).repeat(sizes)
-    return places
 
 
 def number_runs(positive: Array) -> Array:

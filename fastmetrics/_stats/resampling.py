@@ -49,6 +49,20 @@ def read_plan(
     )
 
 
+def _join(patterns: Sequence[Array]) -> tuple[Array, int]:
+    """Number the rows by all the patterns at once, and say what the numbers lie below."""
+    joint, size = np.zeros(len(patterns[0]), np.int64), 1
+    for pattern in {id(pattern): pattern for pattern in patterns}.values():  # models share a truth
+        span = int(pattern.max()) + 1
+        joint *= span
+        np.add(joint, pattern, out=joint, casting="unsafe")
+        size *= span
+        if size > max(len(joint), 1 << 12):
+            codes, distinct = factorize(joint, "y_true")
+            joint, size = codes.astype(np.int64), len(distinct)
+    return joint, size
+
+
 class Units(NamedTuple):
     """What is resampled: clusters, rows, or sets of rows that every model treats alike."""
 
@@ -62,26 +76,24 @@ class Units(NamedTuple):
     def of(cls, sampling: Sampling, patterns: Sequence[Array] = ()) -> "Units":
         """Rows that agree in every one of `patterns` are interchangeable."""
         weights, variances = sampling.weights, sampling.variances
+        if patterns and sampling.clusters is None:
+            joint, size = _join(patterns)
+            examples = np.empty(size, np.int64)
+            examples[joint] = np.arange(len(joint))
+            weights, variances = (
+                add_by_place((1, size), None, joint, x)[0] for x in (weights, variances)
+            )
+            used = np.flatnonzero(weights)
+            return cls(examples[used], np.arange(len(used)), weights[used], variances[used])
         used = np.arange(sampling.rows) if weights is None else np.flatnonzero(weights)
         weights, variances = (
             np.ones(len(used)) if x is None else x[used].astype(np.float64)
             for x in (weights, variances)
         )
-        if sampling.clusters is not None:
-            units, keys = factorize(sampling.clusters[used], "clusters")
-            return cls(
-                used, units.astype(np.int64), np.ones(len(keys)), np.ones(len(keys)), weights
-            )
-        if not patterns:
+        if sampling.clusters is None:
             return cls(used, np.arange(len(used)), weights, variances)
-        joint = np.zeros(len(used), np.int64)
-        for pattern in patterns:
-            own = pattern[used].astype(np.int64)
-            joint = factorize(joint * (own.max() + 1) + own, "y_true")[0].astype(np.int64)
-        weights, variances = np.bincount(joint, weights), np.bincount(joint, variances)
-        examples = np.empty(len(weights), np.int64)
-        examples[joint] = used
-        return cls(examples, np.arange(len(weights)), weights, variances)
+        units, keys = factorize(sampling.clusters[used], "clusters")
+        return cls(used, units.astype(np.int64), np.ones(len(keys)), np.ones(len(keys)), weights)
 
     @property
     def row_weights(self) -> Array:
@@ -116,6 +128,7 @@ class Statistic(NamedTuple):
     # For a distance, which noise only ever adds to: how far a resample lies from the sample.
     noise: Callable[[Array], Array] | None = None
     is_discrete: bool = False  # so that a few rows can all agree, and show no spread
+    jumps: bool = False
 
     def tables(self, weights: Array) -> Array:
         return self.links.add(weights, np.zeros((len(weights), self.n_cells)))
@@ -200,10 +213,16 @@ def read_interval(
         ends *= cluster_rows
     # The value has the bias once and the resamples twice; it grows with the variance.
     bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0
-    ends -= 2 * bias
+    shifted = ends - 2 * bias
+    # Where a metric can jump, what looks like bias may be the other side of the jump.
+    ends = (
+        np.array([min(ends[0], shifted[0]), max(ends[1], shifted[1])])
+        if statistic.jumps
+        else shifted
+    )
     has_small_classes = statistic.is_discrete and statistic.widening > 1
     if has_small_classes:  # whose bias is itself uncertain
-        ends[int(bias > 0)] += bias / 2
+        ends += np.multiply([-0.5, 0.5], abs(bias))
     low, high = np.clip(value + ends, *statistic.limits).tolist()
     if not has_small_classes or value in statistic.limits:  # nothing else moves the truth so far
         low, high = min(low, value), max(high, value)

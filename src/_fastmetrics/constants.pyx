@@ -8,9 +8,11 @@ cimport _fastmetrics.count.ranges as ranges
 cimport _fastmetrics.queries.measures as measures
 cimport _fastmetrics.queries.order as order
 cimport _fastmetrics.rows.losses as losses
+cimport _fastmetrics.rows.scan as scan
 cimport _fastmetrics.sort.leaf as leaf
 cimport _fastmetrics.sort.partition as partition
 cimport _fastmetrics.sort.points as points
+cimport _fastmetrics.sort.ranking as ranking
 cimport _fastmetrics.sort.tracing as tracing
 cimport _fastmetrics.stats.resampling as resampling
 cimport _fastmetrics.strings.coding as coding
@@ -61,6 +63,8 @@ MANY_LABELS = multilabel.MANY_LABELS
 EXCHANGE_ROUNDS = leaf.EXCHANGE_ROUNDS
 LEAF_ROWS = leaf.LEAF_ROWS
 BUCKET_ROWS = partition.BUCKET_ROWS
+RANKED_BUCKET_ROWS = ranking.RANKED_BUCKET_ROWS
+WALKED_KEYS = ranking.WALKED_KEYS
 MANY_BUCKETS = partition.MANY_BUCKETS
 DIRECT_ROWS = partition.DIRECT_ROWS
 STRETCH_ROWS = tracing.STRETCH_ROWS
@@ -69,3 +73,5 @@ DRAWS = resampling.DRAWS
 KEY_BLOCK = coding.KEY_BLOCK
 CODING_PIECE_ROWS = coding.CODING_PIECE_ROWS
 MEMO_ROWS = coding.MEMO_ROWS
+LONG_ROW = scan.LONG_ROW
+MOST_ACROSS = scan.MOST_ACROSS

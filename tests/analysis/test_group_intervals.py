@@ -73,7 +73,7 @@ def test_groups_too_small_have_no_interval():
     has_one = {
         name: (groups.interval(name).high > groups.interval(name).low).tolist() for name in names
     }
-    assert has_one["roc_auc"] == has_one["average_precision"] == has_one["ks"] == [0, 0, 0, 1]
+    assert has_one["roc_auc"] == has_one["ks"] == [0, 0, 0, 1] == has_one["average_precision"]
     assert has_one["log_loss"] == has_one["recall"] == [1, 1, 0, 1]
 
 
@@ -107,7 +107,7 @@ def test_without_a_level():
 
 @pytest.mark.parametrize(
     ("count", "name_of", "labels"),
-    [(3, "$x^{}$".format, 3), (20, np.datetime64("2026-01-01").__add__, 0), (70, str, 0)],
+    [(3, "$x^{}$".format, 3), (20, lambda day: np.datetime64(20454 + day, "D"), 0), (70, str, 0)],
 )
 def test_views(count, name_of, labels):
     y, score, keys = rows(3000, count)

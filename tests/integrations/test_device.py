@@ -9,7 +9,7 @@ import pytest
 
 import fastmetrics as fm
 from fastmetrics._engine import device as engine
-from fastmetrics._tables import device_queue
+from fastmetrics._tables import device_queue, device_rows
 
 torch = pytest.importorskip("torch")
 TorchDispatchMode = pytest.importorskip("torch.utils._python_dispatch").TorchDispatchMode
@@ -26,7 +26,7 @@ def device(request, monkeypatch):
 
 @pytest.fixture(params=["rows", "counts"], autouse=True)
 def waits_as(request, monkeypatch):
-    monkeypatch.setattr(device_queue, "MANY_ROWS", 1 if request.param == "counts" else 1 << 60)
+    monkeypatch.setattr(device_rows, "MANY_ROWS", 1 if request.param == "counts" else 1 << 60)
     return request.param
 
 
@@ -84,7 +84,7 @@ CASES = make_cases()
 
 def to_device(arguments, device):
     return {
-        name: torch.tensor(value).to(device)
+        name: torch.tensor(value.copy()).to(device)
         if isinstance(value, np.ndarray) and value.dtype.kind != "U"
         else value
         for name, value in arguments.items()
@@ -114,6 +114,92 @@ def test_equals_the_host_though_buffers_are_reused(device, case):
     assert len(matrix._queue.batches) == 3
     np.testing.assert_array_equal(matrix.labels, expected.labels, strict=True)
     np.testing.assert_allclose(matrix.counts, expected.counts, rtol=1e-12, strict=True)
+
+
+def make_report_cases():
+    rng = np.random.default_rng(0)
+    y, s = rng.integers(20, size=600), rng.normal(size=(600, 20)).round(1).astype(np.float32)
+    s[:, 3] = -np.inf
+    per_row = ["accuracy", fm.metric("top_k_accuracy", k=3), "log_loss", "brier_score"]
+    logits = {"score_type": "logit", "metrics": [*per_row, "calibration_error"]}
+    flat, gap = {"y_true": y, "y_score": s}, rng.random(600) < 0.2
+    tokens = {"y_true": np.where(gap, -100, y), "y_score": np.where(gap[:, None], np.nan, s)}
+    tokens = {name: x.reshape(4, 150, *x.shape[1:]) for name, x in tokens.items()}
+    masks = {
+        "y_true": y.reshape(4, 10, 15),
+        "y_score": s.reshape(4, 10, 15, 20).transpose(0, 3, 1, 2),
+    }
+    binary = {"y_true": y % 2, "y_score": s[:, 0]}
+    return {
+        "logits": (logits, flat),
+        "weights": (logits, {**flat, "sample_weight": rng.random(600)}),
+        "tokens": ({**logits, "ignore_label": -100}, {**tokens, "class_axis": -1}),
+        "masks": ({**logits, "metrics": [*per_row, fm.metric("iou", per_image=True)]}, masks),
+        "counts alone": ({"metrics": "f1"}, flat),
+        "reordered labels": ({**logits, "labels": np.arange(20)[::-1]}, flat),
+        "curves": ({"score_type": "logit"}, flat),
+        "probabilities": ({"metrics": per_row}, {**flat, "y_score": rng.dirichlet([1] * 20, 600)}),
+        "binary": ({"score_type": "logit"}, binary),
+        "one channel": (
+            {"score_type": "logit"},
+            {"y_true": masks["y_true"] % 2, "y_score": masks["y_score"][:, :1]},
+        ),
+        "multilabel": ({"score_type": "logit"}, {"y_true": s[::-1] > 0, "y_score": s}),
+        "y_pred": ({}, {"y_true": y, "y_pred": y // 2}),
+        "both": (logits, {**flat, "y_pred": y // 2}),
+    }
+
+
+REPORT_CASES = make_report_cases()
+REDUCED = {"logits", "weights", "tokens", "masks", "counts alone", "both"}
+
+
+@pytest.mark.parametrize("case", REPORT_CASES)
+def test_a_report_equals_the_hosts(device, case):
+    options, arguments = REPORT_CASES[case]
+    expected, report = fm.Report(**options), fm.Report(**options)
+    for _ in range(3):
+        expected.update(**arguments)
+        tensors = to_device(arguments, device)
+        report.update(**tensors)
+        for tensor in filter(torch.is_tensor, tensors.values()):
+            tensor.zero_()
+    assert len(report._queue.batches) == 3
+    assert ("top" in report._queue.batches[0].columns) == (case in REDUCED)
+    assert report.scalars() == pytest.approx(expected.scalars(), rel=1e-5)
+    assert report._state.has_cells == expected._state.has_cells
+
+
+@pytest.mark.parametrize("case", REPORT_CASES)
+def test_a_report_needs_no_value_from_the_device(case, monkeypatch):
+    monkeypatch.setattr(engine, "is_on_device", torch.is_tensor)
+    options, arguments = REPORT_CASES[case]
+    report = fm.Report(**options)
+    report.update(**to_device(arguments, "meta"))
+    assert len(report._queue.batches) == 1
+
+
+@pytest.mark.parametrize(("name", "value"), [("y_score", np.nan), ("y_true", 20)])
+def test_a_report_names_a_bad_batch(device, name, value):
+    options, good = REPORT_CASES["logits"]
+    bad, report = {**good, name: good[name].copy()}, fm.Report(**options)
+    bad[name][7] = value
+    for arguments in (good, bad, good):
+        report.update(**to_device(arguments, device))
+    with pytest.raises(ValueError, match=rf"Batch 1 .*{name} has .* row 7"):
+        report["accuracy"]
+    assert report.to_dict()["total"] == 1200
+
+
+def test_a_curves_scores_wait(device):
+    arguments, curve = REPORT_CASES["binary"][1], fm.ThresholdCurve()
+    y, scores = to_device(arguments, device).values()
+    curve.update(y, scores.bfloat16())
+    assert len(curve._queue.batches) == 1
+    assert curve.roc_auc() == fm.roc_auc_score(y.cpu(), scores.bfloat16().cpu())
+    assert curve._scores().is_bfloat16
+    with pytest.raises(ValueError, match="a column per class"):
+        curve.update(*good_batch(device).values())
 
 
 def test_large_batches_wait_as_counts(device, waits_as):

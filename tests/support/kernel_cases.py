@@ -319,15 +319,44 @@ def sum_losses(rng, rows):
         assert run("sum_losses", *bad, *options, None) is None
 
 
-def top_classes(rng, rows):
-    classes, outer = pick(rng, [1, 2, 5, 21, 300][: 3 if rows > 5000 else 5]), pick(rng, [1, 3])
+def scan_rows(rng, rows):
+    switches = constants.LONG_ROW, constants.MOST_ACROSS
+    widths = [2, 5, 21, *(switch + step for switch in switches for step in (-1, 0))]
+    classes, outer = (
+        pick(rng, widths[: 2 if rows > 5000 else 5 if rows > 300 else 7]),
+        pick(rng, [1, 3]),
+    )
     scores = rng.normal(size=pick(rng, [(rows, classes), (outer, classes, rows)]))
-    scores = scores.round(pick(rng, [0, 9])).astype(pick(rng, ["f4", "f8"]))
-    scores[:, 1:][scores[:, 1:] < pick(rng, [-9, 0])] = -np.inf
-    assert_array_equal(run("top_classes", awkward(rng, scores)), scores.argmax(axis=1).ravel())
-    assert run("top_classes", spoiled(rng, scores, [np.nan, np.inf])) is None
-    scores[-1] = -np.inf
-    assert run("top_classes", scores) is None
+    scores = (
+        (scores * pick(rng, [1, 400]))
+        .round(pick(rng, [0, 9]))
+        .astype(pick(rng, ["f2", "f4", "f8"]))
+    )
+    scores[:, 1:][scores[:, 1:] < pick(rng, [-9e3, 0])] = -np.inf
+    given, is_bfloat16 = scores, scores.dtype == "f4" and rng.random() < 0.5
+    if is_bfloat16:
+        given = (scores.view("u4") >> 16).astype("u2")
+        scores = (given.astype("u4") << 16).view("f4")
+    flat = np.moveaxis(scores, 1, -1).reshape(-1, classes)
+    codes, expected_odds = rng.integers(classes, size=len(flat)), twins.class_log_odds(flat[:20])
+    top, ranks, softmax = run(
+        "scan_rows", given if is_bfloat16 else awkward(rng, given), codes, True, True, is_bfloat16
+    )
+    assert_array_equal(top, flat.argmax(axis=1))
+    assert_array_equal(run("scan_rows", given, None, False, False, is_bfloat16)[0], top)
+    assert_array_equal(ranks, ((-flat).argsort(axis=1, kind="stable") == codes[:, None]).argmax(1))
+    assert_allclose(softmax, twins.softmax(flat, codes), 1e-13, 1e-14)
+    assert_allclose(
+        run("class_log_odds", scores)[:20].clip(-1e9, 1e9),
+        expected_odds.clip(-1e9, 1e9),
+        1e-12,
+        1e-12,
+    )
+    assert run("scan_rows", spoiled(rng, scores, [np.nan, np.inf])) is None
+    assert run("scan_rows", scores, spoiled(rng, codes, [-2, classes]), True) is None
+    flat[-1], codes[-1] = pick(rng, [-np.inf, np.nan]), -1
+    assert run("scan_rows", flat) is None
+    assert_array_equal(run("scan_rows", flat, codes, True)[1][:-1], ranks[:-1])
 
 
 def trapezoids(rng, rows):
@@ -407,6 +436,50 @@ def resample(rng, rows):
     close(run("summarize_tables", tables, True), [twins.summarize_table(*t, 1) for t in tables], 1)
 
 
+def slopes(rng, rows):
+    """Against differences of the summary, in two curves that lie end to end."""
+    size = min(rows, 40) + 1
+    tables = rng.integers(3, size=(2, 2, size)) * rng.uniform(1, 2, (2, 2, size))
+    tables[:, :, rng.integers(size)] += 3
+    of_precision, max_fpr = pick(rng, [(True, 1.0), (False, 1.0), (False, rng.uniform(0.05, 1))])
+    joined, starts = np.hstack(tables), np.array([0, size, 2 * size])
+    arguments = tuple(joined), tuple(joined), starts, of_precision, max_fpr, 3.0
+    expected = [twins.slopes(table, of_precision, max_fpr) for table in tables]
+    values, each = 3 * np.array([x[0] for x in expected]), 3 * np.hstack([x[1] for x in expected])
+    variances = np.add.reduceat((joined * each**2).sum(axis=0), starts[:-1])
+    found = run("curve_slopes", *arguments, None)
+    assert_allclose(found, np.column_stack([values, variances, tables.sum(axis=2)]), 1e-4, 1e-9)
+    for build in BUILDS:
+        out = np.empty(joined.shape)
+        build.curve_slopes(*arguments, out)
+        assert_allclose(out * joined, each * joined, 1e-4, 1e-6)
+
+
+def places(rng, rows):
+    """`add_by_place`, `look_up` and `sum_squared_gaps`, in the order that they are used."""
+    shape = pick(rng, [1, 2, 50]), pick(rng, [1, 300])
+    firsts, seconds = (labels(rng, rows, size) for size in shape)
+    values, w = rng.normal(size=rows), weights(rng, rows)
+    factors, expected = np.ones(rows) if w is None else w.astype(float), np.zeros(shape)
+    np.add.at(expected, (firsts, seconds), values * factors)
+    given = None if shape[0] == 1 else awkward(rng, firsts), awkward(rng, seconds)
+    for build in BUILDS:
+        table = np.zeros(shape)
+        assert build.add_by_place(table, *given, values, awkward(rng, w), rows)
+        assert_allclose(table, expected, 1e-9, 1e-12 * abs(values * factors).sum() + 1e-300)
+        assert not build.add_by_place(
+            table, None, spoiled(rng, seconds, [-1, 300]), None, None, rows
+        )
+    assert_array_equal(run("look_up", expected, *given, rows), expected[firsts, seconds])
+    assert run("look_up", expected, spoiled(rng, firsts, [-1, 50]), None, rows) is None
+    columns, centres = rng.normal(size=(3, rows)), rng.normal(size=3)
+    centred = columns - centres[:, None]
+    gaps = np.tril((centred[:, None] - centred) ** 2 @ factors) + np.diag(centred**2 @ factors)
+    assert_allclose(
+        run("sum_squared_gaps", list(columns), centres, awkward(rng, w)), gaps, 1e-9, 1e-300
+    )
+
+
 def walk_keys(rng, rows):
     span, low, pieces = pick(rng, [1, 5, 1000]), pick(rng, [0, -3, 10**9]), pick(rng, [1, 3])
     keys, values = labels(rng, rows, span) + low, awkward(rng, rng.integers(100, size=rows))
@@ -434,7 +507,7 @@ def _call_unchecked(rng, y, codes, scores, w):
     build.select_ranks(scores, np.array([0, rows // 3, rows - 1]))
     ranking = pick(rng, list(Measure)), pick(rng, [1, 10, rows]), True
     build.measure_queries(pick(rng, [y, codes]), scores, np.array([0, rows // 7, rows]), *ranking)
-    build.top_classes(matrix)
+    build.scan_rows(matrix, codes[: len(matrix)], True, True)
     with np.errstate(all="ignore"):
         build.sum_bins(scores, codes, w, np.array([0.5, np.inf]))
     if len(matrix):
@@ -497,7 +570,7 @@ CASES = [
     measure_queries,
     trace_table,
     sum_losses,
-    top_classes,
+    scan_rows,
     trapezoids,
     add_top_classes,
     append_rows,
@@ -506,6 +579,8 @@ CASES = [
     sum_bins,
     weigh_boundaries,
     resample,
+    slopes,
+    places,
     walk_keys,
     random_bytes,
 ]

@@ -1,5 +1,7 @@
 """Data and comparisons that the tests of the three tables share."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -83,3 +85,11 @@ def assert_same(a, b):
             assert_same(*pair)
     else:
         assert a == b or (type(a) is float and a == pytest.approx(b, 1e-10, 1e-13, nan_ok=True))
+
+
+def peak_memory(call):
+    tracemalloc.start()
+    try:
+        return call(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
