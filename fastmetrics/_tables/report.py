@@ -32,6 +32,7 @@ from fastmetrics._sums.base import Stored
 from fastmetrics._sums.square import SquareCells
 from fastmetrics._tables import report_values as values
 from fastmetrics._tables.base import Table
+from fastmetrics._tables.compiling import opaque_to_compiler
 from fastmetrics._tables.curve import ThresholdCurve
 from fastmetrics._tables.device_rows import Carrier
 from fastmetrics._tables.matrix import ConfusionMatrix
@@ -101,6 +102,7 @@ class Report(Table):
             given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis)
             self._add(Predictions(task, given), at_once=True)
 
+    @opaque_to_compiler
     def update(
         self,
         y_true: Data,
