@@ -55,12 +55,13 @@ nav:
       - docs/scikit-learn.md
       - docs/tables.md
       - docs/metrics.md
-      - docs/benchmark-runs.md
+      - docs/statistics.md
       - docs/training-loops.md
       - docs/large-data.md
   - Reference:
       - docs/metric-list.md
       - docs/differences.md
+      - docs/methods.md
       - API:
           - docs/api.md
           - docs/api/functions.md

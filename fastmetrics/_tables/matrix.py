@@ -29,6 +29,7 @@ from fastmetrics._sums.base import Stored
 from fastmetrics._sums.multilabel import MultilabelCells
 from fastmetrics._sums.square import FEW_ROWS, SquareCells
 from fastmetrics._tables.base import Table
+from fastmetrics._tables.compiling import opaque_to_compiler
 from fastmetrics._tables.count_methods import CountMethods
 from fastmetrics._tables.device_counts import CountCarrier
 from fastmetrics._tables.state import State
@@ -145,6 +146,7 @@ class ConfusionMatrix(Table, CountMethods):
         )
         return matrix
 
+    @opaque_to_compiler
     def update(
         self,
         y_true: Data,
