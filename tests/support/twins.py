@@ -217,6 +217,8 @@ def rank_query(gains, scores, k):
 
 def rank_labels(is_true, scores):
     """Label-ranking average precision, ranking loss and coverage."""
+    if scores.itemsize == 2:  # NumPy 2.4 can misplace a tiny float16
+        scores = scores.astype(np.float64)
     own = np.sort(scores[is_true])
     ranks, trues = (len(x) - x.searchsorted(own) for x in (np.sort(scores), own))
     pairs = len(own) * (len(scores) - len(own))
