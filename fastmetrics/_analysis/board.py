@@ -10,6 +10,7 @@ import numpy as np
 
 from fastmetrics._analysis.comparison import explain_marks, mark
 from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.options import show_classes
 from fastmetrics._metrics.metric import Direction, Metric, find_name
 from fastmetrics._render import plots
@@ -67,6 +68,7 @@ class Standing:
         return mark(text, self.ranks[name] == self.ranks[self.best], gap, self.level)
 
 
+@documented
 class Leaderboard(Tabular):
     """Models over training runs and data sets. `leaderboard` returns it.
 
@@ -124,10 +126,24 @@ class Leaderboard(Tabular):
     def difference(
         self, a: Any, b: Any, metric: str | Metric | None = None, dataset: Any = None
     ) -> Difference:
-        """Return the mean of model `a` minus that of `b`, with its interval and its test.
+        """Return one model's mean minus another's, as a `Difference` with its test.
 
-        `metric` and `dataset` may be left out where there is only one. A model with a single run
-        has no test, so those numbers are NaN.
+        A model with a single run has no test, so those numbers are NaN.
+
+        Parameters
+        ----------
+        a, b
+            The names of two of the models.
+        metric, dataset : optional
+            Which column to take. Each may be left out where there is only one.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> runs = {"model": ["a", "a", "b", "b"], "seed": [0, 1, 0, 1]}
+        >>> board = fm.leaderboard(runs | {"f1": [0.75, 1.0, 0.25, 0.5]})
+        >>> board.difference("a", "b").value
+        0.5
         """
         standing = self._standings[self._find(metric, dataset)]
         return find_pair(standing.pairs, a, b, list(standing.runs))
@@ -180,9 +196,22 @@ class Leaderboard(Tabular):
     def plot(
         self, metric: str | Metric | None = None, dataset: Any = None, *, ax: "Axes | None" = None
     ) -> "Axes":
-        """Draw each model's mean with its interval, by default for the first metric.
+        """Draw each model's mean with its interval, and return the Axes.
 
-        Of several data sets, unless one is named, it draws the mean ranks and their ranges.
+        Parameters
+        ----------
+        metric : str or Metric, optional
+            By default it is the first.
+        dataset : optional
+            Of several data sets, the one to draw. Without it, the plot shows the mean ranks.
+        {ax}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> runs = {"model": ["a", "a", "b", "b"], "seed": [0, 1, 0, 1]}
+        >>> board = fm.leaderboard(runs | {"f1": [0.75, 1.0, 0.25, 0.5]})
+        >>> ax = board.plot()
         """
         if dataset is not None or len(self.datasets) == 1:
             return self._draw(self._find(metric or self.metrics[0], dataset), ax)

@@ -9,6 +9,7 @@ import numpy as np
 from fastmetrics._engine.sorting import ThresholdTable
 from fastmetrics._formulas.curves import to_draw
 from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._metrics.metric import Metric, find_name
 from fastmetrics._render import plots
@@ -52,6 +53,7 @@ def explain_marks(level: float) -> str:
     )
 
 
+@documented
 class Comparison(Tabular):
     """Models on the same rows, by one metric. `compare` returns it.
 
@@ -94,7 +96,21 @@ class Comparison(Tabular):
         self._pairs = with_holm(pairs)
 
     def difference(self, a: Any, b: Any) -> Difference:
-        """Return model `a` minus model `b`, with its interval and its test."""
+        """Return one model's value minus another's, as a `Difference` with its test.
+
+        Parameters
+        ----------
+        a, b
+            The names of two of the models.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y = [0, 1] * 50
+        >>> result = fm.compare(y, {"guess": [0] * 100, "oracle": y}, "accuracy")
+        >>> result.difference("oracle", "guess").value
+        0.5
+        """
         return find_pair(self._pairs, a, b, self.ranking)
 
     def _grid(self, digits: int = 4) -> Grid:
@@ -128,7 +144,21 @@ class Comparison(Tabular):
         return {title: partial(self._draw, kind) for title, kind in kinds.items()}
 
     def to_pandas(self, *, pairs: bool = False) -> Any:
-        """Return a DataFrame with a row per model, best first, or with `pairs` a row per pair."""
+        """Return a DataFrame of the estimates, the best first.
+
+        Parameters
+        ----------
+        pairs : bool, default False
+            Give a row for each pair of models, with its difference, in place of one for each model.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y = [0, 1] * 50
+        >>> result = fm.compare(y, {"guess": [0] * 100, "oracle": y}, "accuracy")
+        >>> result.to_pandas()["value"].tolist()
+        [1.0, 0.5]
+        """
         import pandas as pd
 
         if pairs:
@@ -141,10 +171,20 @@ class Comparison(Tabular):
         return pd.DataFrame(numbers, index, Interval._fields[:4])
 
     def plot(self, kind: str = "intervals", *, ax: "Axes | None" = None) -> "Axes":
-        """Draw each model's value and interval. Overlapping intervals are not a test.
+        """Draw the models' intervals, and return the Axes. Their overlap is not a test.
 
-        After a metric of a binary curve, `kind` may also be "roc" or "precision_recall", which
-        draws the models' curves together.
+        Parameters
+        ----------
+        kind : {"intervals", "roc", "precision_recall"}, default "intervals"
+            The last two draw the models' curves together, and need a metric of a binary curve.
+        {ax}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y = [0, 1] * 50
+        >>> result = fm.compare(y, {"guess": [0] * 100, "oracle": y}, "accuracy")
+        >>> ax = result.plot()
         """
         check_choice("kind", kind, ("intervals", *(_CURVES if self._curves else ())))
         return self._draw(kind, ax)
@@ -165,6 +205,7 @@ class Comparison(Tabular):
         return ax
 
 
+@documented
 class Comparisons(Tabular, Mapping[Any, Comparison]):
     """Models on the same rows, by several metrics. It maps each metric to its `Comparison`.
 
@@ -223,7 +264,21 @@ class Comparisons(Tabular, Mapping[Any, Comparison]):
         return dict(sorted(figures.items(), key=lambda item: item[0] not in _CURVES.values()))
 
     def to_pandas(self, *, pairs: bool = False) -> Any:
-        """Return each metric's `Comparison.to_pandas`, stacked under the index level "metric"."""
+        """Return each metric's estimates, stacked under the index level "metric".
+
+        Parameters
+        ----------
+        pairs : bool, default False
+            Give a row for each pair of models, with its difference, in place of one for each model.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y = [0, 1] * 50
+        >>> results = fm.compare(y, {"guess": [1] * 100, "oracle": y}, ["accuracy", "recall"])
+        >>> results.to_pandas().loc["accuracy", "value"].tolist()
+        [1.0, 0.5]
+        """
         import pandas as pd
 
         frames = {name: found.to_pandas(pairs=pairs) for name, found in self._each.items()}
@@ -236,5 +291,21 @@ class Comparisons(Tabular, Mapping[Any, Comparison]):
         *,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw the `Comparison.plot` of a metric, by default the first."""
+        """Draw the models' intervals for one metric, and return the Axes.
+
+        Parameters
+        ----------
+        metric : str or Metric, optional
+            By default it is the first.
+        kind : {"intervals", "roc", "precision_recall"}, default "intervals"
+            The last two draw the models' curves together, and need a metric of a binary curve.
+        {ax}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y = [0, 1] * 50
+        >>> results = fm.compare(y, {"guess": [1] * 100, "oracle": y}, ["accuracy", "recall"])
+        >>> ax = results.plot("recall")
+        """
         return self[next(iter(self)) if metric is None else metric].plot(kind, ax=ax)

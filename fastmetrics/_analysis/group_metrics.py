@@ -9,6 +9,7 @@ import numpy as np
 
 from fastmetrics._formulas.counts import mean_of_defined
 from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._metrics.metric import Direction, Metric, class_keys, find_name
 from fastmetrics._render import plots
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 20
 
 
+@documented
 class GroupMetrics(Tabular):
     """Metrics per group. `by_group` returns it, and `groups[metric]` is an array beside `ids`.
 
@@ -77,7 +79,21 @@ class GroupMetrics(Tabular):
         return self._values[find_name(metric, self.metrics)].copy()
 
     def interval(self, metric: str | Metric) -> Interval:
-        """Return each group's interval as arrays, with NaN where a group has none."""
+        """Return each group's interval, as an `Interval` of arrays with NaN where it has none.
+
+        Parameters
+        ----------
+        metric : str or Metric
+            One of those that were measured.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y, predicted, site = [0, 1] * 50, [0, 1] * 40 + [1] * 20, ["a"] * 50 + ["b"] * 50
+        >>> groups = fm.by_group(y, predicted, groups=site, level=0.95)
+        >>> groups.interval("accuracy").low.round(2).tolist()
+        [0.93, 0.67]
+        """
         name = find_name(metric, self.metrics)
         if self.level is None:
             raise ValueError("The groups have no intervals; pass level=0.95 to by_group.")
@@ -93,10 +109,23 @@ class GroupMetrics(Tabular):
         return name, values, ends[0], ends[1]
 
     def gap(self, metric: str | Metric) -> Gap:
-        """Return the highest value of any group minus the lowest, and which groups those are.
+        """Return the highest value of any group minus the lowest, as a `Gap`.
 
         With a `level`, the gap has an interval and a test, which allow for having picked the two
         groups from all. Groups without an interval are then left out.
+
+        Parameters
+        ----------
+        metric : str or Metric
+            One of those that were measured.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y, predicted, site = [0, 1] * 50, [0, 1] * 40 + [1] * 20, ["a"] * 50 + ["b"] * 50
+        >>> groups = fm.by_group(y, predicted, groups=site, level=0.95)
+        >>> format(groups.gap("accuracy"), ".2f")
+        '0.20 (0.09 to 0.33)'
         """
         name, values, lows, highs = self._one_column(metric)
         used = np.flatnonzero(np.isfinite(values if self.level is None else lows))
@@ -107,10 +136,23 @@ class GroupMetrics(Tabular):
         return found
 
     def plot(self, metric: str | Metric | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw a metric, by default the first, with its intervals if it has any.
+        """Draw a metric with any intervals that it has, and return the Axes.
 
         More than eight numbers or times as keys give a trend. More than sixty other keys are
         sorted by their values, and not named.
+
+        Parameters
+        ----------
+        metric : str or Metric, optional
+            By default it is the first.
+        {ax}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y, predicted, site = [0, 1] * 50, [0, 1] * 40 + [1] * 20, ["a"] * 50 + ["b"] * 50
+        >>> groups = fm.by_group(y, predicted, groups=site, level=0.95)
+        >>> ax = groups.plot("accuracy")
         """
         return self._draw(self.metrics[0] if metric is None else metric, ax)
 
@@ -132,7 +174,23 @@ class GroupMetrics(Tabular):
     def mean(
         self, metric: str | Metric, *, weights: Literal["equal", "size", "positives"] = "equal"
     ) -> Any:
-        """Return the mean over the groups where the metric is defined, NaN if none has weight."""
+        """Return the mean over the groups where a metric is defined, or NaN if none has weight.
+
+        Parameters
+        ----------
+        metric : str or Metric
+            One of those that were measured.
+        weights : {"equal", "size", "positives"}, default "equal"
+            What each group counts by.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y, predicted, site = [0, 1] * 50, [0, 1] * 40 + [1] * 20, ["a"] * 50 + ["b"] * 50
+        >>> groups = fm.by_group(y, predicted, groups=site, level=0.95)
+        >>> groups.mean("accuracy")
+        0.9
+        """
         check_choice("weights", weights, ("equal", "size", "positives"))
         if weights == "positives" and self.positives is None:
             raise ValueError('weights="positives" needs a positive class; pass pos_label.')

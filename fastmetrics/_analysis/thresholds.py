@@ -13,6 +13,7 @@ from fastmetrics._engine.sorting import tabulate_at_positives, tabulate_with_ord
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._inputs.batches import Arguments, flatten_weights
 from fastmetrics._inputs.columns import Array
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.options import Data, check_flag
 from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_curves import SCORES
@@ -33,6 +34,7 @@ class _CurveAtPositives(ThresholdCurve):
         return {SCORES: ScoreSums(None, parts=([Bins(table, table.thresholds)],))}
 
 
+@documented
 def best_threshold(
     y_true: Data,
     y_score: Data,
@@ -51,11 +53,37 @@ def best_threshold(
     ignore_label: object = None,
     multilabel: bool = False,
 ) -> Any:
-    """`ThresholdCurve(...).best_threshold(...)` in one call.
+    """Find the threshold that is best for a metric, or that costs least.
 
-    Here a `cost` may also have one value per row, such as {"fp": 5, "fn": amounts}. Costs never
-    reweight the constraints or the matrix; `sample_weight` reweights everything. With
-    `multilabel=True`, both are matrices, and the result has an `OperatingPoint` for each label.
+    Every distinct score is tried, and so is infinity, which flags nothing. Of equally good
+    thresholds, the highest wins. Unlike the method of `ThresholdCurve`, this takes a price for each
+    row, as in ``cost={"fp": 5, "fn": amounts}``. Prices never reweight the constraints or the
+    matrix, while `sample_weight` reweights everything.
+
+    Parameters
+    ----------
+    y_true : array-like
+        The true class of each row. Every class but `pos_label` is negative.
+    y_score : array-like
+        A score for each row, on any scale, that is higher for the positive class.
+    {search}
+    {pos_label}
+    {sample_weight}
+    {weight_type}
+    {ignore_label}
+    multilabel : bool, default False
+        If True, the truth and the scores have a column for each label, and each gets a threshold.
+
+    Returns
+    -------
+    OperatingPoint or OperatingPoints
+        The threshold, with the value and the confusion matrix there; or one for each label.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.best_threshold([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.8], "f1").threshold
+    0.4
     """
     if cost is not None:
         check_cost(cost)

@@ -20,15 +20,34 @@ __all__ = ["get_num_threads", "kernels", "set_num_threads"]
 
 
 def set_num_threads(n: int | None) -> None:
-    """Limit the threads of each call in this process. None restores the default.
+    """Limit the threads of each call in this process.
 
-    The default is `FASTMETRICS_NUM_THREADS`, else `OMP_NUM_THREADS`, else every core that the
-    process may use, up to a container's CPU quota. Results have the same bits on any number of
-    threads.
+    Results have the same bits on any number of threads.
+
+    Parameters
+    ----------
+    n : int or None
+        The most threads. None restores the default, which is `FASTMETRICS_NUM_THREADS`, else
+        `OMP_NUM_THREADS`, else every core that the process may use, up to a container's CPU quota.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.set_num_threads(1)
+    >>> fm.get_num_threads()
+    1
+    >>> fm.set_num_threads(None)
     """
     pool.limit = None if n is None else check_integer("n", n, 1)
 
 
 def get_num_threads() -> int:
-    """Return the most threads that a call will use."""
+    """Return the most threads that a call will use.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.get_num_threads() >= 1
+    True
+    """
     return pool.num_threads()

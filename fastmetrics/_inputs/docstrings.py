@@ -78,6 +78,43 @@ PARAMETERS = {
         progress : bool or callable, default False
             True counts the resamples on stderr. A function is called with (done, total).
     """,
+    "search": """
+        metric : str, Metric or callable, default "f1"
+            A metric of confusion counts. It may also be a function to maximise, which takes the
+            arrays `tn`, `fp`, `fn` and `tp` by keyword.
+        beta : float, optional
+            The parameter of the metric "fbeta".
+        cost : mapping, optional
+            In place of a metric, the price of any of "fp", "fn", "tp" and "tn". The total is
+            minimised.
+        min_precision, min_recall, max_fpr : float, optional
+            Constraints that the threshold must meet. If none can, the call raises.
+        max_flagged : int or float, optional
+            The most rows that may be flagged. A float up to 1 is a share of the rows.
+        confidence : float, optional
+            With a value such as 0.95, the constraints hold that surely for the population that the
+            rows were drawn from, and not only for these rows.
+    """,
+    "ax": """
+        ax : matplotlib Axes, optional
+            Where to draw. By default a new figure is made.
+    """,
+    "level": """
+        level : float, optional
+            A confidence level such as 0.95, which adds each metric's interval.
+    """,
+    "path": """
+        path : str or path, optional
+            A file to write the page to.
+    """,
+    "digits": """
+        digits : int, default 4
+            The number of decimals.
+    """,
+    "normalize": """
+        normalize : {"true", "pred", "all"}, optional
+            Divide by the total of each true class, of each predicted class, or of all the rows.
+    """,
     "beta": """
         beta : float, optional
             Goes with the name "fbeta": how many times as much recall counts as precision.

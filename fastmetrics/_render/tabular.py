@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.options import check_integer, check_number
 from fastmetrics._render.html import html_figure, html_note, html_page, html_table, write_page
 from fastmetrics._render.latex import format_latex
@@ -20,6 +21,7 @@ class Grid(NamedTuple):
     left: int = 1  # so many columns are aligned left
 
 
+@documented
 class Tabular(ABC):
     _title: str
 
@@ -51,11 +53,35 @@ class Tabular(ABC):
         return html_table(*self._grid()) + html_note(self._caption())
 
     def to_markdown(self, *, digits: int = 4) -> str:
-        """Return the printed table as Markdown, with `digits` decimals."""
+        """Return the printed table as Markdown. Names stay plain text.
+
+        Parameters
+        ----------
+        {digits}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y = [0, 1] * 50
+        >>> result = fm.compare(y, {"guess": [0] * 100, "oracle": y}, "accuracy")
+        >>> text = result.to_markdown(digits=2)
+        """
         return f"{format_markdown(*self._checked_grid(digits))}\n\n{self._legend}".rstrip()
 
     def to_latex(self, *, digits: int = 4) -> str:
-        """Return the printed table as a LaTeX `tabular` that needs no package."""
+        """Return the printed table as a LaTeX `tabular` that needs no package.
+
+        Parameters
+        ----------
+        {digits}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y = [0, 1] * 50
+        >>> result = fm.compare(y, {"guess": [0] * 100, "oracle": y}, "accuracy")
+        >>> text = result.to_latex(digits=2)
+        """
         return format_latex(*self._checked_grid(digits), self._legend)
 
     def to_html(
@@ -65,7 +91,22 @@ class Tabular(ABC):
         title: str | None = None,
         digits: int = 4,
     ) -> str:
-        """Return a self-contained page with the table and its plots, and write it to `path`."""
+        """Return a self-contained page with the table and its plots. It needs matplotlib.
+
+        Parameters
+        ----------
+        {path}
+        title : str, optional
+            The page's heading.
+        {digits}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> y = [0, 1] * 50
+        >>> result = fm.compare(y, {"guess": [0] * 100, "oracle": y}, "accuracy")
+        >>> page = result.to_html("models.html")
+        """
         sections = [("", html_table(*self._checked_grid(digits)) + html_note(self._caption()))]
         sections += [(name, html_figure(draw, name)) for name, draw in self._figures().items()]
         return write_page(html_page(self._title if title is None else title, sections), path)

@@ -131,7 +131,16 @@ class Table(ABC):
         )
 
     def reset(self) -> None:
-        """Forget every row, and keep the options."""
+        """Forget every row, and keep the options.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+        >>> matrix.reset()
+        >>> matrix.total
+        0
+        """
         with self._lock:
             self._state, self._queue = self._empty(), DeviceQueue()
 
@@ -175,7 +184,14 @@ class Table(ABC):
     # Copying and merging.
 
     def empty_copy(self) -> Self:
-        """Return a table with the same options and no rows."""
+        """Return a table with the same options and no rows.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.ConfusionMatrix(["a"], ["b"], labels=["b", "a"]).empty_copy().names
+        ['b', 'a']
+        """
         return type(self)(**self._options())
 
     def _copy_state(self) -> State:
@@ -183,7 +199,16 @@ class Table(ABC):
             return self._read().changed(lambda sums: sums.copy())
 
     def copy(self) -> Self:
-        """Return a table with the same options and rows, which changes independently."""
+        """Return a table with the same options and rows, which changes independently.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+        >>> matrix.copy().reset()
+        >>> matrix.total
+        4
+        """
         twin = self.empty_copy()
         twin._state, twin._class_axis = self._copy_state(), self._class_axis
         return twin
@@ -245,7 +270,15 @@ class Table(ABC):
         """Take the functions that the table lacks from these."""
 
     def to_bytes(self) -> bytes:
-        """Return the table in a versioned format that `from_bytes` reads without running code."""
+        """Return the table in a versioned format, which `from_bytes` reads without running code.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+        >>> fm.from_bytes(matrix.to_bytes()).accuracy()
+        0.75
+        """
         settings = self._settings()
         if settings.get("names") is not None:  # JSON keys can only be strings
             settings["names"] = list(settings["names"].items())
@@ -305,10 +338,31 @@ def check_table(table: object) -> None:
 
 
 def from_bytes(data: bytes | bytearray | memoryview, metrics: Iterable[Any] = ()) -> Any:
-    """Return the table that `to_bytes` stored. Damaged or newer bytes raise `ValueError`.
+    """Load a table that `to_bytes` stored. It runs no code, unlike pickle.
 
-    Bytes hold no code. To go on with a `Report` that has metrics of your own, pass those as
-    `metrics`, or add the loaded table to one that has them. They are matched by name.
+    Parameters
+    ----------
+    data : bytes
+        What `to_bytes` returned, in this release or an earlier one.
+    metrics : list of Metric, optional
+        Your own metrics, if a `Report` has any, as bytes hold no functions. They are matched by
+        name. Adding the loaded table to one that has them works too.
+
+    Returns
+    -------
+    ConfusionMatrix, ThresholdCurve or Report
+
+    Raises
+    ------
+    ValueError
+        If the bytes are damaged, or come from a newer release.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+    >>> fm.from_bytes(matrix.to_bytes()).accuracy()
+    0.75
     """
     if not isinstance(data, (bytes, bytearray, memoryview)):
         raise TypeError(f"data must be bytes, not {type(data).__name__}.")

@@ -511,21 +511,7 @@ class ThresholdCurve(Table):
 
         Parameters
         ----------
-        metric : str, Metric or callable, default "f1"
-            A metric of confusion counts. It may also be a function to maximise, which takes the
-            arrays `tn`, `fp`, `fn` and `tp` by keyword.
-        beta : float, optional
-            The parameter of the metric "fbeta".
-        cost : mapping, optional
-            In place of a metric, the price of any of "fp", "fn", "tp" and "tn". The total is
-            minimised.
-        min_precision, min_recall, max_fpr : float, optional
-            Constraints that the threshold must meet. If none can, the call raises.
-        max_flagged : int or float, optional
-            The most rows that may be flagged. A float up to 1 is a share of the rows.
-        confidence : float, optional
-            With a value such as 0.95, the constraints hold that surely for the population that the
-            rows were drawn from, and not only for these rows.
+        {search}
 
         Returns
         -------

@@ -15,6 +15,7 @@ from fastmetrics._inputs.batches import Arguments, count_one_hot, refuse_one_hot
 from fastmetrics._inputs.columns import Array, Column, Labels, label_values, read_labels, read_named
 from fastmetrics._inputs.containers import is_packed
 from fastmetrics._inputs.cross_table import read_cross_table
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.ignoring import find_ignored
 from fastmetrics._inputs.options import Data, check_integer, optional_classes
@@ -40,14 +41,40 @@ if TYPE_CHECKING:
 Normalize = Literal["true", "pred", "all"]
 
 
+@documented
 class ConfusionMatrix(Table, CountMethods):
-    """Counts of true class (row) against predicted class (column).
+    """The number of rows of each true class that were predicted as each class.
 
-    Build it from data, or empty and grow it with `update`, `+=` and `+`. Classes are sorted unless
-    `labels` fixes and orders them; a value outside `labels` raises. `names` is a mapping from label
-    to name, or a sequence matched to `labels`, else to 0..k-1. `pos_label` is the positive class,
-    needed unless the classes are bool, 0/1 or -1/+1. Rows whose truth is `ignore_label` are
-    dropped. With `multilabel=True`, inputs are indicators and `counts` is 2 by 2 per label.
+    A row of the matrix is a true class, and a column a predicted one. Build it from data, or start it
+    empty and grow it with `update`, `+=` and `+`. Every count metric is a method, and an undefined
+    value is NaN.
+
+    Parameters
+    ----------
+    {y_true}
+    {y_pred}
+    y_score : array-like, optional
+        In place of `y_pred`, a score for each class. The highest is the prediction.
+    {labels}
+    {names}
+    {pos_label}
+    {sample_weight}
+    {weight_type}
+    {ignore_label}
+    {class_axis}
+    multilabel : bool, optional
+        If True, the truth and the predictions have an indicator for each label, and `counts` has a
+        2 by 2 matrix for each.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+    >>> matrix.counts
+    array([[1, 1],
+           [0, 2]])
+    >>> matrix.accuracy(), matrix.recall()
+    (0.75, 1.0)
     """
 
     _OPTIONS = ("labels", "names", "pos_label", "ignore_label", "multilabel", "weight_type")
@@ -91,9 +118,27 @@ class ConfusionMatrix(Table, CountMethods):
         names: Mapping[Any, str] | Sequence[str] | None = None,
         pos_label: object = None,
     ) -> Self:
-        """Wrap a square matrix whose rows are truth. Its classes are `labels`.
+        """Make a table from a matrix that you have counted already.
 
-        By default they are the index and columns of a pandas frame, or else 0..k-1.
+        Parameters
+        ----------
+        counts : array-like
+            A square matrix with a row for each true class.
+        labels : array-like, optional
+            The classes. By default they are the index and the columns of a pandas frame, or else
+            0 to k-1.
+        {names}
+        {pos_label}
+
+        Returns
+        -------
+        ConfusionMatrix
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.ConfusionMatrix.from_counts([[8, 2], [1, 9]]).recall()
+        0.9
         """
         values, labels = read_cross_table(counts, optional_classes(labels))
         if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.size:
@@ -158,11 +203,26 @@ class ConfusionMatrix(Table, CountMethods):
     ) -> None:
         """Add a batch of any shape, or raise and change nothing.
 
-        Instead of `y_pred`, `y_score` may give a score per class along `class_axis`; the best wins.
-        `sample_weight` has the truth's shape, or one weight per item of its first axis.
-
         CUDA tensors are reduced on their device without waiting for it. Bad values in them raise
         from a later read or update, and then only the bad batches are left out.
+
+        Parameters
+        ----------
+        {y_true}
+        {y_pred}
+        y_score : array-like, optional
+            In place of `y_pred`, a score for each class. The highest is the prediction.
+        sample_weight : array-like, optional
+            Weights in the truth's shape, or one for each item of its first axis.
+        {class_axis}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> matrix = fm.ConfusionMatrix()
+        >>> matrix.update([0, 1], y_score=[[2.0, -1.0], [0.5, 0.1]])
+        >>> matrix.accuracy()
+        0.5
         """
         if (y_pred is None) == (y_score is None):
             raise ValueError("Pass either y_pred or y_score.")
@@ -384,7 +444,24 @@ class ConfusionMatrix(Table, CountMethods):
         return self._cell(3)
 
     def normalized(self, over: Normalize = "true") -> Array:
-        """Divide by the total of each "true" class, each "pred" class or "all"; 0 / 0 is NaN."""
+        """Return the matrix as shares. A share of no rows is NaN.
+
+        Parameters
+        ----------
+        over : {"true", "pred", "all"}, default "true"
+            Divide by the total of each true class, of each predicted class, or of all the rows.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+        >>> matrix.normalized().tolist()
+        [[0.5, 0.5], [0.0, 1.0]]
+        """
         check_choice("over", over, ("true", "pred", "all"))
         with self._lock:
             return self._classes().square(normalize_matrix(self._cells().counts(), over))
@@ -396,14 +473,44 @@ class ConfusionMatrix(Table, CountMethods):
             return self.counts if normalize is None else self.normalized(normalize), self.names
 
     def most_confused(self, n: int = 5) -> list[tuple[Any, Any, float]]:
-        """The `n` largest mistakes as (true label, predicted label, count)."""
+        """List the commonest mistakes.
+
+        Parameters
+        ----------
+        n : int, default 5
+            How many to list at most.
+
+        Returns
+        -------
+        list of tuple
+            The true label, the predicted label and the count of each, the largest first.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+        >>> matrix.most_confused()
+        [(0, 1, 1)]
+        """
         with self._lock:
             counts, labels = self._square()[0], self.labels.tolist()
         cells = text.worst_confusions(counts, check_integer("n", n, 0))
         return [(labels[row], labels[column], counts[row, column].item()) for row, column in cells]
 
     def to_pandas(self, *, normalize: Normalize | None = None) -> Any:
-        """A DataFrame indexed by the names if there are any, else by the labels."""
+        """Return the matrix as a DataFrame, indexed by the classes' names or else their labels.
+
+        Parameters
+        ----------
+        {normalize}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+        >>> matrix.to_pandas().loc[0].tolist()
+        [1, 1]
+        """
         import pandas as pd
 
         with self._lock:
@@ -416,7 +523,21 @@ class ConfusionMatrix(Table, CountMethods):
     def plot(
         self, *, normalize: Normalize | None = None, ax: "Axes | None" = None, **options: Any
     ) -> "Axes":
-        """Draw the matrix. `options`: `cmap`, `colorbar`, `include_values`, `values_format`."""
+        """Draw the matrix as a heat map, and return the Axes.
+
+        Parameters
+        ----------
+        {normalize}
+        {ax}
+        **options
+            Any of `cmap`, `colorbar`, `include_values` and `values_format`.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> matrix = fm.ConfusionMatrix([0, 0, 1, 1], [0, 1, 1, 1])
+        >>> ax = matrix.plot(normalize="true")
+        """
         return plots.draw_matrix(*self._square(normalize), ax=ax, **options).ax
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

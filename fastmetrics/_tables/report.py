@@ -13,6 +13,7 @@ from fastmetrics._engine.scanning import Reads
 from fastmetrics._inputs.batches import Arguments, refuse_one_hot
 from fastmetrics._inputs.columns import Column, read_labels, read_named
 from fastmetrics._inputs.containers import is_packed
+from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import check_choice
 from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._inputs.positive import check_two_classes, join_classes, positive_or_default
@@ -47,19 +48,43 @@ if TYPE_CHECKING:
 Kind = Literal["matrix", "roc", "precision_recall", "calibration"]
 
 
+@documented
 class Report(Table):
-    """The matrix, per-class metrics, AUC, average precision and losses, each beside chance.
+    """Many metrics of one classifier, each beside its chance level.
 
-    Give `y_pred`, `y_score` or both. `y_score` has one value per row for the positive class, cut at
-    `threshold`, or a column for each of `labels`, by default 0..k-1. `score_type` says what it
-    holds: "probability", "logit", or "raw", which has no losses. `threshold` is on the scores' own
-    scale; its default is probability 0.5, so logit 0. A multilabel task may have one per label.
+    By default it has the confusion matrix, the metrics of each class, ROC AUC, average precision
+    and the losses. Build it from data, or start it empty and grow it with `update`, `+=` and `+`.
+    `report[metric]` is the value of any metric that its sums can give.
 
-    `metrics` lists names or `Metric` objects to report in place of the usual ones, and only the
-    sums that they need are kept. `report[metric]` is the value of any metric that they give.
+    Parameters
+    ----------
+    {y_true}
+    {y_pred}
+    {y_score}
+    metrics : str, Metric or list of them, optional
+        The metrics to report in place of the usual ones. Only the sums that they need are kept.
+    {score_type}
+    {threshold}
+    {labels}
+    {names}
+    {pos_label}
+    {sample_weight}
+    {weight_type}
+    {ignore_label}
+    {class_axis}
+    multilabel : bool, optional
+        Whether a 2-D truth holds an indicator for each label. By default it does, unless `y_score`
+        adds a class axis to it.
+    max_bins : int, optional
+        Keep each curve in at most this many bins, so that the memory is fixed. By default the
+        curves are exact.
 
-    A 2-D `y_true` is multilabel unless `y_score` adds a class axis; `multilabel` overrides that.
-    See `ConfusionMatrix` and `ThresholdCurve` for the other options.
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> report = fm.Report([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+    >>> report["roc_auc"], report["accuracy"]
+    (0.75, 0.5)
     """
 
     _OPTIONS = tuple(Task.__dataclass_fields__)
@@ -112,7 +137,27 @@ class Report(Table):
         sample_weight: Data = None,
         class_axis: int | None = None,
     ) -> None:
-        """Add a batch with the same arguments as the others, or raise and change nothing."""
+        """Add a batch, or raise and change nothing. Every batch must pass the same arguments.
+
+        CUDA tensors wait on their device. Bad values in them raise from a later read or update, and
+        then only the bad batches are left out.
+
+        Parameters
+        ----------
+        {y_true}
+        {y_pred}
+        {y_score}
+        {sample_weight}
+        {class_axis}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> report = fm.Report(metrics="accuracy", score_type="logit")
+        >>> report.update([0, 1], y_score=[[2.0, -1.0], [0.5, 0.1]])
+        >>> report.scalars()
+        {'accuracy': 0.5}
+        """
         is_on_device = device.is_on_device(y_score if y_pred is None else y_pred)
         is_step = y_pred is None and sample_weight is None and class_axis in (None, 1, -1)
         if is_step and self._steps and not (is_on_device or y_score is None or is_packed(y_score)):
@@ -320,7 +365,20 @@ class Report(Table):
             return matrix
 
     def curve(self, label: object = None) -> ThresholdCurve:
-        """A copy of the positive class's curve, or of the curve of `label` against the rest."""
+        """Return a copy of one class's `ThresholdCurve`.
+
+        Parameters
+        ----------
+        label : label, optional
+            The class to take against all the others. By default it is the positive class.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> report = fm.Report([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+        >>> report.curve().best_threshold().threshold
+        0.4
+        """
         with self._lock:
             sums, state = self._sums_for(THRESHOLD_TABLES, "A curve"), self._state
             column, pos_label, seen = self._find_curve(label)
@@ -364,26 +422,67 @@ class Report(Table):
             return values.find(self, level, with_matrix)
 
     def to_dict(self, *, level: float | None = None) -> dict[str, Any]:
-        """Every number, ready for JSON, in which an undefined value is None.
+        """Return every number, ready for JSON. An undefined value is None.
 
-        Metrics are under their names. `"average"` says how the averaged ones were taken, `"chance"`
-        has their chance levels, and `"per_class"` has lists in the order of `"labels"`. With a
-        `level` such as 0.95, `"intervals"` has [low, high] from `interval` for each metric.
+        Parameters
+        ----------
+        {level}
+
+        Returns
+        -------
+        dict
+            The metrics by their names. "average" says how the averaged ones were taken, "chance" has
+            their chance levels, and "per_class" has lists in the order of "labels". With a `level`,
+            "intervals" has [low, high] for each metric.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> report = fm.Report([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+        >>> report.to_dict()["chance"]["roc_auc"]
+        0.5
         """
         found = self._findings(level)
         return values.as_dict(found) if found else {"total": 0}
 
     def scalars(self, prefix: str = "") -> dict[str, float]:
-        """A flat dict for a logger, from `prefix` and each metric's name to its value or NaN.
+        """Return a flat dict of floats for a logger.
 
-        A metric with `average=None` has an entry per class. A report without rows gives no entries.
+        Parameters
+        ----------
+        prefix : str, default ""
+            Goes before each metric's name.
+
+        Returns
+        -------
+        dict
+            Each metric's value, or NaN. A metric with `average=None` has an entry for each class. A
+            report without rows gives no entries.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.Report([0, 1], [1, 1], metrics=["accuracy", "recall"]).scalars("val/")
+        {'val/accuracy': 0.5, 'val/recall': 1.0}
         """
         found = self._findings(with_matrix=False)
         flat = values.flat_results(found) if found else {}
         return {prefix + name: numbers[0] for name, numbers in flat.items()}
 
     def to_pandas(self, *, level: float | None = None) -> Any:
-        """A DataFrame with each metric's value and chance level, and with `level` its interval."""
+        """Return a DataFrame with each metric's value and chance level.
+
+        Parameters
+        ----------
+        {level}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> report = fm.Report([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+        >>> report.to_pandas().loc["roc_auc"].tolist()
+        [0.75, 0.5]
+        """
         import pandas as pd
 
         found = self._findings(level, with_matrix=False)
@@ -395,7 +494,19 @@ class Report(Table):
         return frame if level is not None else frame[columns[:2]]
 
     def to_text(self, *, level: float | None = None) -> str:
-        """What `print` shows, with confidence intervals if given a `level`."""
+        """Return what `print` shows.
+
+        Parameters
+        ----------
+        {level}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> report = fm.Report([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+        >>> report.to_text().splitlines()[0]
+        'Binary task, 4 rows, positive class "1", threshold 0.5'
+        """
         return layout.format_report(self._findings(level))
 
     def __repr__(self) -> str:
@@ -411,7 +522,21 @@ class Report(Table):
         title: str = "Classification report",
         level: float | None = None,
     ) -> str:
-        """Return a self-contained page with plots, and write it to `path`. Needs matplotlib."""
+        """Return a self-contained page with the tables and the plots. It needs matplotlib.
+
+        Parameters
+        ----------
+        {path}
+        title : str, default "Classification report"
+            The page's heading.
+        {level}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> report = fm.Report([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+        >>> page = report.to_html("report.html")
+        """
         report = self.copy()
         sections, form = layout.html_sections(report._findings(level)), report._state.form
         for kind in plot_kinds(report._contents(), len(report._classes().labels)) if form else ():
@@ -432,10 +557,23 @@ class Report(Table):
     def plot(
         self, kind: Kind | None = None, *, level: float | None = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """Draw one of the report's plots, by default the first that it has.
+        """Draw one of the report's plots, and return the Axes.
 
-        Of more than ten classes, the ten with the lowest AUC get a curve. A `level` such as 0.95
-        adds a pointwise confidence band to each ROC or precision-recall curve.
+        Parameters
+        ----------
+        kind : {"matrix", "roc", "precision_recall", "calibration"}, optional
+            By default it is the first of these that the report has. Of more than ten classes, the
+            ten with the lowest AUC get a curve.
+        level : float, optional
+            A confidence level such as 0.95, which gives each ROC or precision-recall curve a
+            pointwise band.
+        {ax}
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> report = fm.Report([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+        >>> ax = report.plot("roc")
         """
         with self._lock:
             kinds = plot_kinds(self._contents(), len(self._classes().labels))
