@@ -45,9 +45,9 @@ Normalize = Literal["true", "pred", "all"]
 class ConfusionMatrix(Table, CountMethods):
     """The number of rows of each true class that were predicted as each class.
 
-    A row of the matrix is a true class, and a column a predicted one. Build it from data, or start it
-    empty and grow it with `update`, `+=` and `+`. Every count metric is a method, and an undefined
-    value is NaN.
+    A row of the matrix is a true class, and a column a predicted one. Build it from data, or start
+    it empty and grow it with `update`, `+=` and `+`. Every count metric is a method, and an
+    undefined value is NaN.
 
     Parameters
     ----------

@@ -431,9 +431,9 @@ class Report(Table):
         Returns
         -------
         dict
-            The metrics by their names. "average" says how the averaged ones were taken, "chance" has
-            their chance levels, and "per_class" has lists in the order of "labels". With a `level`,
-            "intervals" has [low, high] for each metric.
+            The metrics by their names. "average" says how the averaged ones were taken, "chance"
+            has their chance levels, and "per_class" has lists in the order of "labels". With a
+            `level`, "intervals" has [low, high] for each metric.
 
         Examples
         --------
