@@ -7,6 +7,7 @@ directly after one must be what it printed.
 import importlib.util
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -35,6 +36,7 @@ def lines_of(text):
 @pytest.fixture
 def namespace(tmp_path, monkeypatch):
     plt.switch_backend("Agg")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     # As in a script or a notebook, where pickle finds what the page defines.
     module = ModuleType("__main__")

@@ -197,12 +197,6 @@ def tabulate_with_order(
     return table, order
 
 
-def number_runs(positive: Array) -> Array:
-    """Each table row's run: a score that has a positive row, or all those between two such."""
-    has_positive = positive > 0
-    return np.cumsum(np.append(False, has_positive[1:] | has_positive[:-1]))
-
-
 def place_in_runs(is_positive: Array, scores: Array, name: str = "y_score") -> tuple[Array, Array]:
     """Return the counts as ([positive, negative], runs), highest score first, and each row's run.
 
