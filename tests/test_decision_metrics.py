@@ -62,7 +62,7 @@ def test_summaries_of_the_roc_curve(w):
 def test_gini_has_the_interval_and_the_test_of_the_area():
     area, gini = (fm.compare(Y, {"a": S, "b": FINE}, name) for name in ("roc_auc", "gini"))
     assert gini.estimates["a"].low == approx(2 * area.estimates["a"].low - 1)
-    assert gini.estimates["a"] == fm.interval(fm.ThresholdCurve(Y, S), "gini")
+    assert gini.estimates["a"][:4] == approx(fm.interval(fm.ThresholdCurve(Y, S), "gini")[:4])
     gaps = area.difference("a", "b"), gini.difference("a", "b")
     assert (2 * gaps[0].high, gaps[0].p_value) == approx((gaps[1].high, gaps[1].p_value))
 

@@ -18,7 +18,7 @@ from fastmetrics._render.tabular import Grid, Tabular
 from fastmetrics._render.text import format_number
 from fastmetrics._stats.distributions import critical_value
 from fastmetrics._stats.paired import Difference, find_pair, with_holm
-from fastmetrics._stats.training_runs import corrected_t, error_over_folds, welch
+from fastmetrics._stats.training_runs import corrected_t, error_over_folds, mean_of, welch
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +35,7 @@ class Standing:
         level: float,
     ) -> None:
         self.runs, self.test_over_train, self.level = runs, test_over_train, level
-        self.means = {name: math.fsum(values) / len(values) for name, values in runs.items()}
+        self.means = {name: mean_of(values) for name, values in runs.items()}
         self.spreads = {
             k: float(x.std(ddof=1)) if len(x) > 1 else math.nan for k, x in runs.items()
         }

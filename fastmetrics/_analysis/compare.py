@@ -145,6 +145,8 @@ def compare(
         }
         _line_up(list(models.values()), found, groups is not None)
         with models[names[0]]:  # every model has the same rows
+            for rows in models.values():
+                _refuse_scores_as_labels(rows, shared.y_true)
             if groups is None:
                 results.append(_over_rows(found, models, clusters, method, plan))
             else:
@@ -176,6 +178,20 @@ def _line_up(models: list[Predictions], metric: Metric, has_groups: bool) -> Non
     with models[0]:
         for model in models[1:]:
             model.share_truth(models[0])
+
+
+def _refuse_scores_as_labels(rows: Predictions, y_true: Data) -> None:
+    """Whole scores, such as percentages, look like labels of classes that never occur."""
+    if rows.form.columns or rows.form.multilabel or rows.task.labels is not None:
+        return
+    labels = rows.classes.labels
+    is_odd = len(labels) > 4 and labels.dtype.kind in "iuf"
+    if is_odd and len(_classes_of(read_labels(y_true, "y_true"))) == 2:
+        raise ValueError(
+            f"{rows.score_name} has {len(labels) - 2:,} whole numbers that are neither of the two "
+            'classes in y_true. If they are scores, pass score_type="raw" and a threshold. If they '
+            "are classes, list them all in labels."
+        )
 
 
 def _over_rows(

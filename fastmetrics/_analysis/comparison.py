@@ -127,16 +127,17 @@ class Comparison(Tabular):
         width = 8 if self._pairs else 4
         return Grid(header[:width], [row[:width] for row in rows], 2)
 
-    def _remarks(self) -> list[str]:
+    @property
+    def _legend(self) -> str:
         biases = [found.bias for found in self.estimates.values() if is_biased(found)]
         bias = f"{self.metric} has a small-sample bias of about {np.mean(biases or 0):+.2g}"
-        return [self._remark, f"{bias}, which its intervals allow for." if biases else ""]
+        bias = f"{bias}, which its intervals allow for." if biases else ""
+        return f"{self._remark} {bias}".strip()
 
     def _note(self) -> str:
         count = len(self._pairs)
         pairs = f"; Holm's correction covers all {count} pairs" if count > 1 else ""
-        tested = f"Differences are tested by {_TESTS[self.method]}{pairs}." if count else ""
-        return " ".join(filter(None, [*self._remarks(), tested]))
+        return f"Differences are tested by {_TESTS[self.method]}{pairs}." if count else ""
 
     def _figures(self) -> dict[str, Callable[["Axes"], Any]]:
         kinds = {self._label or self.metric: "intervals"}
@@ -229,7 +230,8 @@ class Comparisons(Tabular, Mapping[Any, Comparison]):
     def _legend(self) -> str:
         first = next(iter(self._each.values()))
         marks = f" {explain_marks(first.level)}" if first._pairs else ""
-        return f"Each value has its {100 * first.level:g}% interval.{marks}"
+        remarks = [found._legend for found in self._each.values() if found._legend]
+        return " ".join([f"Each value has its {100 * first.level:g}% interval.{marks}", *remarks])
 
     def __getitem__(self, metric: str | Metric) -> Comparison:
         return self._each[find_name(metric, list(self._each))]
@@ -256,8 +258,7 @@ class Comparisons(Tabular, Mapping[Any, Comparison]):
     def _note(self) -> str:
         each = self._each.values()
         tests = [f"{found.metric} by {_TESTS[found.method]}" for found in each if found._pairs]
-        remarks = dict.fromkeys(remark for found in each for remark in found._remarks() if remark)
-        return " ".join([*remarks, f"Tested are {', '.join(tests)}." if tests else ""]).strip()
+        return f"Tested are {', '.join(tests)}." if tests else ""
 
     def _figures(self) -> dict[str, Callable[["Axes"], Any]]:
         figures = {k: draw for found in self._each.values() for k, draw in found._figures().items()}
@@ -296,7 +297,7 @@ class Comparisons(Tabular, Mapping[Any, Comparison]):
         Parameters
         ----------
         metric : str or Metric, optional
-            By default it is the first.
+            By default it is the first that has such a plot.
         kind : {"intervals", "roc", "precision_recall"}, default "intervals"
             The last two draw the models' curves together, and need a metric of a binary curve.
         {ax}
@@ -308,4 +309,7 @@ class Comparisons(Tabular, Mapping[Any, Comparison]):
         >>> results = fm.compare(y, {"guess": [1] * 100, "oracle": y}, ["accuracy", "recall"])
         >>> ax = results.plot("recall")
         """
-        return self[next(iter(self)) if metric is None else metric].plot(kind, ax=ax)
+        if metric is None:
+            able = (name for name, own in self._each.items() if own._curves or kind == "intervals")
+            metric = next(able, next(iter(self)))
+        return self[metric].plot(kind, ax=ax)

@@ -62,8 +62,15 @@ def _of_all(
         if spread := sample.spread():
             found = by_spread(metric, exact, values, spread, None, plan.level)
             numbers, method = np.array(found[1:4]), found.method
+            if (is_biased := spread.is_biased & np.isfinite(numbers[0])).any():
+                wanted = np.where(is_biased, values, np.nan)
+                resampled, other = _one_by_one(metric, rows, over, sampling, wanted, plan)
+                numbers = np.where(is_biased, resampled, numbers)
+                method = other if is_biased.all() else join_methods([method, other])
             if sample.needs_both_classes:
                 numbers[:, sample.worth.sizes.min(axis=1) < 2 - 1e-9] = np.nan
+            if sampling.clusters is not None:
+                numbers[:, sampling.worth().sizes[:, 0] < 1.5] = np.nan
         else:
             numbers, method = _one_by_one(metric, rows, over, sampling, values, plan)
     low, high, error = np.where(np.isfinite(values), numbers, np.nan)
@@ -97,7 +104,7 @@ def _one_by_one(
     values: Array,
     plan: Plan,
 ) -> tuple[Array, str]:
-    """For a metric that moves in steps, or has a corner."""
+    """For a metric that moves in steps, has a corner or is biased. NaN values are skipped."""
     grouping = sampling.grouping
     assert grouping is not None
     numbers, methods = np.full((3, len(values)), np.nan), []

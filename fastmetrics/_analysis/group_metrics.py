@@ -64,6 +64,7 @@ class GroupMetrics(Tabular):
     _errors: Mapping[str, Array] = MappingProxyType({})  # the last axis is (low, high, error)
     _methods: Mapping[str, str] = MappingProxyType({})
     _directions: Mapping[str, Direction] = MappingProxyType({})
+    _spans: Mapping[str, float] = MappingProxyType({})  # from each metric's least to its most
 
     def __init__(
         self, ids: Array, sizes: Array, positives: Array | None, values: dict[str, Array]
@@ -132,6 +133,8 @@ class GroupMetrics(Tabular):
         if len(used) < 2:
             raise ValueError(f"A gap needs two groups in which {name} is known, not {len(used)}.")
         found, highest, lowest = widest_gap(values[used], lows[used], highs[used], self.level)
+        found = Gap(*found.within(self._spans.get(name, np.inf))) if self.level else found
+        found.left_out = int(np.isfinite(values).sum()) - len(used)
         found.highest, found.lowest = self.ids[used[[highest, lowest]]].tolist()
         return found
 

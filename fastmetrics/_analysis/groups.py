@@ -123,6 +123,7 @@ def by_group(
     found.labels, found.names = rows.classes.labels, rows.classes.names
     found._macro = [m.name for m in wanted if m._label(m._averaging(rows.classes)) != m.name]
     found._directions = {metric.name: metric._direction for metric in wanted}
+    found._spans = {metric.name: metric.limits[1] - metric.limits[0] for metric in wanted}
     if plan:
         with rows:
             each = group_intervals(wanted, rows, grouping, values, plan)

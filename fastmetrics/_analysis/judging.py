@@ -12,12 +12,12 @@ from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.estimating import (
     GENERAL,
     by_draws,
-    by_spread,
     check_method,
     check_value,
     count_independent,
     holds,
     least_size,
+    one_by_spread,
 )
 from fastmetrics._metrics.exact import DeLong, Exact, Test
 from fastmetrics._metrics.sample import Sample
@@ -92,7 +92,7 @@ def by_general_method(
     ):
         return _by_bootstrap(samples, values, independent, plan)
     estimates = [
-        as_floats(by_spread(metric, exact, np.array([value]), spread, method, level))
+        one_by_spread(metric, exact, value, spread, method, level)
         for value, spread in zip(values, spreads, strict=True)
         if spread
     ]

@@ -79,6 +79,8 @@ def leaderboard(
         check_number("test_share", test_share, 0, 1, open_low=True, open_high=True)
         if fold is None:
             raise ValueError("test_share needs fold, the column of the splits.")
+    if not isinstance(higher_is_better, Mapping | None):
+        raise bad_option("higher_is_better", higher_is_better, "a mapping such as {'loss': False}")
     named = {"dataset": dataset, "model": model, "seed": seed, "fold": fold}
     rows = len(columns[_find_column("model", model, columns)])
     keys = [_read_keys(argument, name, columns, rows) for argument, name in named.items()]
@@ -112,7 +114,7 @@ def _read_columns(runs: Any) -> dict[Any, Any]:
         names = dict.fromkeys(name for run in runs for name in run)
         return {name: [run.get(name) for run in runs] for name in names}
     if any(getattr(getattr(runs, "index", None), "names", ())):  # the keys are a pandas index
-        runs = runs.reset_index()
+        runs = runs.reset_index([name for name in runs.index.names if name not in runs.columns])
     listed = list(runs) if isinstance(runs, Mapping) else column_names(runs)
     if not listed or len(set(listed)) < len(listed):
         raise bad_option("runs", listed or type(runs), "a frame whose columns have distinct names")
@@ -158,7 +160,9 @@ def _find_directions(
         known[_find_column("higher_is_better", name, columns)] = Direction(bool(is_higher))
     names = [_find_column("metrics", getattr(m, "name", m), columns) for m in wanted]
     names = names or [name for name in columns if known[name]] or columns
-    for name in names or ["a metric"]:
+    if not names:
+        raise ValueError("runs has no column of values beside those that name the runs.")
+    for name in names:
         if not known.get(name):
             raise ValueError(
                 f"It is not known which way {name!r} is better. Give runs a column that is named "

@@ -30,6 +30,8 @@ def check_value(metric: Metric, value: float, where: str) -> float:
     if not math.isfinite(value):
         state = "undefined" if math.isnan(value) else "infinite"
         raise no_interval(metric.name, f"it is {state} {where}")
+    if not metric.limits[0] - 1e-6 <= value <= metric.limits[1] + 1e-6:
+        raise no_interval(metric.name, f"it is {value:g} {where}, outside its limits")
     return value
 
 
@@ -61,6 +63,20 @@ def by_spread(
     if isinstance(exact, DeLong) and method != "influence":
         return exact.of_spread(value, spread, metric.limits, level, method)
     return influence_interval(value, spread, metric.limits, level)
+
+
+def one_by_spread(
+    metric: Metric,
+    exact: Exact | None,
+    value: float,
+    spread: Spread,
+    method: str | None,
+    level: float,
+) -> Interval:
+    found = as_floats(by_spread(metric, exact, np.array([value]), spread, method, level))
+    if math.isnan(found.low):
+        raise no_interval(metric.name, "no row influences it", "Pass method='bootstrap'.")
+    return found
 
 
 def holds(
@@ -98,7 +114,7 @@ def estimate(
     metric, spread = sample.metric, sample.spread(least_size(exact, method))
     if holds(metric, exact, value, spread, method, plan.level):
         assert spread is not None
-        return as_floats(by_spread(metric, exact, np.array([value]), spread, method, plan.level))
+        return one_by_spread(metric, exact, value, spread, method, plan.level)
     units = sample.units()
     statistic = sample.statistic(units)
     draws = resample([statistic], units, plan)[0]

@@ -203,7 +203,7 @@ def direction_of(column: str) -> Direction | None:
     for base in sorted(BUILT_IN, key=len, reverse=True):
         taken = _parameters_of(base)
         words = "|".join(
-            [*taken, *filter(None, AVERAGES), "score|l2|max|linear|quadratic|quantile"]
+            [*taken, *filter(None, AVERAGES), "score|l2|max|linear|quadratic|quantile|of|per_image"]
         )
         if re.fullmatch(rf"{base}(_({words}|[0-9.e-]+))*", name):
             needed = [key for key in taken if taken[key].default is Parameter.empty or key == "k"]

@@ -1,15 +1,22 @@
 """The mean of a count metric over images or sequences, each measured alone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastmetrics._inputs.columns import Array
+from fastmetrics._metrics.entries import Totals
 from fastmetrics._metrics.of_rows import RowValues
+from fastmetrics._metrics.sample import Sample
+from fastmetrics._metrics.sample_of_rows import MeanSample
+from fastmetrics._metrics.source import GroupView
+from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Form, Task
 from fastmetrics._stats.grouping import Grouping
+from fastmetrics._stats.sampling import Sampling
 
 if TYPE_CHECKING:
     from fastmetrics._metrics.metric import Metric
@@ -51,11 +58,44 @@ class ImageValues(RowValues):
         values = self.values(rows)
         return values[np.isfinite(values)], None
 
-    def _per_row(self, rows: Predictions) -> tuple[Array, Array | None]:
-        """Each cell gets its share of its image."""
-        values, grouping = measure_images(self.metric, rows)
-        shares, images = np.isfinite(values) / grouping.sizes, grouping.of_rows(slice(None))
-        return (np.where(shares, values, 0) * shares)[images], shares[images]
+    def _per_image(self, rows: Predictions) -> tuple[Array, Array, Grouping]:
+        """Each image's value, whether that counts, and which rows are its cells."""
+        values, images = measure_images(self.metric, rows)
+        counted = np.isfinite(values)
+        return np.where(counted, values, 0), counted * 1.0, images
+
+    def _keys_of(self, images: Grouping, keys: Array, name: str) -> Array:
+        """Each image's key, from its cells'."""
+        ordered = images.order(keys)
+        own: Array = ordered[images.starts[:-1]]
+        if not np.array_equal(ordered, own.repeat(images.sizes)):
+            raise ValueError(
+                f"{name} differs within an image, but {self.metric.name} is measured per image. "
+                "Give one key for each image."
+            )
+        return own
+
+    def _regroup(self, images: Grouping, grouping: Grouping) -> Grouping:
+        keys = self._keys_of(images, grouping.of_rows(slice(None)), "groups")
+        return Grouping((keys, None), "groups")
+
+    def view_groups(
+        self, rows: Predictions, grouping: Grouping, by_class: bool
+    ) -> Iterator[GroupView[Totals]]:
+        values, counted, images = self._per_image(rows)
+        own = self._regroup(images, grouping)
+        yield GroupView(slice(None), Totals(own.sum(counted), own.sum(values)))
+
+    def sample(
+        self, metric: "Metric", rows: Predictions, over: Averaging, sampling: Sampling
+    ) -> Sample:
+        """Its rows are the images."""
+        assert sampling.clusters is not None
+        values, counted, images = self._per_image(rows)
+        grouping = sampling.grouping and self._regroup(images, sampling.grouping)
+        clusters = self._keys_of(images, sampling.clusters, "clusters")
+        own = Sampling(len(values), clusters=clusters, grouping=grouping)
+        return MeanSample(metric, over, own, values, counted)
 
 
 def image_values(metric: "Metric") -> ImageValues:

@@ -87,7 +87,9 @@ class Sample(ABC):
         influence = None if sizes.min() < least else self.influence()
         if influence is None:
             return None
-        spread = Spread(np.empty(0), sizes, influence.step, self.worth.evenness)
+        spread = Spread(
+            np.empty(0), sizes, influence.step, self.worth.evenness, influence.is_biased
+        )
         return self.sampling.of_clusters(influence), spread
 
     def spread(self, least: float = 0) -> Spread | None:

@@ -44,7 +44,9 @@ class CountSample(Sample):
         across = self.sampling.worth(self.found.truth, of_rows=True).sizes_across
         return np.hstack([self.worth.sizes, flagged, across])
 
-    def class_size(self) -> Array | None:
+    @cached_property
+    def _class_sizes(self) -> Array | None:
+        """(groups, classes), where the metric is a mean over more than two."""
         truth, _, classes, _ = self.found
         if not (self.metric.averages_classes or self.over.how == "macro"):
             return None
@@ -54,12 +56,22 @@ class CountSample(Sample):
             )
         else:
             sizes = self.sampling.worth(truth, max(classes, 2), of_rows=True).sizes
-        return harmonic_mean(sizes) if sizes.shape[1] > 2 else None
+        return sizes if sizes.shape[1] > 2 else None
+
+    def class_size(self) -> Array | None:
+        return None if self._class_sizes is None else harmonic_mean(self._class_sizes)
 
     def influence(self) -> Influence:
-        if self.over.how == "macro" and self.metric.per_class and self.found.classes > 2:
-            return self._influence_by_cells(self.found, self._slopes_of_mean)
-        return self._influence_by_cells(self.found, partial(gradient, self._measure))
+        is_mean = self.over.how == "macro" and self.metric.per_class and self.found.classes > 2
+        slopes = self._slopes_of_mean if is_mean else partial(gradient, self._measure)
+        found, (least, most) = self._influence_by_cells(self.found, slopes), self.metric.limits
+        if self._class_sizes is None or most - least == np.inf:
+            return found
+        size, classes = harmonic_mean(self._class_sizes), (self._class_sizes > 0).sum(axis=1)
+        # The classes' errors average out, but their biases, which go with 1 / size, do not.
+        # With few classes, Student's t leaves room for that.
+        step = (most - least) * 0.5 / np.maximum(size * classes, 2)
+        return found._replace(step=step, is_biased=classes > 20 + 2 * size)
 
     def _slopes_of_mean(self, tables: Array) -> Array:
         """Each class's value rests on its own four counts, so all can be moved at once."""

@@ -59,13 +59,16 @@ class Predictions(Rows):
         return twin
 
     def take(self, rows: Array) -> Self:
-        """Some of the rows of scores, which keep the classes of all."""
+        """Some of the rows, which keep the classes of all."""
         part = copy(self)
-        for name in ("_sides", "codes", "decided", "scanned", "_log_odds", "probabilities"):
+        of_truth = "_sides", "codes", "_predicted_ignored"
+        for name in (*of_truth, "decided", "scanned", "_log_odds", "probabilities"):
             vars(part).pop(name, None)
         part.classes, part.labels, part.size, part.kept = self.classes, self.labels, len(rows), None
-        part.truth, part.predicted = (self.truth[0][rows], self.truth[1]), None
-        part.scores = part._given_scores = self.scores[rows]
+        part.truth = self.truth[0][rows], self.truth[1]
+        part.predicted = self.predicted and (self.predicted[0][rows], self.predicted[1])
+        if self._given_scores is not None:
+            part.scores = part._given_scores = self.scores[rows]
         part._is_packed = False
         for name in ("weights", "ignored_cells", "_grades"):
             setattr(part, name, None if getattr(self, name) is None else getattr(self, name)[rows])

@@ -14,10 +14,18 @@ _GRID = (1 - np.cos(np.linspace(0, np.pi, 201))) / 2
 _UNSEEN = 0.3  # rows of each class, above and below all the others
 
 
+def _class_sizes(bins: Bins) -> Array:
+    return effective(np.sum(bins.table[1:], axis=1), np.sum(bins.variances, axis=1))
+
+
+def has_band(bins: Bins) -> bool:
+    return bool(_class_sizes(bins).min() >= 2)
+
+
 def find_band(bins: Bins, is_roc: bool, plan: Plan) -> tuple[Array, Array, Array]:
     """Return (x, low, high): the range of the curve's height at each x, by the bootstrap."""
     weights, variances = np.array(bins.table[1:]), np.array(bins.variances)
-    require_both_classes("The curve", *effective(weights.sum(axis=1), variances.sum(axis=1)))
+    require_both_classes("The curve", *_class_sizes(bins))
     # Neighbouring scores share a cell as long as it holds a small share of both classes.
     edges = np.concatenate([own.searchsorted(_GRID * own[-1]) for own in weights.cumsum(axis=1)])
     starts = np.unique(np.clip([0, *edges, *edges + 1], 0, weights.shape[1] - 1))

@@ -22,6 +22,8 @@ class Gap(Difference):
     ----------
     highest, lowest
         The keys of the two groups.
+    left_out : int
+        How many groups have a value but no interval, such as those of one row, and so play no part.
 
     Examples
     --------
@@ -34,6 +36,7 @@ class Gap(Difference):
 
     highest: Any
     lowest: Any
+    left_out = 0
 
     def __float__(self) -> float:
         return self.value
@@ -41,7 +44,8 @@ class Gap(Difference):
     def __repr__(self) -> str:
         test = f" ({self.low:#.4g} to {self.high:#.4g}, p = {self.p_value:.2g})"
         shown = "" if math.isnan(self.low) else test
-        return f"{self.value:#.4g}{shown} from {self.lowest!r} up to {self.highest!r}"
+        rest = f", leaving out {self.left_out:,} without an interval" if self.left_out else ""
+        return f"{self.value:#.4g}{shown} from {self.lowest!r} up to {self.highest!r}{rest}"
 
 
 def widest_gap(

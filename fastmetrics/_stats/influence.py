@@ -28,6 +28,7 @@ class Influence(NamedTuple):
     scale: Any = 1.0  # or one for each group
     step: Any = None  # as in Spread
     value: float | None = None  # of the metric without groups, where it came for nothing
+    is_biased: Any = False  # as in Spread
 
 
 class Spread(NamedTuple):
@@ -38,6 +39,7 @@ class Spread(NamedTuple):
     # How far part of a row of the worst kind would move the metric, unless its limits tell that.
     step: Any = None
     evenness: Any = 1.0  # of the weights, as in `Worth`
+    is_biased: Any = False  # whether the value's bias matters beside its error, so needs resampling
 
     @property
     def freedom(self) -> Array:
@@ -69,6 +71,8 @@ def strictness(level: float) -> float:
 
 def is_large(value: float, spread: Spread, limits: tuple[float, float], level: float) -> bool:
     """Whether a metric is about normal, with room on both sides."""
+    if np.any(spread.is_biased):
+        return False
     size, variance = spread.size.item() / strictness(level), spread.variance.item()
     room = min(value - limits[0], limits[1] - value)
     if room < np.inf:  # as many independent mistakes would make that distance this precise
@@ -111,6 +115,10 @@ def influence_interval(
 
     if (span := most - least) < np.inf:
         step = 0.5 / size if spread.step is None else spread.step / span
+        # A sample without spread, as when nothing is flagged, may have missed a row of any kind.
+        scarcest = spread.sizes.min(axis=-1, where=spread.sizes > 0, initial=np.inf)
+        is_flat = (variance <= 1e-30) & (least < value) & (value < most)
+        variance = np.where(is_flat, (0.5 * span / scarcest) ** 2, variance)
         ends = _ends_of_share((value - least) / span, variance / span**2, step, t)
         low, high = (least + span * end for end in ends)
     else:

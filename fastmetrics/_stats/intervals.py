@@ -74,7 +74,9 @@ def as_floats(found: Interval) -> Interval:
 
 
 def join_methods(methods: Iterable[str]) -> str:
-    return " and ".join(sorted({name for method in methods for name in method.split(" and ")}))
+    return " and ".join(
+        sorted({name for method in methods for name in method.split(" and ") if name})
+    )
 
 
 class NoIntervalError(ValueError):

@@ -75,9 +75,9 @@ def normal_difference(
 ) -> Difference:
     """`units` is the number of independent rows that limits what the sample can show."""
     reach = critical_value(level, freedom)
-    if not error > 1e-15:
+    if not error > 1e-15 + 1e-12 * abs(value):
         # No spread was seen, so allow for the share of rows that a sample of this size can miss.
-        error = reach / (units + reach * reach)
+        error = max(1, abs(value)) * reach / (units + reach * reach)
     return t_difference(value, error, level, freedom)
 
 

@@ -205,11 +205,13 @@ def read_interval(
     shares = [(1 - level) / 2, (1 + level) / 2]
     lows, highs = np.quantile(draws[:2], shares, axis=1, method="weibull")
     ends = np.array([lows.min(), highs.max()]) - value
-    if statistic.noise:  # by the triangle inequality, the value is too high by at most the noise
+    is_flat = np.ptp(plain) < 1e-12
+    if statistic.noise and not is_flat:
+        # By the triangle inequality, the value is too high by at most the noise.
         ends[0] = -np.quantile(draws[2], level, method="weibull")
     factor = max(statistic.widening, small_sample_factor(clusters))
     ends *= factor * critical_value(level, clusters - 1) / critical_value(level)
-    if np.ptp(plain) < 1e-12:  # nothing shows how alike a cluster's rows are, so assume wholly
+    if is_flat:  # nothing shows how alike a cluster's rows are, so assume wholly
         ends *= cluster_rows
     # The value has the bias once and the resamples twice; it grows with the variance.
     bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0

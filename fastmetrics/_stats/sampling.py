@@ -181,7 +181,8 @@ class Sampling:
 
     def gaps(self, influences: Sequence[Influence]) -> Array:
         """The variance of each model on the diagonal, and below it those of their differences."""
-        terms, centres = [x.terms for x in influences], np.array([x.centre for x in influences])
+        terms = [influence.terms for influence in influences]
+        centres = np.array([influence.centre for influence in influences], np.float64)
         factors = self.variances if self.clusters is None else None
         sums: Array = dispatch.kernels.sum_squared_gaps(terms, centres, factors)
         sums *= influences[0].scale ** 2

@@ -12,9 +12,14 @@ def _untested(value: float) -> Difference:
     return Difference(value, *[math.nan] * 4)
 
 
+def mean_of(values: Array) -> float:
+    """Rounded, so that the error of a sum neither breaks a tie nor passes for a difference."""
+    return float(f"{math.fsum(values) / len(values):.14g}")
+
+
 def welch(a: Array, b: Array, level: float) -> Difference:
     """For independent runs, whose variances may differ."""
-    value = float(a.mean() - b.mean())
+    value = mean_of(a) - mean_of(b)
     if min(len(a), len(b)) < 2:
         return _untested(value)
     parts, freedoms = np.array([[x.var(ddof=1) / len(x), len(x) - 1] for x in (a, b)]).T
@@ -31,7 +36,7 @@ def error_over_folds(values: Array, test_over_train: float) -> float:
 
 def corrected_t(a: Array, b: Array, test_over_train: float, level: float) -> Difference:
     """For runs on the same splits of one data set."""
-    value = float((a - b).mean())
+    value = mean_of(a) - mean_of(b)
     if len(a) < 2:
         return _untested(value)
     return t_difference(value, error_over_folds(a - b, test_over_train), level, len(a) - 1)

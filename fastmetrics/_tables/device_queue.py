@@ -9,7 +9,7 @@ from fastmetrics._engine import device
 from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.columns import Array, read_numbers
 from fastmetrics._inputs.options import show_classes
-from fastmetrics._tables.device_rows import Waiting
+from fastmetrics._tables.device_rows import Carrier, Waiting
 
 if TYPE_CHECKING:
     from fastmetrics._tables.base import Table
@@ -24,7 +24,7 @@ class DeviceQueue:
     def __init__(self) -> None:
         self.batches: list[Waiting] = []
         self._offered = self._bytes = 0
-        self._faults: dict[int, ValueError] = {}
+        self._faults: dict[int, Exception] = {}
 
     def offer(self, given: Arguments, table: "Table") -> bool:
         """Take the arguments of an update, or return False to have them read on the host."""
@@ -66,18 +66,27 @@ class DeviceQueue:
 
     def _add_group(self, table: "Table", group: list[Waiting], columns: dict[str, Array]) -> None:
         carrier, is_counted, start = table._carrier(), "counts" in columns, 0
-        if not is_counted:
-            try:
-                return carrier.unpack(table, group[0].layout, columns)
-            except ValueError:
-                pass  # nothing was added, so find the bad batches one by one
+        if not is_counted and not _fault_of(carrier, table, group[0], columns):
+            return
+        # Nothing has been added, so find any bad batches one by one.
         for batch in group:
             stop = start + (1 if is_counted else batch.layout.rows)
             part, start = {name: column[start:stop] for name, column in columns.items()}, stop
-            try:
-                carrier.unpack(table, batch.layout, part)
-            except ValueError as error:
-                self._faults[batch.number] = error
+            if fault := _fault_of(carrier, table, batch, part):
+                self._faults[batch.number] = fault
+
+
+def _fault_of(
+    carrier: Carrier, table: "Table", batch: Waiting, columns: dict[str, Array]
+) -> Exception | None:
+    """Add rows that are laid out as the batch is, or return why they are refused."""
+    try:
+        carrier.unpack(table, batch.layout, columns)
+    except MemoryError:
+        raise  # the rows are not to blame, so they go on waiting
+    except Exception as error:  # a user's metric may raise anything
+        return error
+    return None
 
 
 def _to_array(name: str, column: Any) -> Array:

@@ -29,6 +29,7 @@ from fastmetrics._predictions.task import Form, ScoreType, Task, Threshold, Weig
 from fastmetrics._render import html
 from fastmetrics._render import report as layout
 from fastmetrics._render.text import MAX_CLASSES
+from fastmetrics._stats.bands import has_band
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.square import SquareCells
 from fastmetrics._tables import report_values as values
@@ -159,7 +160,8 @@ class Report(Table):
         {'accuracy': 0.5}
         """
         is_on_device = device.is_on_device(y_score if y_pred is None else y_pred)
-        is_step = y_pred is None and sample_weight is None and class_axis in (None, 1, -1)
+        has_usual_axis = class_axis is None or (type(class_axis) is int and abs(class_axis) == 1)
+        is_step = y_pred is None and sample_weight is None and has_usual_axis
         if is_step and self._steps and not (is_on_device or y_score is None or is_packed(y_score)):
             labels, output = read_labels(y_true, "y_true"), read_named(y_score, "y_score")
             with self._lock:
@@ -551,8 +553,8 @@ class Report(Table):
     def _band_level(self, kind: str, level: float | None) -> float | None:
         """A page has a band wherever one can be drawn."""
         is_binary = kind in CURVES and self._classes().averaging("auto").how == "binary"
-        has_band = is_binary and not self._state.has_cells
-        return level if has_band and min(self.curve()._scores().summary()[2:]) > 0 else None
+        is_wanted = level is not None and is_binary and not self._state.has_cells
+        return level if is_wanted and has_band(self.curve()._scores().bins) else None
 
     def plot(
         self, kind: Kind | None = None, *, level: float | None = None, ax: "Axes | None" = None

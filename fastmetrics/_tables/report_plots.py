@@ -17,6 +17,7 @@ from fastmetrics._metrics.of_counts import COUNTS
 from fastmetrics._metrics.of_curves import SCORES
 from fastmetrics._render import plots
 from fastmetrics._render.text import format_number
+from fastmetrics._stats.bands import has_band
 from fastmetrics._tables.report_contents import Contents
 
 if TYPE_CHECKING:
@@ -90,10 +91,10 @@ def _draw_class_curves(
     labels, names = classes.labels.tolist(), classes.names
     areas = np.array([table.summary()[0] for table in tables])
     for place in np.sort(areas.argsort(kind="stable")[:_MOST_CURVES]).tolist():
+        curve = report.curve(labels[place])
+        own_level = level if level is not None and has_band(curve._scores().bins) else None
         # Each class has its own prevalence, and ten such lines would hide the curves.
-        ax = report.curve(labels[place]).plot(
-            kind, label=names[place], level=level, ax=ax, chance=kind == "roc"
-        )
+        ax = curve.plot(kind, label=names[place], level=own_level, ax=ax, chance=kind == "roc")
     assert ax is not None
     if len(areas) > _MOST_CURVES:
         title = f"The {_MOST_CURVES} of {len(areas):,} classes with the lowest ROC AUC"

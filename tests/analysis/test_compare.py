@@ -332,3 +332,40 @@ BAD = np.where(np.arange(40) == 7, np.nan, 0.5)
 def test_refusals(predictions, name, options, message):
     with pytest.raises(ValueError, match=message):
         fm.compare(Y, predictions, name, **options)
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "brier_score", "ndcg", "mrr"])
+def test_the_influence_of_rows_that_have_several_cells(metric):
+    rng = np.random.default_rng(0)
+    y, models = rng.random((3000, 3)) < 0.4, {name: rng.random((3000, 3)) for name in "ab"}
+    fast, slow = (fm.compare(y, models, metric, method=how) for how in ("influence", "bootstrap"))
+    assert fast.difference("a", "b")[1:3] == pytest.approx(
+        slow.difference("a", "b")[1:3], abs=0.003
+    )
+
+
+def test_four_rows_without_spread_prove_little():
+    y, models = [0, 0, 1, 1], {"a": [0, 0, 1, 1.0], "b": [1, 1, 0, 0.0]}
+    assert fm.compare(y, models, "log_loss").difference("a", "b").p_value > 0.01
+    assert fm.compare(y, models, "calibration_error").estimates["b"].low < 0.9
+
+
+def test_whole_scores_are_not_taken_for_labels():
+    y, percent = np.arange(100) % 2, np.arange(100)
+    with pytest.raises(ValueError, match=r"predictions\['a'\] has 98 whole numbers"):
+        fm.compare(y, {"a": percent}, "accuracy")
+    found = fm.compare(y, {"a": percent}, "accuracy", score_type="raw", threshold=50)
+    assert found.estimates["a"].value == 0.5
+
+
+def test_a_value_outside_its_limits_has_no_interval():
+    five = fm.Metric.from_rows("five", lambda y_true, y_score: y_score + 5, limits=(0, 1))
+    with pytest.raises(ValueError, match="outside its limits"):
+        fm.compare([0, 1] * 100, {"a": [0.2, 0.7] * 100}, five)
+
+
+def test_a_remark_goes_with_the_table_and_curves_come_from_any_metric():
+    y, models = [0, 1] * 50, {"a": [0.2, 0.7] * 50}
+    assert "mean over 10 groups" in fm.compare(y, models, groups=np.arange(100) // 10).to_markdown()
+    ax = fm.compare(y, models, ["f1", "roc_auc"]).plot(kind="roc", ax=Figure().add_subplot())
+    assert ax.get_ylabel().startswith("True positive rate")

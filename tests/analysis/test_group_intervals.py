@@ -120,3 +120,63 @@ def test_views(count, name_of, labels):
     ax.figure.draw_without_rendering()
     assert sorted(ax.lines[0].get_data()[0 if labels else 1]) == sorted(found.value)
     assert sum(label.get_text() in groups.ids.tolist() for label in ax.get_yticklabels()) == labels
+
+
+def test_a_group_in_which_nothing_is_flagged_counts_in_the_gap():
+    y, place = np.arange(400) % 2, np.arange(400)
+    score = np.where(place < 200, 0.2, 0.2 + 0.6 * y)
+    metric = "balanced_accuracy"
+    gap = fm.by_group(y, y_score=score, groups=place // 100, metrics=metric, level=0.95).gap(metric)
+    assert gap.value == 0.5
+    assert gap.low > 0.1
+    assert gap.left_out == 0
+
+
+def test_a_gap_stays_possible_and_says_what_it_leaves_out():
+    groups = fm.by_group([1] * 4, [1, 0, 1, 0], groups=range(4), metrics="accuracy", level=0.95)
+    assert groups.gap("accuracy").high == 1
+    y, score, keys = rows()
+    keys[0] = 9
+    gap = fm.by_group(y, y_score=score, groups=keys, metrics="log_loss", level=0.95).gap("log_loss")
+    assert "leaving out 1 without" in repr(gap)
+
+
+def test_a_mean_over_many_small_classes_has_its_bias_removed():
+    rng, keys = np.random.default_rng(1), np.arange(6000) // 2000
+    y = rng.integers(300, size=6000)
+    predicted = np.where(rng.random(6000) < 0.75, y, rng.integers(300, size=6000))
+    found = fm.by_group(y, predicted, groups=keys, metrics="f1", level=0.95).interval("f1")
+    alone = fm.compare(y[:2000], {"a": predicted[:2000]}, "f1").estimates["a"]
+    assert found.method == "bootstrap"
+    assert (found.low[0], found.high[0]) == pytest.approx(alone[1:3], abs=0.005)
+    assert (found.low < 0.751).all()
+    assert (found.high > 0.751).all()
+
+
+def test_a_metric_per_image_takes_the_images_as_its_rows():
+    dice, rng = fm.metric("dice", per_image=True), np.random.default_rng(2)
+    y = rng.random((2000, 6, 6)) < 0.5
+    predicted = y & (rng.random(2000) > 0.1)[:, None, None]  # a tenth of the images are missed
+    options = {"metrics": dice, "level": 0.95, "multilabel": False}
+    found = fm.by_group(y, predicted, groups=np.arange(2000) // 10, **options).interval(dice)
+    assert np.mean((found.low <= 0.9) & (found.high >= 0.9)) > 0.9
+    perfect = fm.compare(y[:200], {"a": y[:200]}, dice, multilabel=False).estimates["a"]
+    assert 0.98 < perfect.low < 0.995
+    halves = np.broadcast_to(np.arange(6) // 3, y.shape)
+    with pytest.raises(ValueError, match="groups differs within an image"):
+        fm.by_group(y, predicted, groups=halves, **options)
+    with pytest.raises(ValueError, match="clusters differs within an image"):
+        fm.compare(
+            y,
+            {"a": y},
+            dice,
+            clusters=halves + np.arange(y.size).reshape(y.shape) // 36,
+            multilabel=False,
+        )
+
+
+def test_a_group_of_one_image_has_no_interval():
+    y = np.random.default_rng(3).random((3, 8, 8)) < 0.5
+    options = {"metrics": "dice", "level": 0.95, "multilabel": False}
+    found = fm.by_group(y, y | np.eye(8, dtype=bool), groups=[0, 1, 1], **options).interval("dice")
+    assert np.isnan(found.low).tolist() == [True, False]

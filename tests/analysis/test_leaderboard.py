@@ -119,3 +119,23 @@ def test_views_keep_names_as_text():
 def test_refusals(runs, options, message):
     with pytest.raises(ValueError, match=message):
         fm.leaderboard(runs, **options)
+
+
+@pytest.mark.parametrize("values", [[0.91] * 13, [0.8, 0.9, 0.85] + [0.85] * 10])
+def test_equal_means_tie_whatever_their_rounding(values):
+    runs = {"model": ["a"] * 3 + ["b"] * 10, "seed": [*range(3), *range(10)], "accuracy": values}
+    board = fm.leaderboard(runs)
+    assert board.mean_rank == {"a": 1.5, "b": 1.5}
+    assert board.difference("a", "b").p_value == 1
+
+
+def test_an_index_that_repeats_a_column_and_our_own_names():
+    runs = pd.DataFrame(
+        {"model": ["a", "b"], "dice_per_image": [0.1, 0.2], "f1_macro_of_1_2": [0, 1]}
+    )
+    board = fm.leaderboard(runs.set_index("model", drop=False))
+    assert (board.ranking, len(board.metrics)) == (["b", "a"], 2)
+    with pytest.raises(ValueError, match="no column of values"):
+        fm.leaderboard(runs[["model"]])
+    with pytest.raises(TypeError, match="higher_is_better"):
+        fm.leaderboard(runs, higher_is_better=True)

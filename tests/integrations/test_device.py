@@ -426,3 +426,18 @@ def test_graph_capture_is_refused():
     batch = good_batch("cuda")
     with torch.cuda.graph(torch.cuda.CUDAGraph()), pytest.raises(RuntimeError, match="replay"):
         fm.ConfusionMatrix(**batch)
+
+
+def test_a_users_metric_that_raises_costs_only_its_own_batch(device):
+    def picky(y_true, y_score):
+        assert y_score.max() < 0.9
+        return y_score
+
+    report = fm.Report(metrics=[fm.Metric.from_rows("picky", picky)])
+    for score in (0.25, 0.95, 0.75):
+        report.update(
+            torch.tensor([1], device=device), y_score=torch.tensor([score], device=device)
+        )
+    with pytest.raises(ValueError, match="Batch 1 "):
+        report.scalars()
+    assert report.scalars() == {"picky": 0.5}

@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from matplotlib import font_manager
 from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
 from scipy.ndimage import binary_dilation
 from scipy.stats import norm
 
+import fastmetrics as fm
 from fastmetrics._render.html import html_figure, html_matrix, html_note, html_page, html_table
 from fastmetrics._render.plots import draw_curve, draw_intervals, draw_matrix
 from fastmetrics._render.plots.thinning import thin
@@ -343,3 +345,9 @@ def test_names_of_any_length_leave_room_for_the_plot(name):
         ax.figure.canvas.draw()
         assert ax.get_position().width > 0.3
         assert ax.get_yticklabels()[0].get_window_extent().x0 >= 0
+
+
+def test_a_class_too_small_for_a_band_is_drawn_without_one():
+    assert "ROC curve" in fm.Report([0, 1, 0, 0], y_score=[0.1, 0.2, 0.3, 0.4]).to_html(level=0.95)
+    report = fm.Report([0, 1] * 10 + [2], y_score=np.random.default_rng(0).dirichlet([1] * 3, 21))
+    assert len(report.plot("roc", level=0.95, ax=Figure().add_subplot()).collections) == 2

@@ -30,7 +30,9 @@ cdef inline double exp_of(double value) noexcept nogil:
     cdef double bounded = max(value, -708.0), shifted = bounded * M_LOG2E + 6755399441055744.0
     cdef double doublings = shifted - 6755399441055744.0
     # log(2) in two parts, of which the first has so few bits that its product is exact.
-    cdef double r = bounded - doublings * 0.693147180369123816490 - doublings * 1.908214929270588e-10
+    cdef double r = (
+        bounded - doublings * 0.693147180369123816490 - doublings * 1.908214929270588e-10
+    )
     cdef double s = r * r, even = 1.0 / 479001600, odd = 1.0 / 39916800
     even, odd = even * s + 1.0 / 3628800, odd * s + 1.0 / 362880
     even, odd = even * s + 1.0 / 40320, odd * s + 1.0 / 5040

@@ -92,7 +92,8 @@ cdef inline double greatest_of(const double* values, Py_ssize_t size) noexcept n
 
 
 cdef inline bint scan_along(
-    const ScanJob* job, const char* data, Py_ssize_t row, Block* block, Py_ssize_t at, double* scores
+    const ScanJob* job, const char* data, Py_ssize_t row, Block* block, Py_ssize_t at,
+    double* scores,
 ) noexcept nogil:
     """Scan one row into place `at` of the block. `scores` has room for two rows."""
     cdef Column column = job.scores
