@@ -186,6 +186,8 @@ class CurveSample(Sample):
             remove_bias=not self.metric.counts_pairs,
             # Only the rows near a cut say where it lies.
             widening=small_sample_factor(1.5 * max(size, 2) ** 0.5) if self.metric.cut else 1,
+            # Where the negatives weigh much more, precision rests on the few of them near the top.
+            is_discrete=self.metric.cut is None and bool(self.sizes.min() < size / 8),
             jumps=self.metric.cut is not None,
         )
 
