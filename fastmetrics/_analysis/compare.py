@@ -288,9 +288,9 @@ def _holds_labels(task: Task, y_true: Data, output: Data, name: str) -> bool:
     shape = shape_of(y_true, "y_true")
     if classes is not None:
         return True
-    if has_fractions(values[values == values]) or (
-        values.ndim > len(shape) and values.size > math.prod(shape)
-    ):
+    if values.ndim > len(shape) and values.size > math.prod(shape):
+        return False
+    if any(has_fractions(part[part == part]) for part in (values.flat[:64], values)):
         return False
     if task.score_type == "probability":
         return True

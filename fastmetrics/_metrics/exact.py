@@ -40,16 +40,27 @@ class Exact:
         raise NotImplementedError  # only one that has `tests` is asked
 
 
+def _count_kinds(masks: tuple[Array, ...]) -> Array:
+    """As bits, since many models have very many pairs."""
+    rows, padding = len(masks[0]), -len(masks[0]) % 64
+    kinds = [np.full((rows + padding) // 64, 2**64 - 1, np.uint64)]
+    for mask in masks:
+        bits = np.append(np.packbits(mask), np.zeros(padding // 8, np.uint8)).view(np.uint64)
+        kinds = [kind & side for kind in kinds for side in (~bits, bits)]
+    counts = np.bitwise_count(kinds).sum(axis=1, dtype=np.int64)
+    counts[0] -= padding
+    return np.asarray(counts, np.float64)
+
+
 def _weigh(sample: Sample, *masks: Array) -> tuple[Array, Array]:
     """The weights and their variances, by the masks as the digits of a binary number."""
+    shape, sampling = (1, 2 ** len(masks)), sample.sampling
+    if sampling.weights is None:
+        return (_count_kinds(masks),) * 2
     kinds = masks[0].astype(np.uint8)
     for mask in masks[1:]:
         kinds = kinds + kinds + mask
-    shape, sampling = (1, 2 ** len(masks)), sample.sampling
-    if sampling.weights is None:
-        weights = np.array([np.count_nonzero(kinds == kind) for kind in range(shape[1])], float)
-    else:
-        weights = add_by_place(shape, None, kinds, sampling.weights)[0]
+    weights = add_by_place(shape, None, kinds, sampling.weights)[0]
     if sampling.squares is None:
         return weights, weights
     return weights, add_by_place(shape, None, kinds, sampling.squares)[0]

@@ -1,20 +1,23 @@
 """The error bars of count metrics."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from fastmetrics._engine.places import add_by_place
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.decisions import Decisions
 from fastmetrics._metrics.sample import Sample, harmonic_mean
-from fastmetrics._stats.influence import Influence, gradient
+from fastmetrics._stats.grouping import Grouping
+from fastmetrics._stats.influence import Influence, Spread, gradient
 from fastmetrics._stats.links import Links
 from fastmetrics._stats.resampling import Statistic, Units, small_sample_factor
-from fastmetrics._stats.sampling import Worth
+from fastmetrics._stats.sampling import Sampling, Worth
 
 
 @dataclass
@@ -60,6 +63,27 @@ class CountSample(Sample):
 
     def class_size(self) -> Array | None:
         return None if self._class_sizes is None else harmonic_mean(self._class_sizes)
+
+    def spread(self, least: float = 0) -> Spread | None:
+        """Where the groups have few kinds of rows, one row stands for all of its kind."""
+        (truth, predicted, classes, counted), sampling = self.found, self.sampling
+        is_plain = sampling.weights is sampling.clusters is counted is None and truth.ndim == 1
+        classes = max(classes, 2)
+        shape = sampling.n_groups, classes * classes
+        if not (is_plain and sampling.grouping and 4 * math.prod(shape) < sampling.rows):
+            return super().spread(least)
+        kinds = np.multiply(truth, classes, dtype=np.min_scalar_type(-shape[1]), casting="unsafe")
+        np.add(kinds, predicted, out=kinds, casting="unsafe")
+        counts = add_by_place(shape, sampling.groups, kinds)
+        groups, kinds = counts.nonzero()
+        few = Sampling(
+            len(kinds), counts[groups, kinds], grouping=Grouping((groups, None), "groups")
+        )
+        own_truth, own_predicted = np.divmod(kinds, classes)
+        found = self.found._replace(
+            truth=own_truth.astype(truth.dtype), predicted=own_predicted.astype(predicted.dtype)
+        )
+        return replace(self, sampling=few, found=found).spread(least)
 
     def influence(self) -> Influence:
         is_mean = self.over.how == "macro" and self.metric.per_class and self.found.classes > 2
