@@ -29,6 +29,9 @@ def ranking(name, scores=lambda d: d.score, prevalence=0.1, weighted=False):
         d = Binary(rows, prevalence)
         score, weights = scores(d), d.weights if weighted else None
         contenders = drop_in(name, d.y, score, sample_weight=weights)
+        if getattr(score, "dtype", None) == np.float16:  # for which scikit-learn 1.10 can give NaN
+            wide = drop_in(name, d.y, score.astype(np.float32), sample_weight=weights)
+            contenders[SKLEARN] = wide[SKLEARN]
         return contenders | peers.for_ranking(name, d.y, score, weights)
 
     return build
