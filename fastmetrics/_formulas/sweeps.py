@@ -39,11 +39,6 @@ def _reach(x: Array, y: Array, at: Array | float) -> Found:
     return Found(_at(y, after) - part * (_at(y, after) - _at(y, before)), after)
 
 
-def interpolate(x: Array, y: Array, at: Array | float) -> Array:
-    """y where the rising x first reaches a value, or the last y if it never does."""
-    return _reach(x, y, at).value
-
-
 def _greatest(values: Array) -> Found:
     point = values.argmax(axis=-1)
     return Found(_at(values, point), point)
