@@ -215,7 +215,7 @@ def _over_rows(
     found._label = metric._label(overs[0])
     curves = [sample for sample in samples if isinstance(sample, CurveSample)]
     if curves and overs[0].how == "binary":
-        found._curves = {name: x.first.weights for name, x in zip(named, curves, strict=True)}
+        found._curves = {name: x.weights for name, x in zip(named, curves, strict=True)}
     return found
 
 
@@ -290,7 +290,9 @@ def _holds_labels(task: Task, y_true: Data, output: Data, name: str) -> bool:
         return True
     if values.ndim > len(shape) and values.size > math.prod(shape):
         return False
-    if any(has_fractions(part[part == part]) for part in (values.flat[:64], values)):
+    if values.dtype.kind == "f" and any(
+        has_fractions(x[x == x]) for x in (values.flat[:64], values)
+    ):
         return False
     if task.score_type == "probability":
         return True
@@ -301,4 +303,5 @@ def _holds_labels(task: Task, y_true: Data, output: Data, name: str) -> bool:
 
 def _classes_of(truth: tuple[Array, Array | None]) -> list[Any]:
     values = truth[0].reshape(-1)
-    return list(find_classes((values[values == values], truth[1])).tolist())
+    values = values[values == values] if values.dtype.kind == "f" else values
+    return list(find_classes((values, truth[1])).tolist())

@@ -16,6 +16,9 @@ from fastmetrics._inputs.rows import FINITE, MASKED, check_range, refusal
 Summary: TypeAlias = tuple[float, float, float, float]
 
 
+_COPIED_VALUES = 1 << 17
+
+
 class Keep(IntEnum):
     """Which points of a curve to keep."""
 
@@ -197,17 +200,28 @@ def tabulate_with_order(
     return table, order
 
 
-def place_in_runs(is_positive: Array, scores: Array, name: str = "y_score") -> tuple[Array, Array]:
-    """Return the counts as ([positive, negative], runs), highest score first, and each row's run.
-
-    A run is one score that has a positive row, or negative rows that no such score lies among. It
-    may be empty. -inf is the lowest score, and the rows' runs are int64.
-    """
+def _tabulate_runs(
+    is_positive: Array, scores: Array, result: int, name: str
+) -> tuple[Array, Array | None]:
     keys = to_ranks(scores, name, True)[1] if scores.itemsize > 8 else scores
-    found = dispatch.kernels.tabulate_runs(is_positive, keys, True, True)
+    found = dispatch.kernels.tabulate_runs(is_positive, keys, result, True)
     if found is None:
         raise refusal(scores, name, None, MASKED)
-    counts, runs = found
+    return found
+
+
+def count_runs(is_positive: Array, scores: Array, name: str = "y_score") -> Array:
+    """Return the rows as ([positive, negative], runs), from the highest score down to -inf.
+
+    A run is one score that has a positive row, or negative rows that no such score lies among. It
+    may be empty.
+    """
+    return _tabulate_runs(is_positive, scores, constants.RUNS, name)[0]
+
+
+def place_in_runs(is_positive: Array, scores: Array, name: str = "y_score") -> tuple[Array, Array]:
+    """Return what `count_runs` does, and each row's run as int64."""
+    counts, runs = _tabulate_runs(is_positive, scores, constants.PLACED_RUNS, name)
     assert runs is not None
     return counts, runs
 
@@ -219,24 +233,30 @@ def tabulate_at_positives(is_positive: Array, scores: Array, name: str) -> Thres
     """
     if scores.itemsize > 8:
         return tabulate(is_positive, scores, None, name, True)
-    found = dispatch.kernels.tabulate_runs(is_positive, scores, False, True)
-    if found is None:
-        raise refusal(scores, name, None, MASKED)
-    positive, negative, thresholds = found[0]
-    return ThresholdTable(_restore(thresholds, scores), positive, negative)
+    columns, _ = _tabulate_runs(is_positive, scores, constants.POSITIVE_SCORES, name)
+    return ThresholdTable(_restore(columns[2], scores), columns[0], columns[1])
+
+
+def copy_in_threads(out: Array, values: Array) -> Array:
+    """In blocks of rows that fit in L2, which also makes a transposition quick."""
+    if out.size <= 2 * _COPIED_VALUES:
+        out[...] = values
+        return out
+    step = max(1, _COPIED_VALUES * len(out) // out.size)
+    blocks = [slice(start, start + step) for start in range(0, len(out), step)]
+    map_in_threads(lambda block: np.copyto(out[block], values[block]), blocks)
+    return out
 
 
 def columns_of(matrix: Array) -> Iterator[Array]:
     """Yield contiguous columns, transposing a few at a time to bound the copy."""
-    rows, columns = matrix.shape
     if matrix.strides[0] == matrix.itemsize:
         yield from matrix.T
         return
-    for first in range(0, columns, 16):
+    for first in range(0, matrix.shape[1], 16):
         part = matrix[:, first : first + 16]
         out = np.empty(part.shape[::-1], part.dtype)
-        blocks = [slice(start, start + 8192) for start in range(0, rows, 8192)]  # fit in L2
-        map_in_threads(lambda block: np.copyto(out[:, block], part[block].T), blocks)  # noqa: B023
+        copy_in_threads(out.T, part)
         yield from out
 
 

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from fastmetrics._engine.places import add_by_place, look_up
 from fastmetrics._formulas.counts import ratio
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._predictions.averaging import Averaging
 from fastmetrics._stats.influence import Influence, Spread
@@ -47,12 +47,12 @@ class Sample(ABC):
     def needs_both_classes(self) -> bool:
         return False
 
-    @cached_property
+    @cached
     def worth(self) -> Worth:
         """Of the negative and the positive rows, where the rarer limits the precision."""
         return self.sampling.worth()
 
-    @cached_property
+    @cached
     def sizes(self) -> Array:
         """For each group, how many independent rows it has of each kind that may be scarce."""
         return self.worth.sizes

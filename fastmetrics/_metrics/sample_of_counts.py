@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastmetrics._engine.places import add_by_place
 from fastmetrics._formulas.counts import Counts, ratio
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.decisions import Decisions
 from fastmetrics._metrics.sample import Sample, harmonic_mean
@@ -35,11 +36,11 @@ class CountSample(Sample):
     def _is_binary(self) -> bool:
         return not self.is_pooled and self.found.truth.ndim == 1 and self.found.classes <= 2
 
-    @cached_property
+    @cached
     def worth(self) -> Worth:
         return self.sampling.worth(self.found.truth if self._is_binary else None)
 
-    @cached_property
+    @cached
     def sizes(self) -> Array:
         if not self._is_binary:
             return self.worth.sizes
@@ -47,7 +48,7 @@ class CountSample(Sample):
         across = self.sampling.worth(self.found.truth, of_rows=True).sizes_across
         return np.hstack([self.worth.sizes, flagged, across])
 
-    @cached_property
+    @cached
     def _class_sizes(self) -> Array | None:
         """(groups, classes), where the metric is a mean over more than two."""
         truth, _, classes, _ = self.found

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._engine.places import look_up
 from fastmetrics._formulas.counts import ratio
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.curve_slopes import Sloped, find_slopes, join_runs
 from fastmetrics._metrics.runs import Runs
@@ -53,13 +52,14 @@ class CurveSample(Sample):
     def needs_both_classes(self) -> bool:
         return self.over.how == "binary"
 
-    def _tabulate(self, side: Side) -> _Curve:
-        sampling, (is_positive, scores, counted) = self.sampling, side.flat()
+    def _tabulate(self, side: Side, places_rows: bool = True) -> _Curve:
+        sampling, flat = self.sampling, side.flat()
+        counted = flat.weights
         groups = sizes = None
         if sampling.grouping is not None and sampling.groups is not None:
             groups = _per_cell(sampling.groups, side)
             sizes = sampling.grouping.sizes * side.scores[0].size
-        runs = Runs.of(is_positive, scores, self.name, groups, sizes)
+        runs = Runs.of(flat, self.name, groups, sizes, places_rows)
 
         def add_up(values: Array | None) -> Array:
             if values is None:
@@ -71,9 +71,14 @@ class CurveSample(Sample):
         squares = weights if sampling.squares is None else add_up(sampling.squares)
         return _Curve(side, runs, weights, squares)
 
-    @cached_property
+    @cached
     def first(self) -> _Curve:
         return self._tabulate(self.sides[0])
+
+    @cached
+    def weights(self) -> Array:
+        """Those of the first curve's runs."""
+        return self.first.weights
 
     def _curves(self) -> Iterator[_Curve]:
         """One at a time, as each has a number for every row."""
@@ -89,11 +94,11 @@ class CurveSample(Sample):
         found = self.sampling.worth(np.where(counted, is_positive, np.int8(2)), 3, of_rows)
         return Worth(*(sums[:, :2] for sums in found))
 
-    @cached_property
+    @cached
     def worth(self) -> Worth:
         return self._find_worth(of_rows=False)
 
-    @cached_property
+    @cached
     def sizes(self) -> Array:
         if self.over.how != "binary" or self.metric.counts_pairs:
             return self.worth.sizes
@@ -117,8 +122,7 @@ class CurveSample(Sample):
         if not self._is_smooth:
             return None
         if len(self.sides) == 1:
-            found = self._slopes(self.first)
-            return found and Influence(_look_up(self.first, found.slopes), value=self._value(found))
+            return self._influence_on_one()
         mean = _MeanOfCurves(self)
         for curve in self._curves():
             if (found := self._slopes(curve)) is None:
@@ -126,27 +130,33 @@ class CurveSample(Sample):
             mean.add(curve, found.values, found.slopes)
         return Influence(mean.terms())
 
-    def _value(self, found: Sloped) -> float | None:
-        if self.sampling.grouping is not None:
+    def _influence_on_one(self) -> Influence | None:
+        if (found := self._slopes(self.first)) is None:
             return None
-        if self.metric.slopes is None:
-            return float(found.values[0])
-        return float(self.metric.formula(DrawnCurves(self.first.weights[None]))[0])
+        terms, tables = _look_up(self.first, found.slopes), DrawnCurves(self.weights[None])
+        del self.first  # so that the next model's runs can take the memory of these
+        if self.sampling.grouping is not None:
+            return Influence(terms)
+        values = found.values if self.metric.slopes is None else self.metric.formula(tables)
+        return Influence(terms, value=float(values[0]))
 
     def spread(self, least: float = 0) -> Spread | None:
         if self.over.how != "binary" or self.sampling.clusters is not None:
             return super().spread(least)
         # Where each row is one unit of one curve, the runs tell as much as the rows.
-        found = self._slopes(self.first) if self._is_smooth and self.sizes.min() >= least else None
+        if not (self._is_smooth and self.sizes.min() >= least):
+            return None
+        is_plain = self.sampling.weights is None and self.sides[0].weights is None
+        found = self._slopes(self._tabulate(self.sides[0], False) if is_plain else self.first)
         return found and Spread(found.variances, self.sizes, None, self.worth.evenness)
 
-    @cached_property
+    @cached
     def _numbered(self) -> list[Side]:
         """An average leaves out the classes without rows."""
         curves = (c for c in self._curves() if len(self.sides) == 1 or c.weights[0].any())
         return [
             side._replace(
-                scores=join_runs(self.metric, weights).take(runs.of_rows).reshape(side.scores.shape)
+                scores=runs.look_up(join_runs(self.metric, weights)).reshape(side.scores.shape)
             )
             for side, runs, weights, _ in curves
         ]
@@ -193,7 +203,7 @@ class CurveSample(Sample):
 
 
 def _look_up(curve: _Curve, slopes: Array) -> Array:
-    terms = look_up(slopes, curve.runs.is_negative, curve.runs.of_rows)
+    terms = curve.runs.look_up(slopes)
     if curve.side.weights is not None:
         terms *= curve.side.weights.reshape(-1)
     return terms if curve.side.scores.ndim == 1 else terms.reshape(len(curve.side[0]), -1).sum(1)
@@ -235,26 +245,26 @@ class TableSample(Sample):
     def needs_both_classes(self) -> bool:
         return True
 
-    @cached_property
+    @cached
     def as_rows(self) -> CurveSample:
-        numbers = join_runs(self.metric, self.table.runs()[0])
+        numbers = join_runs(self.metric, self.table.runs[0])
         starts = np.flatnonzero(np.diff(numbers, prepend=0))
-        weights, squares = (np.add.reduceat(x, starts, axis=1) for x in self.table.runs())
+        weights, squares = (np.add.reduceat(x, starts, axis=1) for x in self.table.runs)
         side, run = weights.nonzero()
-        own = squares[side, run] if self.table.bins.squares else None
+        own = squares[side, run] if self.table.squares else None
         sampling = Sampling(len(run), weights[side, run], own)
         return CurveSample(self.metric, self.over, sampling, [Side(side == 0, -run, None)])
 
-    @cached_property
+    @cached
     def worth(self) -> Worth:
-        weights, bins = np.array([self.table.summary()[:1:-1]]), self.table.bins
-        if bins.squares is None:
+        weights, squares = np.array([self.table.totals()[::-1]]), self.table.squares
+        if squares is None:
             return Worth(weights, weights, weights)
-        unit, each = weights.max(), zip(bins.table[1:], bins.squares, strict=True)
+        unit, each = weights.max(), zip(self.table.table[1:], squares, strict=True)
         sums = np.array([(own.sum(), fourth_powers(x, own, unit).sum()) for x, own in each])[::-1]
         return Worth(weights / unit, sums[None, :, 0] / unit / unit, sums[None, :, 1])
 
-    @cached_property
+    @cached
     def sizes(self) -> Array:
         sizes = self.worth.sizes
         return sizes if self.metric.counts_pairs else _sizes_for_precision(self, self.worth)
@@ -262,7 +272,7 @@ class TableSample(Sample):
     def spread(self, least: float = 0) -> Spread | None:
         if self.sizes.min() < least:
             return None
-        weights, squares = self.table.runs()
+        weights, squares = self.table.runs
         found = find_slopes(self.metric, weights, squares, np.array([0, weights.shape[1]]))
         return found and Spread(found.variances, self.sizes, None, self.worth.evenness)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from fastmetrics._engine.places import add_by_place, look_up
 from fastmetrics._formulas.calibration import BinSums
 from fastmetrics._formulas.counts import ratio
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.entries import Entries
 from fastmetrics._metrics.sample import Sample
@@ -56,7 +57,7 @@ class MeanSample(Sample):
         low = low if low > -np.inf else np.fmin.reduce(seen)
         return low, np.where(high < np.inf, high, np.fmax.reduce(seen))
 
-    @cached_property
+    @cached
     def sizes(self) -> Array:
         if self.cells is None:
             return self.worth.sizes
@@ -103,7 +104,7 @@ class _EntrySample(Sample):
     def _measure(self, tables: Array) -> Array:
         return self.evaluate(self.entries.read(tables))
 
-    @cached_property
+    @cached
     def worth(self) -> Worth:
         return self.sampling.worth(self.is_positive)
 

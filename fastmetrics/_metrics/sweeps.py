@@ -99,9 +99,9 @@ class GroupCurves:
     def _tabulate(self) -> tuple[Array, Array]:
         """Every group's table end to end and then a row of zeros, and their lengths."""
         check_scores(self._given, self._name, masks=True)  # by the row that the user knows
-        is_positive, scores, weights = self._side
-        sizes = np.diff(self._starts)
-        runs = Runs.of(is_positive, scores, self._name, np.arange(len(sizes)).repeat(sizes), sizes)
+        weights, sizes = self._side.weights, np.diff(self._starts)
+        groups = np.arange(len(sizes)).repeat(sizes)
+        runs = Runs.of(self._side, self._name, groups, sizes, places_rows=weights is not None)
         return np.column_stack([runs.add_up(weights), np.zeros(2)]), np.diff(runs.starts)
 
     def sweep(self, formula: Callable[[Counts], Array]) -> Array:

@@ -2,8 +2,7 @@
 
 import math
 from copy import copy
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from fastmetrics._engine.scanning import Reads, Scan, class_log_odds, refuse_bes
 from fastmetrics._engine.sorting import columns_of
 from fastmetrics._engine.truth import encode, find_classes, split_sides
 from fastmetrics._formulas.logits import in_blocks, sigmoid, softplus
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import (
     Array,
     kind_of,
@@ -31,18 +31,8 @@ from fastmetrics._inputs.rows import (
 )
 from fastmetrics._predictions.averaging import Classes
 from fastmetrics._predictions.reading import Rows
-from fastmetrics._predictions.sides import IGNORED, ScoredRows
+from fastmetrics._predictions.sides import IGNORED, ScoredRows, flag
 from fastmetrics._predictions.task import Form
-
-if TYPE_CHECKING:
-    view = cached_property
-else:
-
-    class view(cached_property):
-        """Without the lock by which Python 3.11 makes all instances wait for each other."""
-
-        def __get__(self, instance, owner=None):
-            return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
 class Predictions(Rows):
@@ -76,7 +66,7 @@ class Predictions(Rows):
 
     # The classes.
 
-    @view
+    @cached
     def fixed_labels(self) -> Array | None:
         """The classes, where the options or the columns settle them."""
         if self.form.multilabel:
@@ -94,7 +84,7 @@ class Predictions(Rows):
             return any(x in range(len(self.fixed_labels)) for x in self.task.ignored)
         return not set(self.task.ignored).isdisjoint(self.fixed_labels.tolist())
 
-    @view
+    @cached
     def _sides(self) -> tuple[Array, Array | None, list[Any]]:
         """With one score per row: which rows are positive, which y_pred flags, and the classes."""
         is_positive, seen = split_sides(self.truth, self.task.pos_label)
@@ -117,13 +107,13 @@ class Predictions(Rows):
         """The classes behind one score per row; none for any other form."""
         return self._sides[2] if self.form.has_one_score else []
 
-    @view
+    @cached
     def classes(self) -> Classes:
         if self.form.has_one_score:
             return Classes.of_one_score(self.seen, self.task)
         return Classes.of(self.labels, self.task, self.form.multilabel, self.fixed_labels)
 
-    @view
+    @cached
     def labels(self) -> Array:
         """The class axis of the sums. An ignored label is on it if it is predicted: a miss."""
         if self.form.has_one_score:
@@ -134,7 +124,7 @@ class Predictions(Rows):
         found = find_classes(self.truth), find_classes(self.predicted, self.pred_name)
         return union_classes(*found, ("y_true", self.pred_name))[0]
 
-    @view
+    @cached
     def _predicted_ignored(self) -> Array | None:
         if self.task.ignore_label is None or self.form.multilabel or not self.predicted:
             return None
@@ -148,7 +138,7 @@ class Predictions(Rows):
 
     # What is true and what is predicted, as places in `labels` or as multilabel masks.
 
-    @view
+    @cached
     def codes(self) -> Array:
         if self.form.multilabel:
             return cast(Array, mask_indicators(self.truth[0], self.ignored_cells, "y_true"))
@@ -164,7 +154,7 @@ class Predictions(Rows):
         """The grades if they were read, else the codes."""
         return self.codes if self._grades is None else self._grades
 
-    @view
+    @cached
     def decided(self) -> Array:
         if self.form.is_cut:
             flagged = self._flag()
@@ -183,13 +173,11 @@ class Predictions(Rows):
     def _flag(self) -> Array:
         scores, cut = self.scores, self.cut
         cuts = [read_threshold(x, scores.dtype) for x in (cut if isinstance(cut, tuple) else [cut])]
-        if scores.dtype.kind in "iu":  # beside a float, NumPy would round large integers
-            cuts = [math.ceil(x) if math.isfinite(x) else x for x in cuts]
         if len(cuts) == 1:
-            return np.asarray(scores >= cuts[0])
-        return np.array([column >= x for column, x in zip(columns_of(scores), cuts, strict=True)]).T
+            return flag(scores, cuts[0])
+        return np.array([flag(*own) for own in zip(columns_of(scores), cuts, strict=True)]).T
 
-    @view
+    @cached
     def cut(self) -> Any:
         """The threshold, once the scores are known to suit it."""
         if self.task.threshold is None and self.task.score_type == "probability":
@@ -228,7 +216,7 @@ class Predictions(Rows):
 
     # The scores.
 
-    @view
+    @cached
     def scores(self) -> Array:
         """(rows,) or (rows, columns), as they were given."""
         scores = self._given_scores
@@ -245,7 +233,7 @@ class Predictions(Rows):
         """Whether a row's scores share out one probability, unlike those of a binary task."""
         return self.form.columns > 1 and not self.form.multilabel
 
-    @view
+    @cached
     def _log_odds(self) -> Array:
         """From logits, each class against the rest. Unlike probabilities, they never saturate."""
         if self._classes_compete:
@@ -254,7 +242,7 @@ class Predictions(Rows):
         check_scores(self.scores, self.score_name, masks=True)
         return self.scores
 
-    @view
+    @cached
     def probabilities(self) -> Array:
         scores = self.scores
         if self.task.score_type == "logit":

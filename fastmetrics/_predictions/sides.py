@@ -1,7 +1,8 @@
 """Scored rows as binary tasks: each class against the rest."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,13 @@ from fastmetrics._engine.sorting import columns_of, each_against_rest
 from fastmetrics._inputs.columns import Array
 
 IGNORED = -1  # in a multilabel truth
+
+
+def flag(scores: Array, cut: Any) -> Array:
+    """The rows whose score is at least a threshold that `read_threshold` has rounded."""
+    if scores.dtype.kind in "iu" and math.isfinite(cut):
+        cut = math.ceil(cut)  # beside a float, NumPy would round large integers
+    return np.asarray(scores >= cut)
 
 
 class Side(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.places import add_by_place
 from fastmetrics._formulas.counts import ratio
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._stats.grouping import Block, Grouping
 from fastmetrics._stats.influence import Influence
@@ -71,15 +71,15 @@ class Sampling:
     def n_groups(self) -> int:
         return 1 if self.grouping is None else len(self.grouping.ids)
 
-    @cached_property
+    @cached
     def groups(self) -> Array | None:
         return None if self.grouping is None else self.grouping.of_rows(slice(None))
 
-    @cached_property
+    @cached
     def _n_clusters(self) -> int:
         return 0 if self.clusters is None else int(self.clusters.max()) + 1
 
-    @cached_property
+    @cached
     def _groups_of_clusters(self) -> Array:
         groups = np.zeros(self._n_clusters, np.int64)
         if self.groups is not None:
@@ -90,7 +90,7 @@ class Sampling:
         """Of those that have any weight."""
         return int(np.count_nonzero(self._masses))
 
-    @cached_property
+    @cached
     def _masses(self) -> Array:
         return add_by_place((self._n_clusters, 1), self.clusters, None, self.weights)
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastmetrics._engine import dispatch
+from fastmetrics._engine.sorting import copy_in_threads
 from fastmetrics._inputs.columns import Array
 from fastmetrics._predictions.sides import ScoredRows, Side
 
@@ -50,7 +51,7 @@ class RowBuffer:
             if stop > len(column) or dtype != column.dtype:
                 old, column = column, np.empty(room, dtype)
                 column[:start] = old[:start] if start else 0
-            column[start:stop] = part
+            copy_in_threads(column[start:stop], part)
             return column
 
         truth, scores, weights = self._columns
@@ -63,10 +64,9 @@ class RowBuffer:
         columns = ScoredRows(extend(truth, more.truth), extend(scores, more.scores), weights)
         return type(self)(columns, stop)
 
-    def add_step(self, labels: Array, scores: Array) -> bool:
-        """Check and copy 0/1 labels and their scores in one call, if they fit as they are."""
-        mask, kept, weights = self._columns
-        if weights is None and dispatch.kernels.append_rows(mask, kept, self.size, labels, scores):
+    def add_step(self, labels: Array, scores: Array, weights: Array | None) -> bool:
+        """Check and copy rows with 0/1 labels in one call, if they fit as they are."""
+        if dispatch.kernels.append_rows(self._columns, self.size, labels, scores, weights):
             self.size += len(labels)
             return True
         return False
@@ -82,7 +82,7 @@ class RowChunks:
     @classmethod
     def of(cls, rows: ScoredRows, owns_scores: bool) -> Self:
         truth, scores, weights = rows
-        scores = scores if owns_scores else scores.copy("K")
+        scores = scores if owns_scores else copy_in_threads(np.empty_like(scores), scores)
         own = ScoredRows(truth.copy("K"), scores, None if weights is None else weights.copy())
         return cls((own,), len(scores), weights is not None)
 
@@ -103,6 +103,9 @@ class RowChunks:
     def blocks(self) -> list[slice]:
         """Stretches of columns whose scores fill a few cache lines in each row."""
         return [slice(first, first + 16) for first in range(0, self.columns, 16)]
+
+    def side(self, place: int) -> Side:
+        return next(self.sides(slice(place, place + 1)))
 
     def sides(self, columns: slice | None = None) -> Iterator[Side]:
         """Those of some columns, or of all."""

@@ -2,8 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -15,28 +14,32 @@ from fastmetrics._engine.sorting import Summary, ThresholdTable, tabulate
 from fastmetrics._formulas.counts import Counts
 from fastmetrics._formulas.curves import counts_at_steps
 from fastmetrics._formulas.logits import sigmoid
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import BFLOAT16, Array
 from fastmetrics._inputs.options import read_threshold
 from fastmetrics._inputs.rows import probability_range
 from fastmetrics._predictions.sides import Side
 
 
-@dataclass(eq=False, slots=True)
 class ScoreTable:
     """Its arrays are never changed. Without `max_bins`, each bin is one score."""
 
-    bins: Bins
-    max_bins: int | None
-    is_weighted: bool
-    is_bfloat16: bool
-    _summary: Summary | None = field(default=None, init=False)
-    _steps: Counts | None = field(default=None, init=False)
-    _runs: tuple[Array, Array] | None = field(default=None, init=False)
+    def __init__(
+        self, bins: Bins, max_bins: int | None, is_weighted: bool, is_bfloat16: bool
+    ) -> None:
+        self.bins, self.max_bins = bins, max_bins
+        self.is_weighted, self.is_bfloat16 = is_weighted, is_bfloat16
+        self._summary: Summary | None = None
 
     @property
     def table(self) -> ThresholdTable:
         table = self.bins.table
         return table if len(table.thresholds) else table._replace(thresholds=np.empty(0))
+
+    @property
+    def squares(self) -> tuple[Array, ...] | None:
+        """As in `Bins`."""
+        return self.bins.squares
 
     def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Summary:
         if max_fpr < 1:
@@ -45,20 +48,21 @@ class ScoreTable:
             self._summary = self.table.summarize()
         return self._summary
 
+    def totals(self) -> tuple[float, float]:
+        """The positive and the negative weight."""
+        return self.summary()[2:]
+
     def sweep(self, formula: Callable[[Counts], Array]) -> Array:
-        if self._steps is None:
-            self._steps = counts_at_steps(self.table)
         return formula(self._steps)
 
+    @cached
+    def _steps(self) -> Counts:
+        return counts_at_steps(self.table)
+
+    @cached
     def runs(self) -> tuple[Array, Array]:
         """The weights and their variances, with each stretch of negative rows joined."""
-        if self._runs is None:
-            has_positive, sum_runs = self.table.positive > 0, dispatch.kernels.sum_runs
-            ends, squares = np.append(has_positive[1:] | has_positive[:-1], True), self.bins.squares
-            weights = np.ascontiguousarray(sum_runs(*self.table[1:], ends))
-            variances = weights if squares is None else sum_runs(squares[0], squares[1], ends)
-            self._runs = weights, np.ascontiguousarray(variances)
-        return self._runs
+        return join_negatives(self.table[1:], self.squares)
 
     def probabilities(self, score_type: str) -> Array:
         """That of each bin's middle, or NaN where the scores stand for none."""
@@ -72,7 +76,10 @@ class ScoreTable:
 
     def round(self, threshold: Any) -> Any:
         """A threshold in the scores' own dtype."""
-        dtype = np.dtype(self.bins.highs.dtype.str)
+        return self._round(threshold, self.bins.highs)
+
+    def _round(self, threshold: Any, scores: Array) -> Any:
+        dtype = np.dtype(scores.dtype.str)  # without a mark of bfloat16 from a single batch
         return read_threshold(threshold, BFLOAT16 if self.is_bfloat16 else dtype)
 
     def bins_from(self, threshold: Any) -> int:
@@ -85,24 +92,40 @@ class ScoreTable:
         _, positive, negative = self.table
         if self.is_weighted:  # a subtraction could lose small weights
             return _split((positive, negative), flagged)
-        above = np.array([negative[:flagged].sum(), positive[:flagged].sum()])
-        return np.column_stack([self.summary()[:1:-1] - above, above]).astype(np.int64)
+        return self._counts_of(positive[:flagged].sum(), negative[:flagged].sum())
 
-    def squares(self, flagged: int) -> Array | None:
-        """The same of the squared weights, if they are sampling weights."""
-        return None if self.bins.squares is None else _split(self.bins.squares, flagged)
+    def _counts_of(self, tp: float, fp: float) -> Array:
+        positives, negatives = self.totals()
+        return np.array([[negatives - fp, fp], [positives - tp, tp]], np.int64)
 
-    def mirrored(self, turn: Callable[[Array], Array]) -> Self:
+    def counts_at(self, threshold: Any) -> Array:
+        return self.counts(self.bins_from(threshold))
+
+    def squared_counts(self, flagged: int) -> Array | None:
+        """The `counts` of the squared weights, if they are sampling weights."""
+        return None if self.squares is None else _split(self.squares, flagged)
+
+    def mirrored(self, turn: Callable[[Array], Array]) -> "ScoreTable":
         """The negative class's table, given a function that reverses the order of scores."""
         (lows, positive, negative), highs, squares = self.bins
         table = ThresholdTable(turn(highs)[::-1], negative[::-1].copy(), positive[::-1].copy())
         squares = squares and (squares[1][::-1].copy(), squares[0][::-1].copy())
-        return replace(self, bins=Bins(table, turn(lows)[::-1], squares))
+        bins = Bins(table, turn(lows)[::-1], squares)
+        return ScoreTable(bins, self.max_bins, self.is_weighted, self.is_bfloat16)
 
     @staticmethod
     def pooled(tables: Sequence["ScoreTable"]) -> "ScoreTable":
         first, bins = tables[0], merge([table.bins for table in tables], tables[0].max_bins)
         return ScoreTable(bins, first.max_bins, first.is_weighted, first.is_bfloat16)
+
+
+def join_negatives(sides: Sequence[Array], squares: Sequence[Array] | None) -> tuple[Array, Array]:
+    """The `runs` of a table's two columns, which may have no empty row."""
+    has_positive, sum_runs = sides[0] > 0, dispatch.kernels.sum_runs
+    ends = np.append(has_positive[1:] | has_positive[:-1], True)
+    weights = np.ascontiguousarray(sum_runs(sides[0], sides[1], ends))
+    variances = weights if squares is None else sum_runs(squares[0], squares[1], ends)
+    return weights, np.ascontiguousarray(variances)
 
 
 def _split(sides: Sequence[Array], flagged: int) -> Array:

@@ -1,7 +1,8 @@
 """The growing threshold tables of a task, one for each column of scores."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +13,14 @@ from fastmetrics._engine.checks import check_scores
 from fastmetrics._engine.sorting import Summary, ThresholdTable, summarize
 from fastmetrics._inputs.columns import Array, is_bfloat16
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.sides import ScoredRows
+from fastmetrics._predictions.sides import ScoredRows, Side
 from fastmetrics._sums.base import Stored, Sums, require, require_amounts
 from fastmetrics._sums.row_buffer import NO_ROWS, RowBuffer, RowChunks
 from fastmetrics._sums.score_table import ScoreTable, merge, sort_side
+from fastmetrics._sums.unsorted_table import UnsortedTable
 
 _NO_SCORES = np.empty(0, bool)  # bool promotes
 _EMPTY = Bins(ThresholdTable(_NO_SCORES, np.empty(0), np.empty(0)), _NO_SCORES)
-_MANY_COLUMNS = 32  # from here, tables of mostly negative rows are made only if they are needed
 _PART_COST = 32  # a waiting part takes at least the memory of this many rows
 
 
@@ -40,28 +41,17 @@ def _length(part: list[Bins]) -> int:
     return max(len(bins.highs) for bins in part)
 
 
-def _summarize(rows: RowChunks, columns: slice) -> list[Summary]:
-    return [summarize(*side, masks=True) for side in rows.sides(columns)]
+def _unsorted_columns(rows: RowChunks, is_bfloat16: bool) -> list[ScoreTable]:
+    """The summaries are found at once, as a few columns are copied out as quickly as one."""
 
+    def summarize_block(columns: slice) -> list[Summary]:
+        return [summarize(*side, masks=True) for side in rows.sides(columns)]
 
-class WaitingTable:
-    """Stands for the `ScoreTable` of one column, which it makes if more than a summary is asked."""
-
-    max_bins, is_weighted = None, False
-
-    def __init__(self, rows: RowChunks, place: int, summary: Summary, is_bfloat16: bool) -> None:
-        self._rows, self._place, self._summary, self.is_bfloat16 = rows, place, summary, is_bfloat16
-
-    def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Summary:
-        return self._summary if max_fpr == 1 else self._table.summary(with_precision, max_fpr)
-
-    @cached_property
-    def _table(self) -> ScoreTable:
-        (side,) = self._rows.sides(slice(self._place, self._place + 1))
-        return ScoreTable(sort_side(side, False), None, False, self.is_bfloat16)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._table, name)
+    summaries = chain.from_iterable(map_in_threads(summarize_block, rows.blocks()))
+    return [
+        UnsortedTable(partial(rows.side, place), is_bfloat16, summary)
+        for place, summary in enumerate(summaries)
+    ]
 
 
 @dataclass(eq=False, slots=True)
@@ -78,14 +68,15 @@ class ScoreSums(Sums):
     is_sampled: bool = False  # the buffer has sampling weights
     reprieve: int = 0  # so many rows may wait, as their table would take more room than they do
     _tables: list[ScoreTable] | None = field(default=None, init=False)
-    _summaries: list[Summary] | None = field(default=None, init=False)
+    _unsorted: list[ScoreTable] | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, rows: Predictions, at_once: bool) -> Self:
-        """Unless they are sorted `at_once`, single scores are borrowed until `plus` copies them."""
+        """Single scores that are not sorted here are borrowed until `plus` copies them."""
         ranked = rows.ranked()
         sums = cls(rows.task.max_bins, rows.weights is not None, is_bfloat16(ranked.scores.dtype))
-        if at_once and not (rows.form.columns >= _MANY_COLUMNS and rows.task.max_bins is None):
+        sums.reprieve = rows.size + 1 if at_once else 0
+        if at_once and (sums.is_weighted or sums.max_bins):
             sums.parts = (_sort(ranked, rows.is_sampled, rows.score_name),)
             sums.waiting = _length(sums.parts[0])
         elif rows.form.has_one_score:
@@ -97,31 +88,25 @@ class ScoreSums(Sums):
         sums.is_sampled = rows.is_sampled
         return sums
 
-    def _room(self) -> int:
+    def _room(self, reprieve: int) -> int:
         """The most rows that may wait."""
         if self.max_bins is None:
-            return max(1 << 20, self.sorted_rows, self.reprieve) - self.waiting
+            return max(1 << 20, self.sorted_rows, reprieve) - self.waiting
         return max(1 << 15, 4 * self.max_bins) - self.waiting
 
     def plus(self, other: Self) -> Self:
-        parts, rows, room, reprieve = other.parts, other.buffer, self._room(), self.reprieve
-        total, is_unsorted = (
-            self.buffer.size + rows.size,
-            not (self.max_bins or self.parts or parts),
-        )
-        if (
-            total >= room
-            and is_unsorted
-            and _seldom_ties(max(self.buffer, rows, key=lambda x: x.size))
-        ):
-            reprieve = room = 2 * total
+        parts, rows, reprieve = other.parts, other.buffer, max(self.reprieve, other.reprieve)
+        room, total = self._room(reprieve), self.buffer.size + rows.size
+        if total >= room and not (self.max_bins or self.parts or parts):
+            longer = max(self.buffer, rows, key=lambda buffer: buffer.size)
+            reprieve, room = (2 * total,) * 2 if _seldom_ties(longer) else (reprieve, room)
         # Weights of the two types cannot wait together.
         is_mixed = self.is_sampled != other.is_sampled and self.buffer.has_weights
         if rows.size >= room or (is_mixed and rows.has_weights):  # sorting now spares a copy
             parts, rows = (*parts, _sort(rows, other.is_sampled)), NO_ROWS
         elif total > room:
             self.tables()
-            room = self._room()
+            room = self._room(reprieve)
         least = room if self.max_bins and self.sorted_rows else 0  # a long stream fills it again
         sums = type(self)(
             self.max_bins,
@@ -134,7 +119,7 @@ class ScoreSums(Sums):
             other.is_sampled if rows.has_weights else self.is_sampled,
             reprieve,
         )
-        if parts and sums.buffer.size > sums._room():
+        if parts and sums.buffer.size > sums._room(reprieve):
             sums.tables()
         return sums
 
@@ -147,10 +132,15 @@ class ScoreSums(Sums):
             return self
         return replace(self, parts=([tables[place].bins for place in order],))
 
-    def add_step(self, labels: Array, scores: Array) -> bool:
-        """Add a small batch of 0/1 labels in place, in one call; False leaves it to `plus`."""
+    def add_step(self, labels: Array, scores: Array, weights: Array | None) -> bool:
+        """Add a small batch of 0/1 labels in place, in one call; False leaves it to `plus`.
+
+        Any weights must be sampling weights.
+        """
         keeps_dtype = not self.is_bfloat16 or is_bfloat16(scores.dtype)
-        return keeps_dtype and self.buffer.add_step(labels, scores)
+        self._unsorted = None
+        is_alike = weights is None or self.is_sampled
+        return keeps_dtype and is_alike and self.buffer.add_step(labels, scores, weights)
 
     def tables(self) -> list[ScoreTable]:
         """A table per column, with every row in it."""
@@ -166,32 +156,30 @@ class ScoreSums(Sums):
             ]
             new = tables, (merged,), NO_ROWS, _length(merged), 0
             self._tables, self.parts, self.buffer, self.sorted_rows, self.waiting = new
+            self._unsorted = None
         return self._tables
 
-    def columns(self) -> list[Any]:
-        """As `tables`, but many columns of unweighted rows give their summaries without one."""
+    def columns(self) -> list[ScoreTable]:
+        """As `tables`, but rows without weights are left unsorted."""
         rows = self.buffer
-        is_wide = isinstance(rows, RowChunks) and rows.columns >= _MANY_COLUMNS
-        if not is_wide or self.parts or self.is_weighted or self.max_bins:
+        if self.parts or self.is_weighted or self.max_bins or not rows.size:
             return self.tables()
-        if self._summaries is None:
-            each = map_in_threads(lambda block: _summarize(rows, block), rows.blocks())
-            self._summaries = [summary for block in each for summary in block]
-        return [
-            WaitingTable(rows, place, x, self.is_bfloat16)
-            for place, x in enumerate(self._summaries)
-        ]
+        if self._unsorted is None and isinstance(rows, RowChunks):
+            self._unsorted = _unsorted_columns(rows, self.is_bfloat16)
+        elif self._unsorted is None:
+            side = Side(*rows.rows())  # which later steps leave as it is
+            self._unsorted = [UnsortedTable(lambda: side, self.is_bfloat16)]
+        return self._unsorted
 
     def area(self) -> float:
         """The ROC AUC of one column. After an epoch it is often all that is read."""
-        if self.buffer.size and not (self.parts or self.is_weighted):
-            # No table is needed, and the bits are the same.
+        if self.buffer.size and not (self.parts or self.is_weighted or self._unsorted):
             rows: ScoredRows = self.buffer.rows()
             return summarize(*rows, 1.0, False, masks=True)[0]
-        return self.tables()[0].summary()[0]
+        return self.columns()[0].summary()[0]
 
     def total(self) -> float:
-        return sum(self.columns()[0].summary()[2:])
+        return sum(self.columns()[0].totals())
 
     def column(self, index: int) -> Self:
         bins = self.columns()[index].bins

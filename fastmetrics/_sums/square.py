@@ -1,6 +1,5 @@
 """Confusion counts with one class per row."""
 
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from fastmetrics._engine import dispatch
 from fastmetrics._engine.counting import check_matrix_size, count_labels
 from fastmetrics._engine.truth import are_places, find_classes
 from fastmetrics._formulas.counts import Counts
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.options import locate
 from fastmetrics._inputs.rows import changed_input
@@ -149,7 +149,7 @@ class SquareCells(Sums):
     # Shortcuts for a small batch whose labels are places. They add it in place, in one call, or
     # return False to leave it to `plus`.
 
-    @cached_property
+    @cached
     def _are_places(self) -> bool:
         return are_places(self.classes)
 

@@ -138,12 +138,18 @@ class ThresholdCurve(Table):
             with self._lock:
                 if self._queue.offer(Arguments(y_true, None, y_score, sample_weight), self):
                     return
-        elif sample_weight is None and y_score is not None and self._takes_steps:
+        elif (
+            y_score is not None
+            and self._takes_steps
+            and (sample_weight is None or self._task.weight_type == "sampling")
+        ):
             truth, y_score = read_labels(y_true, "y_true"), read_numbers(y_score, "y_score")
+            if sample_weight is not None:
+                sample_weight = read_numbers(sample_weight, "sample_weight")
             with self._lock:  # for a small batch, a fraction of the time of the full path
                 state = self._state
                 is_plain = truth[1] is None and state.seen in _ZERO_AND_ONE
-                if is_plain and state.sums[SCORES].add_step(truth[0], y_score):
+                if is_plain and state.sums[SCORES].add_step(truth[0], y_score, sample_weight):
                     return
             y_true = Column.of(truth)
         self._add(self._read_rows(y_true, y_score, sample_weight))
@@ -211,7 +217,7 @@ class ThresholdCurve(Table):
     @property
     def prevalence(self) -> float:
         """The share of positive rows, which is the average precision of random scores."""
-        _, _, positives, negatives = self._scores().summary()
+        positives, negatives = self._scores().totals()
         return float(ratio(positives, positives + negatives))
 
     def roc_auc(self, *, max_fpr: float | None = None) -> float:
@@ -489,7 +495,7 @@ class ThresholdCurve(Table):
             return self._matrix_of(scores.counts(flagged), flagged)
 
     def _matrix_of(self, counts: Array, flagged: int) -> ConfusionMatrix:
-        squares = self._scores().squares(flagged)
+        squares = self._scores().squared_counts(flagged)
         return ConfusionMatrix._of_pair(counts, squares, self._classes(), self)
 
     def best_threshold(
@@ -538,8 +544,8 @@ class ThresholdCurve(Table):
             if not search.is_cost and len(table.positive) and not table.positive.any():
                 raise ValueError("y_true has no positive row, so no threshold can be chosen.")
             if search.confidence:
-                require_independent(self._state, sum(scores.summary()[2:]))
-            flagged, value, cells = search.run(table, weighted, scores.bins.squares, values)
+                require_independent(self._state, sum(scores.totals()))
+            flagged, value, cells = search.run(table, weighted, scores.squares, values)
             # Weights are summed again as `at` sums them, so that the two agree to the last bit.
             counts = scores.counts(flagged) if weighted else cells.astype(np.int64)
             threshold = table.thresholds[flagged - 1].item() if flagged else math.inf
@@ -605,7 +611,7 @@ class ThresholdCurve(Table):
     def _band(self, kind: str, level: float) -> tuple[Array, Array, Array]:
         plan, scores = read_plan(level), self._scores()
         check_choice("With a level, kind", kind, ("roc", "precision_recall"))
-        require_independent(self._state, sum(scores.summary()[2:]))
+        require_independent(self._state, sum(scores.totals()))
         return find_band(scores.bins, kind == "roc", plan)
 
     def _format(self, metric: str, digits: int = 4) -> str:
@@ -613,7 +619,7 @@ class ThresholdCurve(Table):
         return format_range(*bounds_of(find_metric(metric), self._scores()), digits)
 
     def __repr__(self) -> str:
-        _, _, positives, negatives = self._scores().summary()
+        positives, negatives = self._scores().totals()
         rows = [
             ["ROC AUC", self._format("roc_auc"), format_number(0.5)],
             [

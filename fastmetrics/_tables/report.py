@@ -320,16 +320,15 @@ class Report(Table):
         if lack := source.refusal(self._task, form):
             raise ValueError(f"{name} needs {lack}.")
         if source.key == COUNTS and self._contents().cuts_when_read:
-            table = sums[SCORES].tables()[0]
-            return SquareCells.of_matrix(table.counts(table.bins_from(self._task.cut)))
+            return SquareCells.of_matrix(sums[SCORES].columns()[0].counts_at(self._task.cut))
         if source.key not in sums:
             raise ValueError(f"{name} needs sums that the report lacks; add to its metrics=.")
         return sums[source.key]
 
     def _squares_for(self, source: Source[Any, Any]) -> Any:
         if source.key == COUNTS and self._contents().cuts_when_read:
-            table = self._state.sums[SCORES].tables()[0]
-            squares = table.squares(table.bins_from(self._task.cut))
+            table = self._state.sums[SCORES].columns()[0]
+            squares = table.squares and table.squared_counts(table.bins_from(self._task.cut))
             return None if squares is None else SquareCells.of_matrix(squares)
         return super()._squares_for(source)
 

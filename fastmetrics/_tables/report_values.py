@@ -58,7 +58,7 @@ class _Reading:
             return support, self.cells.total()
         if SCORES in kept:
             tables = self.view(THRESHOLD_TABLES).columns
-            sides = np.array([table.summary()[2:] for table in tables])
+            sides = np.array([table.totals() for table in tables])
             sides = sides if tables[0].is_weighted else sides.astype(np.int64)
             sides = np.vstack([sides[:, ::-1], sides]) if self.form.has_one_score else sides
             rows, totals = sides[:, 0], sides.sum(axis=1)

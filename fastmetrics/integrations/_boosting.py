@@ -8,6 +8,7 @@ import numpy as np
 from fastmetrics._analysis.groups import by_group
 from fastmetrics._formulas.counts import mean_of_defined
 from fastmetrics._inputs.batches import Arguments
+from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.docstrings import sharing
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import Data, check_number
@@ -58,7 +59,7 @@ class BoostingMetric:
             raise bad_option("pos_label", pos_label, "0 or 1, as the booster numbers the classes")
         self.name, self.average, self.beta, self.threshold = name, average, beta, threshold
         self.pos_label, self.score_type = int(pos_label), score_type
-        metric, _ = self._read_options()
+        metric, _ = self._options
         metric._check_single("A booster")
         if metric.target is not None:
             raise ValueError(
@@ -72,9 +73,13 @@ class BoostingMetric:
             check_number("threshold", threshold, 0, 1)
         self.higher_is_better = metric.higher_is_better
 
-    def _read_options(self) -> tuple[Metric, Task]:
+    @cached
+    def _options(self) -> tuple[Metric, Task]:
         task = Task.read(score_type=self.score_type, threshold=self.threshold, multilabel=False)
         return find_metric(self.name, self.average or "auto", self.beta), task
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if not key.startswith("_")}
 
     def _changed_options(self) -> dict[str, object]:
         defaults = BoostingMetric.__init__.__kwdefaults__ or {}
@@ -84,6 +89,7 @@ class BoostingMetric:
         options = "".join(f", {key}={value!r}" for key, value in self._changed_options().items())
         return f"metric({self.name!r}{options})"
 
+    @cached
     def _log_name(self) -> str:
         """The libraries file results by name, so variants of a metric must not share one."""
         options = self._changed_options()
@@ -91,10 +97,10 @@ class BoostingMetric:
         parts = [
             str(value) if key == "average" else f"{key}={value}" for key, value in options.items()
         ]
-        return "_".join([self._read_options()[0].name, *parts])
+        return "_".join([self._options[0].name, *parts])
 
     def _read(self, y_true: Data, y_score: Data, sample_weight: Data) -> Predictions:
-        metric, task = self._read_options()
+        metric, task = self._options
         rows = Predictions(task, Arguments(y_true, None, y_score, sample_weight))
         if not rows.size:
             return rows
@@ -111,13 +117,13 @@ class BoostingMetric:
         return rows
 
     def _measure(self, y_true: Data, y_score: Data, sample_weight: Data) -> float:
-        metric, rows = self._read_options()[0], self._read(y_true, y_score, sample_weight)
+        metric, rows = self._options[0], self._read(y_true, y_score, sample_weight)
         rows.require_rows()
         return self._finish(metric, metric.source.view_rows(rows), metric._averaging(rows.classes))
 
     def _measure_queries(self, y_true: Data, y_score: Data, weights: Data, sizes: Data) -> float:
         """The mean over the queries of a ranking data set, which have these sizes."""
-        metric = self._read_options()[0]
+        metric = self._options[0]
         if sizes is None or not len(sizes) or not metric.takes_grades:
             return self._measure(y_true, y_score, weights)
         queries = np.arange(len(sizes)).repeat(np.asarray(sizes, np.intp))

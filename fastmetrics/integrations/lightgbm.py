@@ -36,11 +36,7 @@ class metric(BoostingMetric):
     ) -> tuple[str, float, bool]:
         """Take (scores, Dataset) or (labels, scores, weights, the sizes of the queries)."""
         if hasattr(second, "get_label"):
-            first, second, weight, group = (
-                second.get_label(),
-                first,
-                second.get_weight(),
-                second.get_group(),
-            )
+            weight, group = second.get_weight(), second.get_group()
+            first, second = second.get_label(), first
         value = self._measure_queries(first, second, weight, group)
-        return self._log_name(), value, self.higher_is_better
+        return self._log_name, value, self.higher_is_better

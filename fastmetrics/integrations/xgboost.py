@@ -53,7 +53,7 @@ class metric(BoostingMetric):
     def __name__(self) -> str:
         # XGBoost takes the direction from how the name starts, and maximises "pre". Negating the
         # value would do too, but would turn a user's maximize=True the wrong way.
-        name = self._log_name()
+        name = self._log_name
         if self.higher_is_better:
             return f"prefer_high_{name}"
         return f"low_{name}" if name.startswith(_MAXIMISED) else name
@@ -61,15 +61,15 @@ class metric(BoostingMetric):
     def __call__(self, first: Data, second: Data, sample_weight: Data = None) -> Any:
         """Take (scores, DMatrix) and return (name, value), or (labels, scores) and the value."""
         if not hasattr(second, "get_label"):
-            if np.ndim(second) == 1 and self._read_options()[0].source.keeps_rows_whole:
+            if np.ndim(second) == 1 and self._options[0].source.keeps_rows_whole:
                 raise ValueError(
-                    f"{self._log_name()} needs all the queries at once, which XGBRanker does not "
+                    f"{self._log_name} needs all the queries at once, which XGBRanker does not "
                     "pass. Use it as the custom_metric of xgboost.train."
                 )
             return self._measure(first, second, sample_weight)
         weights = second.get_weight()
         sizes = np.diff(second.get_uint_info("group_ptr"))
-        if len(sizes) and _collective() and self._read_options()[0].takes_grades:
+        if len(sizes) and _collective() and self._options[0].takes_grades:
             raise ValueError("A metric over queries cannot be merged across XGBoost's workers.")
         weights = weights if weights.size else None
         value = self._measure_queries(second.get_label(), first, weights, sizes)
@@ -77,11 +77,11 @@ class metric(BoostingMetric):
 
     def _read(self, y_true: Data, y_score: Data, sample_weight: Data) -> Predictions:
         rows = super()._read(y_true, y_score, sample_weight)
-        needs_scores = self._read_options()[0].source.key != COUNTS
+        needs_scores = self._options[0].source.key != COUNTS
         is_plain = rows.size and rows.form.has_one_score and self.score_type == "probability"
         if needs_scores and is_plain and not has_fractions(rows.scores):
             raise ValueError(
-                f"{self._log_name()} needs scores, but the objective gives predicted classes. Use "
+                f"{self._log_name} needs scores, but the objective gives predicted classes. Use "
                 '"multi:softprob" or "binary:logistic".'
             )
         return rows
@@ -90,7 +90,7 @@ class metric(BoostingMetric):
         if (collective := _collective()) is None:
             return super()._measure(y_true, y_score, sample_weight)
         # XGBoost averages its workers' values, so each must give the value over all the rows.
-        found, task = self._read_options()
+        found, task = self._options
 
         def make() -> Report:
             report = Report(metrics=found, score_type=task.score_type, threshold=task.threshold)

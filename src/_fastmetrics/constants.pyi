@@ -15,6 +15,10 @@ AS_ROC: Final[int]
 AS_PRECISION: Final[int]
 AS_DET: Final[int]
 
+RUNS: int
+PLACED_RUNS: int
+POSITIVE_SCORES: int
+
 GAINS: Final[int]
 SIGNED_GAINS: Final[int]
 LABEL_PRECISION: Final[int]

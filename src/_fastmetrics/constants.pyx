@@ -13,6 +13,7 @@ cimport _fastmetrics.sort.leaf as leaf
 cimport _fastmetrics.sort.partition as partition
 cimport _fastmetrics.sort.points as points
 cimport _fastmetrics.sort.ranking as ranking
+cimport _fastmetrics.sort.runs as runs
 cimport _fastmetrics.sort.tracing as tracing
 cimport _fastmetrics.stats.resampling as resampling
 cimport _fastmetrics.strings.coding as coding
@@ -34,6 +35,11 @@ AS_COUNTS = points.AS_COUNTS
 AS_ROC = points.AS_ROC
 AS_PRECISION = points.AS_PRECISION
 AS_DET = points.AS_DET
+
+# The `result` of `tabulate_runs`.
+RUNS = runs.RUNS
+PLACED_RUNS = runs.PLACED_RUNS
+POSITIVE_SCORES = runs.POSITIVE_SCORES
 
 # The `measure` of `measure_queries`.
 GAINS = measures.GAINS

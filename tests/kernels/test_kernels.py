@@ -102,7 +102,7 @@ def test_ranks_among_positives_that_share_a_cell(crowd, step):
     spread, crowded = np.arange(200) << 40, (1 << 39) + step * np.arange(crowd)
     scores = np.concatenate([spread, crowded, spread + 1, crowded, crowded - 1, crowded + 1])
     y = np.arange(len(scores)) < 200 + crowd
-    twins.check_runs(y, scores, *run("tabulate_runs", y, scores, True, False))
+    twins.check_runs(y, scores, *run("tabulate_runs", y, scores, constants.PLACED_RUNS, False))
     for side in (y, ~y):
         area = run("summarize_scores", side, scores, None, 1.0, False)[0]
         close(area, twins.summarize_scores(side, scores, None, 1.0)[0])
@@ -112,7 +112,7 @@ def test_a_bucket_with_more_positives_than_cells_can_count():
     rng = np.random.default_rng(1)
     scores, y = SCORES["unsampled"](rng, 150_000), rng.random(150_000) < 0.5
     scores = np.where(scores < 100, rng.random(150_000), scores)
-    twins.check_runs(y, scores, *run("tabulate_runs", y, scores, True, False))
+    twins.check_runs(y, scores, *run("tabulate_runs", y, scores, constants.PLACED_RUNS, False))
     expected = twins.summarize_scores(y, scores, None, 1.0)
     close(run("summarize_scores", y, scores, None, 1.0, True), expected)
     close(run("summarize_scores", y, scores, None, 1.0, False)[0], expected[0])

@@ -206,14 +206,20 @@ def tabulate_runs(rng, rows, kind=None):
     y, scores = mask(rng, rows), SCORES[kind or pick(rng, list(SCORES))](rng, rows)
     if scores.dtype.kind == "f" and rng.random() < 0.3:
         scores = np.where(mask(rng, rows), -np.inf, scores)
-    twins.check_runs(y, scores, *run("tabulate_runs", y, awkward(rng, scores, False), True, True))
-    short = run("tabulate_runs", y, scores, False, True)[0]
+    placed = run("tabulate_runs", y, awkward(rng, scores, False), constants.PLACED_RUNS, True)
+    twins.check_runs(y, scores, *placed)
+    unplaced = run("tabulate_runs", y, scores, constants.RUNS, True)[0]
+    assert_array_equal(unplaced, placed[0])
+    short = run("tabulate_runs", y, scores, constants.POSITIVE_SCORES, True)[0]
     thresholds, *sums = twins.tabulate_scores(y, scores, None)
     found, expected = short[0] > 0, sums[0] > 0
     assert_array_equal(_scores_of(short[2], scores)[found], thresholds[expected])
     assert_array_equal(short[:2].cumsum(axis=1)[:, found], np.cumsum(sums, axis=1)[:, expected])
     assert short[:2].sum() == rows
-    assert run("tabulate_runs", y, spoiled(rng, scores, [np.nan, np.inf]), True, True) is None
+    assert (
+        run("tabulate_runs", y, spoiled(rng, scores, [np.nan, np.inf]), constants.RUNS, True)
+        is None
+    )
 
 
 def refuse_to_sort(rng, rows):
@@ -383,17 +389,19 @@ def add_top_classes(rng, rows):
 
 def append_rows(rng, rows):
     y, scores = mask(rng, rows), rng.normal(size=rows).astype(pick(rng, FLOATS))
+    w = pick(rng, [None, rng.random(rows)])
     for build in BUILDS:
-        kept_y, kept = np.zeros(rows + 3, bool), np.zeros(rows + 3, scores.dtype)
+        kept = tuple(x if x is None else np.zeros(rows + 3, x.dtype) for x in (y, scores, w))
         truth, strided = awkward(rng, y.astype(int)), np.repeat(scores, 2)[::2]
-        assert build.append_rows(kept_y, kept, 3, truth, pick(rng, [scores, strided]))
-        assert_array_equal(kept_y, np.append([False] * 3, y))
-        assert_array_equal(kept, np.append([0] * 3, scores))
-        assert not build.append_rows(kept_y, kept, 4, y, scores)
-        assert not build.append_rows(kept_y, kept, 0, y, scores.astype(int))
-        assert not build.append_rows(kept_y, kept, 0, spoiled(rng, y, [-1, 2, 0.5]), scores)
+        assert build.append_rows(kept, 3, truth, pick(rng, [scores, strided]), w)
+        for column, given in zip(kept, (y, scores, w), strict=True):
+            assert_array_equal(column, None if given is None else np.append([0] * 3, given))
+        assert not build.append_rows(kept, 4, y, scores, w)
+        assert not build.append_rows(kept, 0, y, scores.astype(int), w)
+        assert not build.append_rows(kept, 0, spoiled(rng, y, [-1, 2, 0.5]), scores, w)
         bad = spoiled(rng, scores, BAD_SCORES).astype(scores.dtype)
-        assert not build.append_rows(kept_y, kept, 0, y, bad)
+        assert not build.append_rows(kept, 0, y, bad, w)
+        assert not build.append_rows(kept, 0, y, scores, spoiled(rng, np.ones(rows), [-1, np.nan]))
 
 
 def sum_runs(rng, rows):
@@ -518,7 +526,7 @@ def _call_unchecked(rng, y, codes, scores, w):
     options = pick(rng, list(Keep)), pick(rng, list(Coordinates))
     curve = build.trace_scores(y, scores, w, *options, rng.random() < 0.3)
     assert curve is None or len(curve[0][0]) <= rows + 1
-    runs = build.tabulate_runs(y, scores, True, True)
+    runs = build.tabulate_runs(y, scores, constants.PLACED_RUNS, True)
     assert runs is None or 0 <= runs[1].min() <= runs[1].max() < runs[0].shape[1]
 
 

@@ -269,3 +269,33 @@ def test_small_steps_skip_ignored_rows(ignored):
         steps.update(np.array([np.ravel(ignored)[0], 1]), y_score=np.full((2, 4), np.nan))
     whole = fm.ConfusionMatrix(y, y_score=scores, ignore_label=ignored)
     assert steps.to_bytes() == whole.to_bytes()
+
+
+@pytest.mark.parametrize("rows", [300, 40_000])
+@pytest.mark.parametrize("dtype", ["f8", "f2", "i8"])
+def test_rows_at_hand_give_the_bits_of_their_stored_table(rows, dtype):
+    rng = np.random.default_rng(rows)
+    y = rng.random(rows) < 0.2
+    scores = (100 * (rng.normal(size=rows) + y)).astype(dtype)
+    at_a_cut = [fm.metric("recall_at_fpr", fpr=0.1), fm.metric("precision_at_k", k=50), "eer"]
+    metrics = ["roc_auc", "average_precision", "f1", "ks", *at_a_cut]
+    report = fm.Report(y, y_score=scores, metrics=metrics, score_type="raw", threshold=30.5)
+    found = report.to_dict(level=0.9)
+    assert found["average_precision"] == fm.average_precision_score(y, scores)
+    scores[:] = 0  # the report has its own copy
+    assert fm.from_bytes(report.to_bytes()).to_dict(level=0.9) == found
+    assert report.to_dict(level=0.9) == found
+
+
+def test_a_curve_that_is_read_between_small_steps_sees_each():
+    rng = np.random.default_rng(0)
+    y, scores, weights = rng.integers(2, size=(6, 50)), *rng.random((2, 6, 50))
+    for weighed in (False, True):
+        curve = fm.ThresholdCurve()
+        for step in range(6):
+            curve.update(y[step], scores[step], sample_weight=weights[step] if weighed else None)
+            if step > 2:
+                seen = [x[: step + 1].ravel() for x in (y, scores, weights)]
+                whole = fm.ThresholdCurve(*seen[:2], sample_weight=seen[2] if weighed else None)
+                found = (fm.interval(x, "average_precision")[:4] for x in (curve, whole))
+                np.testing.assert_allclose(*found)

@@ -2,19 +2,20 @@
 
 cimport numpy as cnp
 
-from _fastmetrics.common.bounds cimport all_within
-from _fastmetrics.common.columns cimport BLOCK, Column, count_blocks, load_doubles, open_column
+from _fastmetrics.common.bounds cimport BoundsJob, bounds_task
+from _fastmetrics.common.columns cimport open_column
+from _fastmetrics.common.pieces cimport PIECE_ROWS, count_pieces
+from _fastmetrics.tasks cimport run_tasks
 
 
 def is_within(cnp.ndarray values not None, double low, double high):
     """Whether every value of a column lies from `low` to `high`; NaN does not."""
-    cdef Column column
-    cdef double[BLOCK] spare
-    cdef Py_ssize_t block, start, size
-    open_column(&column, values, cnp.PyArray_SIZE(values))
-    for block in range(count_blocks(column.size)):
-        start = block * BLOCK
-        size = min(BLOCK, column.size - start)
-        if not all_within(load_doubles(&column, start, size, spare), size, low, high):
-            return False
-    return True
+    cdef BoundsJob job
+    open_column(&job.values, values, cnp.PyArray_SIZE(values))
+    job.low, job.high, job.is_within = low, high, True
+    job.pieces = count_pieces(job.values.size, 2 * PIECE_ROWS)
+    if job.pieces == 1:  # a small training step would notice the cost of a queue
+        bounds_task(&job, 0, NULL)
+    else:
+        run_tasks(bounds_task, &job, job.pieces, job.values.size, 0)
+    return job.is_within

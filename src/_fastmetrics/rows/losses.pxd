@@ -1,14 +1,17 @@
 # The loss of each row of scores, and the weighted sum of those.
 #
 # A block of rows is read one class at a time, so every step is a vector operation across rows,
-# whatever the number of classes and the memory order.
+# whatever the number of classes and the memory order. Log loss needs little but a check of each
+# score, so it reads a matrix in C order straight through.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from _fastmetrics.common.bounds cimport all_within
-from _fastmetrics.common.columns cimport BLOCK, Column, load, load_codes, load_doubles, load_weights
+from _fastmetrics.common.columns cimport (
+    BLOCK, Column, count_blocks, load, load_codes, load_doubles, load_weights,
+)
 from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
 from _fastmetrics.common.sums cimport sum_of
 from _fastmetrics.rows.logarithms cimport log_of
@@ -20,6 +23,9 @@ cdef enum:  # which loss to compute
     BRIER = 2  # summed over the classes, so twice the usual binary score
     HINGE = 3
     TOP_K = 4  # `parameter` is k; the value is 1 for a hit
+
+cdef enum:
+    THROUGH_SCORES = 4 * BLOCK
 
 cdef struct LossJob:
     Column codes  # each row's true class
@@ -62,6 +68,63 @@ cdef inline bint binary_terms(
     return all_within(scores, size, job.least, job.greatest)
 
 
+cdef inline void sum_rows(
+    const double* scores, Py_ssize_t rows, Py_ssize_t classes, double* sums
+) noexcept nogil:
+    cdef double[4] four
+    cdef Py_ssize_t i, j, c
+    for i in range(rows // 4):
+        for j in range(4):
+            four[j] = 0
+        for c in range(classes):
+            for j in range(4):
+                four[j] += scores[(4 * i + j) * classes + c]
+        memcpy(sums + 4 * i, four, sizeof(four))
+    for i in range(rows & ~3, rows):
+        sums[i] = 0
+        for c in range(classes):
+            sums[i] += scores[i * classes + c]
+
+
+cdef inline bint is_read_through(const LossJob* job) noexcept nogil:
+    return (
+        (job.loss == LOG_LOSS or job.loss == NO_LOSS)
+        and job.class_stride == job.scores.itemsize
+        and job.scores.stride == job.classes * job.class_stride
+        and 4 * job.classes <= THROUGH_SCORES
+    )
+
+
+cdef inline bint terms_read_through(
+    LossJob* job, Py_ssize_t start, Py_ssize_t size, const int64_t* codes, double* terms
+) noexcept nogil:
+    cdef double[THROUGH_SCORES] spare
+    cdef double[BLOCK] sums
+    cdef const double* scores
+    cdef Column flat = job.scores
+    cdef Py_ssize_t i, rows, count, done = 0, classes = job.classes
+    cdef bint valid = True
+    flat.stride = flat.itemsize
+    while done < size:
+        rows = min((THROUGH_SCORES // classes) & ~3, size - done)
+        count = rows * classes
+        scores = load_doubles(&flat, (start + done) * classes, min(BLOCK, count), spare)
+        if scores == spare:
+            for i in range(1, count_blocks(count)):
+                load_doubles(
+                    &flat, (start + done) * classes + i * BLOCK, min(BLOCK, count - i * BLOCK),
+                    &spare[i * BLOCK],
+                )
+        valid &= all_within(scores, count, job.least, job.greatest)
+        sum_rows(scores, rows, classes, &sums[done])
+        for i in range(rows):
+            terms[done + i] = scores[i * classes + codes[done + i]]
+        done += rows
+    if not all_within(sums, size, 1 - job.sum_tolerance, 1 + job.sum_tolerance):
+        job.unnormalised = True
+    return valid
+
+
 cdef inline bint matrix_terms(
     LossJob* job, Py_ssize_t start, Py_ssize_t size, const int64_t* codes, double* terms
 ) noexcept nogil:
@@ -71,6 +134,8 @@ cdef inline bint matrix_terms(
     cdef double error
     cdef bint valid = True
     cdef Py_ssize_t i, c
+    if is_read_through(job):
+        return terms_read_through(job, start, size, codes, terms)
     for i in range(size):
         offsets[i] = codes[i] * job.class_stride
         sums[i], terms[i] = 0, -INFINITY if job.loss == HINGE else 0

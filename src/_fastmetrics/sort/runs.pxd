@@ -1,4 +1,4 @@
-# Write out the runs of unweighted rows: with each row's run, or as a short threshold table.
+# Write out the runs of unweighted rows: alone, with each row's run, or as a short threshold table.
 #
 # Every bucket has room for as many runs as its positives could make, so ties leave empty ones. A
 # row's run replaces its key in the partition. Each piece then retraces its scatter to collect them.
@@ -14,12 +14,17 @@ from _fastmetrics.sort.keys cimport restore_scores
 from _fastmetrics.sort.ranking cimport Ranker, add_to_runs, claim_ranker, rank_bucket, sort_class
 from _fastmetrics.sort.tabulate cimport Table
 
+cdef enum:  # what to make
+    RUNS = 0  # the positives and negatives per run
+    PLACED_RUNS = 1  # those, and each row's run
+    POSITIVE_SCORES = 2  # a table that joins pairs of runs, and has scores
+
 cdef struct RunsJob:
     const Partition* partition  # the rows
     Py_ssize_t capacity  # the most positives that one thread must hold
     Py_ssize_t* starts  # each bucket's first place in the table, then the end of the last
-    Table table  # the result
-    int64_t* run_of_row  # a further result; if NULL, the table joins pairs of runs and has scores
+    Table table  # the result, whose keys may be NULL
+    int64_t* run_of_row  # a further result, or NULL
 
 
 cdef inline void join_pairs(const RunsJob* job, Ranker* ranker, Py_ssize_t bucket) noexcept nogil:
@@ -77,7 +82,7 @@ cdef inline void runs_task(void* context, Py_ssize_t task, void* scratch) noexce
         rank_bucket(&ranker, job.partition, bucket, True, first_run)
         if job.run_of_row:
             place_other_rows(job, &ranker, bucket)
-        else:
+        elif job.table.keys:
             join_pairs(job, &ranker, bucket)
         write_runs(job, ranker.runs, bucket)
 

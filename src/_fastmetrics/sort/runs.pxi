@@ -8,24 +8,25 @@ from _fastmetrics.sort.buckets cimport Partition, count_tasks
 from _fastmetrics.sort.job cimport SortJob, open_sort
 from _fastmetrics.sort.partition cimport open_partition, partition_rows
 from _fastmetrics.sort.ranking cimport RANKED_BUCKET_ROWS, Ranker, claim_ranker, rows_to_sort
-from _fastmetrics.sort.runs cimport RunsJob, collect_task, runs_task
+from _fastmetrics.sort.runs cimport PLACED_RUNS, POSITIVE_SCORES, RunsJob, collect_task, runs_task
 from _fastmetrics.sort.tabulate cimport Table
 from _fastmetrics.tasks cimport run_tasks
 
 
 def tabulate_runs(
-    cnp.ndarray is_positive not None, cnp.ndarray scores not None, bint places_rows, bint masks
+    cnp.ndarray is_positive not None, cnp.ndarray scores not None, int result, bint masks
 ):
     """Return (a table's columns, each row's run or None), or None for bad data.
 
-    If it `places_rows`, the table has the positives and negatives per run. Otherwise it has a row
-    for each score of a positive, with the negatives from there to the one above, and a third column
-    of scores as in `trace_scores`. Its other rows hold only negatives or nothing, and no score.
+    The table has the positives and negatives per run. For POSITIVE_SCORES it has a row for each
+    score of a positive, with the negatives from there to the one above, and a third column of
+    scores as in `trace_scores`. Its other rows hold only negatives or nothing, and no score.
     """
     cdef SortJob rows
     cdef Partition partition
     cdef Ranker ranker
     cdef RunsJob job
+    cdef bint places_rows = result == PLACED_RUNS, has_scores = result == POSITIVE_SCORES
     open_sort(&rows, is_positive, scores, None, masks)
     open_partition(&partition, &rows)
     cdef Py_ssize_t bucket, positives, room, size = rows.scores.size
@@ -43,12 +44,14 @@ def tabulate_runs(
     for bucket in range(partition.count):
         positives = rows_to_sort(partition.buckets + bucket, True)
         job.capacity = max(job.capacity, positives)
-        room = 2 * positives + 2 if places_rows and positives else positives + 1
+        room = positives + 1 if has_scores or not positives else 2 * positives + 2
         job.starts[bucket + 1] = job.starts[bucket] + room
     cdef Py_ssize_t runs = job.starts[partition.count]
-    cdef cnp.ndarray table = empty((2 if places_rows else 3) * runs, cnp.NPY_DOUBLE)
+    cdef cnp.ndarray table = empty((2 + has_scores) * runs, cnp.NPY_DOUBLE)
     cdef double* columns = <double*>table.data
-    job.table = Table(<int64_t*>columns + 2 * runs, columns, columns + runs, runs)
+    job.table = Table(NULL, columns, columns + runs, runs)
+    if has_scores:
+        job.table.keys = <int64_t*>columns + 2 * runs
     cdef size_t scratch_bytes = 0
     claim_ranker(&ranker, &scratch_bytes, job.capacity, False)
     run_tasks(runs_task, &job, count_tasks(partition.count), size, scratch_bytes)

@@ -9,7 +9,9 @@ from _fastmetrics.common.sums cimport sum_of
 cdef struct Sweep:
     double tp, fp  # weight above the next score
     double area  # under the scaled ROC curve so far
-    double precision_sum  # precision times the scaled rise in tp, so far
+    # The sum of precision times the scaled rise in tp, so far. Its first part is exact and the rest
+    # is tiny, so the whole has the same bits however the table is cut into stretches or runs.
+    double precision_sum, precision_rest
     double tp_scale, fp_scale  # powers of two near 1 / total, which keep products in range
     double fp_limit  # the area ends at this scaled fp
     bint with_precision  # whether to keep `precision_sum`
@@ -38,7 +40,7 @@ cdef inline Sweep start_sweep(
 ) noexcept nogil:
     cdef double fp_scale = scale_for(negatives)
     return Sweep(
-        0, 0, 0, 0, scale_for(positives), fp_scale,
+        0, 0, 0, 0, 0, scale_for(positives), fp_scale,
         max_fpr * (negatives * fp_scale) if max_fpr < 1 else INFINITY, with_precision,
     )
 
@@ -47,9 +49,9 @@ cdef inline void sweep_block(
     Sweep* sweep, const double* positive, const double* negative, Py_ssize_t size
 ) noexcept nogil:
     cdef double[BLOCK + 1] tps, fps
-    cdef double[BLOCK] terms
+    cdef double[BLOCK] terms, rests
     cdef double tp = sweep.tp, fp = sweep.fp, scale = sweep.tp_scale, fp_scale = sweep.fp_scale
-    cdef double run, width, limit = sweep.fp_limit
+    cdef double run, width, term, limit = sweep.fp_limit
     cdef Py_ssize_t i
     tps[0], fps[0] = tp, fp
     for i in range(size):
@@ -69,8 +71,11 @@ cdef inline void sweep_block(
     if sweep.with_precision:
         for i in range(size):
             tp = tps[i + 1]
-            terms[i] = positive[i] * scale * (tp / (tp + fps[i + 1] if tp > 0 else 1))
+            term = positive[i] * scale * (tp / (tp + fps[i + 1] if tp > 0 else 1))
+            terms[i] = (term + 2) - 2  # a multiple of 2**-51, and the terms add up to about 1
+            rests[i] = term - terms[i]
         sweep.precision_sum += sum_of(terms, size)
+        sweep.precision_rest += sum_of(rests, size)
 
 
 cdef inline void sweep_rows(
@@ -95,7 +100,7 @@ cdef inline Summary finish_sweep(const Sweep* sweep) noexcept nogil:
     """Turn the sums into rates. An undefined one is 0 / 0, which is NaN."""
     cdef double positives = sweep.tp * sweep.tp_scale
     cdef double area = sweep.area / (positives * (sweep.fp * sweep.fp_scale))
-    cdef double precision = sweep.precision_sum / positives
+    cdef double precision = (sweep.precision_sum + sweep.precision_rest) / positives
     # Rounded weights can leave a perfect ranking one step above 1.
     return Summary(1 if area > 1 else area, 1 if precision > 1 else precision, sweep.tp, sweep.fp)
 
@@ -107,6 +112,7 @@ cdef inline Summary join_sweeps(const Sweep* sweeps, Py_ssize_t count) noexcept 
     for i in range(count - 1):
         whole.area += sweeps[i].area
         whole.precision_sum += sweeps[i].precision_sum
+        whole.precision_rest += sweeps[i].precision_rest
     return finish_sweep(&whole)
 
 

@@ -1,0 +1,76 @@
+"""The threshold table of rows that are still at hand.
+
+Metrics and their error bars need the order of the positive rows alone, which takes a third of the
+time. They get the same numbers as from the whole table.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._engine.binning import Bins
+from fastmetrics._engine.sorting import Summary, ThresholdTable, count_runs, summarize
+from fastmetrics._formulas.counts import Counts
+from fastmetrics._formulas.curves import counts_at_steps
+from fastmetrics._inputs.caching import cached
+from fastmetrics._inputs.columns import Array
+from fastmetrics._predictions.sides import Side, flag
+from fastmetrics._sums.score_table import ScoreTable, join_negatives, sort_side
+
+
+class UnsortedTable(ScoreTable):
+    """Of rows without weights. It sorts them all only for what needs every score."""
+
+    max_bins, is_weighted, squares = None, False, None
+
+    def __init__(
+        self, read_side: Callable[[], Side], is_bfloat16: bool, summary: Summary | None = None
+    ) -> None:
+        """One column of a matrix is a copy, so it is made for each use and not kept."""
+        self._read_side, self.is_bfloat16, self._summary = read_side, is_bfloat16, summary
+
+    @cached
+    def bins(self) -> Bins:  # type: ignore[override]
+        return sort_side(self._read_side(), False)
+
+    def summary(self, with_precision: bool = True, max_fpr: float = 1.0) -> Summary:
+        if max_fpr < 1:
+            return super().summary(with_precision, max_fpr)
+        if self._summary is None:
+            # Average precision costs little more, and a report would ask for it next.
+            self._summary = summarize(*self._read_side(), masks=True)
+        return self._summary
+
+    def totals(self) -> tuple[float, float]:
+        return self._totals if self._summary is None else self._summary[2:]
+
+    @cached
+    def _totals(self) -> tuple[float, float]:
+        is_positive = self._read_side().is_positive
+        positives = np.count_nonzero(is_positive)
+        return float(positives), float(len(is_positive) - positives)
+
+    def _count_runs(self) -> Array:
+        is_positive, scores, counted = self._read_side()
+        if counted is not None:  # a multilabel task has ignored cells
+            is_positive, scores = is_positive[counted], scores[counted]
+        return count_runs(is_positive, scores)
+
+    @cached
+    def _steps(self) -> Counts:
+        positive, negative = self._count_runs()
+        return counts_at_steps(ThresholdTable(positive, positive, negative))
+
+    @cached
+    def runs(self) -> tuple[Array, Array]:
+        counts = self._count_runs()
+        used = np.flatnonzero(counts[0] + counts[1] > 0)
+        return join_negatives(list(counts.take(used, axis=1)), None)
+
+    def counts_at(self, threshold: Any) -> Array:
+        is_positive, scores, _ = self._read_side()
+        flagged = flag(scores, self._round(threshold, scores))
+        rows = np.count_nonzero(flagged)
+        tp = np.count_nonzero(np.logical_and(flagged, is_positive, out=flagged))
+        return self._counts_of(float(tp), float(rows - tp))
