@@ -45,16 +45,17 @@ def sum_loss(
     weights: Array | None,
     name: str,
     *,
-    k: int = 0,
+    parameter: float = 1,
     per_row: Array | None = None,
     bounds: tuple[float, float] = FINITE,
 ) -> LossSum:
     """`codes` are columns of a score matrix, or the mask of positives beside 1-D scores.
 
-    `per_row`, a float64 array, receives each row's unweighted loss.
+    `parameter` is the k of TOP_K, or a factor of BRIER. `per_row`, a float64 array, receives each
+    row's unweighted loss.
     """
     bounds = probability_range(scores) if loss in (Loss.LOG, Loss.BRIER) else bounds
-    parameter = least_probability(scores) if loss == Loss.LOG else k
+    parameter = least_probability(scores) if loss == Loss.LOG else parameter
     found = dispatch.kernels.sum_losses(
         codes, scores, weights, loss, parameter, *bounds, sum_tolerance(loss, scores), per_row
     )

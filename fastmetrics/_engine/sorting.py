@@ -16,7 +16,7 @@ from fastmetrics._inputs.rows import FINITE, MASKED, check_range, refusal
 Summary: TypeAlias = tuple[float, float, float, float]
 
 
-_COPIED_VALUES = 1 << 17
+_COPIED_BYTES = 1 << 20
 
 
 class Keep(IntEnum):
@@ -239,10 +239,10 @@ def tabulate_at_positives(is_positive: Array, scores: Array, name: str) -> Thres
 
 def copy_in_threads(out: Array, values: Array) -> Array:
     """In blocks of rows that fit in L2, which also makes a transposition quick."""
-    if out.size <= 2 * _COPIED_VALUES:
+    if out.nbytes <= 2 * _COPIED_BYTES:
         out[...] = values
         return out
-    step = max(1, _COPIED_VALUES * len(out) // out.size)
+    step = max(1, _COPIED_BYTES * len(out) // out.nbytes)
     blocks = [slice(start, start + step) for start in range(0, len(out), step)]
     map_in_threads(lambda block: np.copyto(out[block], values[block]), blocks)
     return out

@@ -90,6 +90,8 @@ def encode(truth: Labels, labels: Array | None = None, name: str = "y_true") -> 
     ):
         return values, labels
     present = find_classes(truth, name)
+    if labels is None and classes is None and present[0] == 0 and present[-1] == len(present) - 1:
+        return values, present  # sorted whole numbers, so each is its own position
     labels = present if labels is None else labels
     if kind_of(present) == "strings" and np.array_equal(labels, np.arange(len(labels))):
         raise ValueError(

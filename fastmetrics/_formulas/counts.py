@@ -31,8 +31,9 @@ class Counts(NamedTuple):
     def of_matrix(cls, matrix: Array) -> "Counts":
         tp = matrix.diagonal(axis1=-2, axis2=-1)
         off_diagonal = ~np.eye(matrix.shape[-1], dtype=bool)
-        fp, fn = (matrix.sum(axis, where=off_diagonal) for axis in (-2, -1))
-        tn = np.maximum((tp + fn).sum(-1, keepdims=True) - tp - fn - fp, 0)
+        fp, fn = (np.add.reduce(matrix, axis, where=off_diagonal) for axis in (-2, -1))
+        rows = tp + fn
+        tn = np.maximum(over_classes(rows)[..., None] - rows - fp, 0)
         counts = np.array([tn, fp, fn, tp], np.float64)
         if matrix.ndim == 2 and matrix.dtype.kind == "f":
             mend_true_negatives(
@@ -160,11 +161,11 @@ def negative_likelihood_ratio(c: Counts) -> Array:
 
 
 def accuracy(c: Counts) -> Array:
-    return recall(c.pooled())
+    return ratio(over_classes(c.tp), over_classes(c.tp + c.fn))
 
 
 def error_rate(c: Counts) -> Array:
-    return false_negative_rate(c.pooled())
+    return ratio(over_classes(c.fn), over_classes(c.tp + c.fn))
 
 
 def balanced_accuracy(c: Counts) -> Array:

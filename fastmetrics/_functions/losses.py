@@ -27,9 +27,9 @@ from fastmetrics._inputs.rows import (
 
 
 def _sum(
-    loss: Loss, codes: Array, scores: Array, weights: Array | None, name: str, k: int = 0
+    loss: Loss, codes: Array, scores: Array, weights: Array | None, name: str, k: int = 1
 ) -> LossSum:
-    found = sum_loss(loss, codes, scores, weights, name, k=k)
+    found = sum_loss(loss, codes, scores, weights, name, parameter=k)
     check_weight_total(found.weight)
     if not found.normalized and loss in (Loss.LOG, Loss.BRIER):
         warn_not_normalized(name)

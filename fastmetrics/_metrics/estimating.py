@@ -60,6 +60,7 @@ def by_spread(
     method: str | None,
     level: float,
 ) -> Interval:
+    spread = spread._replace(sizes=np.asfortranarray(spread.sizes))  # for sums over a short axis
     if isinstance(exact, DeLong) and method != "influence":
         return exact.of_spread(value, spread, metric.limits, level, method)
     return influence_interval(value, spread, metric.limits, level)

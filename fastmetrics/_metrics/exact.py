@@ -40,23 +40,27 @@ class Exact:
         raise NotImplementedError  # only one that has `tests` is asked
 
 
-def _count_kinds(masks: tuple[Array, ...]) -> Array:
-    """As bits, since many models have very many pairs."""
-    rows, padding = len(masks[0]), -len(masks[0]) % 64
-    kinds = [np.full((rows + padding) // 64, 2**64 - 1, np.uint64)]
-    for mask in masks:
-        bits = np.append(np.packbits(mask), np.zeros(padding // 8, np.uint8)).view(np.uint64)
-        kinds = [kind & side for kind in kinds for side in (~bits, bits)]
-    counts = np.bitwise_count(kinds).sum(axis=1, dtype=np.int64)
-    counts[0] -= padding
-    return np.asarray(counts, np.float64)
+def _packed(sample: Sample, mask: Array) -> Array:
+    """A mask for `_weigh`. Many models have very many pairs, which are quickly counted as bits."""
+    if sample.sampling.weights is not None:
+        return mask
+    padding = np.zeros(-len(mask) % 64 // 8, np.uint8)
+    return np.append(np.packbits(mask), padding).view(np.uint64)
+
+
+def _count_kinds(masks: tuple[Array, ...], rows: int) -> Array:
+    kinds = [~masks[0], masks[0]]
+    for bits in masks[1:]:
+        kinds = [part for kind in kinds for part in (kind & ~bits, kind & bits)]
+    counts = [int(np.bitwise_count(kind).sum(dtype=np.uint64)) for kind in kinds[1:]]
+    return np.array([rows - sum(counts), *counts], np.float64)
 
 
 def _weigh(sample: Sample, *masks: Array) -> tuple[Array, Array]:
     """The weights and their variances, by the masks as the digits of a binary number."""
     shape, sampling = (1, 2 ** len(masks)), sample.sampling
     if sampling.weights is None:
-        return (_count_kinds(masks),) * 2
+        return (_count_kinds(masks, sampling.rows),) * 2
     kinds = masks[0].astype(np.uint8)
     for mask in masks[1:]:
         kinds = kinds + kinds + mask
@@ -95,11 +99,11 @@ class Proportion(Exact):
         is_hit, is_miss = (np.isin(Counts._fields, x.split()) for x in (self.hits, self.misses))
         # The cell of each model, for every combination of the truth and their two predictions.
         first, second = np.arange(8) // 2, np.arange(8) // 4 * 2 + np.arange(8) % 2
-        is_in = is_hit | is_miss
+        is_in, truth = is_hit | is_miss, _packed(samples[0], samples[0].found.truth)
+        flags = [_packed(sample, sample.found.predicted) for sample in samples]
 
         def test(a: int, b: int) -> paired.Difference:
-            masks = *samples[a].found[:2], samples[b].found.predicted
-            weights, squares = _weigh(samples[a], *masks)
+            weights, squares = _weigh(samples[a], truth, flags[a], flags[b])
             if self.tests == ("mcnemar",):
                 kinds = 2 * is_hit[first] + is_hit[second]
                 sums = (np.bincount(kinds, x * is_in[first], 4) for x in (weights, squares))
@@ -153,7 +157,8 @@ class ShareOfRows(Proportion):
         return getattr(pooled, self.hits), getattr(pooled, self.misses)
 
     def _counted(self, sample: Any) -> Array:
-        return np.asarray(sample.found.predicted == (self.hits == "tp"))
+        is_right: Array = sample.found.predicted
+        return is_right if self.hits == "tp" else ~is_right
 
     def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
         weights = self._split(view)
@@ -165,7 +170,7 @@ class ShareOfRows(Proportion):
         return wilson(hits, misses, level)
 
     def test(self, samples: list[Any], level: float) -> Test:
-        counted = list(map(self._counted, samples))
+        counted = [_packed(sample, self._counted(sample)) for sample in samples]
         return lambda a, b: _mcnemar(*_weigh(samples[a], counted[a], counted[b]), level)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from fastmetrics._engine.scanning import Reads
-from fastmetrics._formulas.counts import Counts, mean_of_defined
+from fastmetrics._formulas.counts import Counts, mean_of_defined, over_classes
 from fastmetrics._inputs.columns import Array, dense
 from fastmetrics._inputs.ignoring import per_row
 from fastmetrics._metrics.decisions import Decisions
@@ -175,8 +175,8 @@ class Agreement(ClassCounts):
 
     def view(self, sums: Cells, task: Task) -> Counts:
         if not isinstance(sums, MultilabelCells):
-            pooled = sums.class_counts().pooled()
-            right, wrong = pooled.tp, pooled.fn
+            counts = sums.class_counts()
+            right, wrong = over_classes(counts.tp), over_classes(counts.fn)
         elif self.by_label:
             pooled = sums.class_counts().pooled()
             right, wrong = pooled.tp + pooled.tn, pooled.fn + pooled.fp
@@ -190,7 +190,7 @@ class Agreement(ClassCounts):
         else:
             truth, predicted, _, counted = super().decisions(rows)
             is_right = truth == predicted
-        return Decisions(np.ones(is_right.shape, bool), is_right, 2, counted)
+        return Decisions(np.broadcast_to(True, is_right.shape), is_right, 2, counted)
 
     def check_interval(self, metric: "Metric", view: Counts, over: Averaging) -> None:
         if self.by_label:

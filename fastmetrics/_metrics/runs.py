@@ -24,22 +24,21 @@ class Runs(NamedTuple):
     ) -> "Runs":
         """`groups` has each row's number, and `sizes` each group's rows."""
         is_positive, keys, _ = side
-        if groups is not None:
-            # Keys that fall from each group to the next give all their runs in one more sort.
-            counts, runs = place_in_runs(is_positive, keys, name)
-            keys = groups * -counts.shape[1]
-            keys -= runs
+        if groups is not None and sizes is not None:
+            is_positive, keys = _order_by_group(side, name, groups, len(sizes))
         if places_rows:
             counts, runs = place_in_runs(is_positive, keys, name)
         else:
             counts = count_runs(is_positive, keys, name)
         starts = np.array([0, counts.shape[1]])
         if sizes is not None:
-            starts, counts = _part_groups(counts, sizes)
+            closing = (counts[0] + counts[1]).cumsum().searchsorted((sizes + 1).cumsum())
+            counts[0, closing] = 0
+            starts = np.append(0, closing + 1)
+            counts = counts[:, : starts[-1]]
         if not places_rows:
             return cls(starts, counts)
-        of_rows = runs if groups is None else np.add(runs, groups, out=runs)
-        return cls(starts, counts, ~is_positive, of_rows)
+        return cls(starts, counts, ~side.is_positive, runs[: len(side.scores)])
 
     def add_up(self, weights: Array | None) -> Array:
         """The weights as ([positive, negative], runs)."""
@@ -55,10 +54,14 @@ class Runs(NamedTuple):
         return look_up(table, self.is_negative, self.of_rows)
 
 
-def _part_groups(counts: Array, sizes: Array) -> tuple[Array, Array]:
-    """Two groups can share a run of negatives, so each gets a further run at its end."""
-    above, ends = (counts[0] + counts[1]).cumsum(), sizes.cumsum()
-    places = above.searchsorted(ends, "right")
-    positive, above = np.insert(counts[0], places, 0), np.insert(above, places, ends)
-    starts = np.append(0, places) + np.arange(len(sizes) + 1)
-    return starts, np.array([positive, np.diff(above, prepend=0) - positive])
+def _order_by_group(side: Side, name: str, groups: Array, count: int) -> tuple[Array, Array]:
+    """Return rows whose scores fall from each group to the next, so one sort gives all the runs.
+
+    A further positive row closes each group, or two could share a run of negatives.
+    """
+    counts, runs = place_in_runs(side.is_positive, side.scores, name)
+    span, keys = counts.shape[1] + 1, np.empty(len(runs) + count, np.int64)
+    own = np.multiply(groups, -span, out=keys[: len(runs)])
+    own -= runs
+    keys[len(runs) :] = 1 - span * np.arange(1, count + 1)
+    return np.append(side.is_positive, np.ones(count, bool)), keys

@@ -288,11 +288,9 @@ class Predictions(Rows):
         return in_blocks(of_block, self.codes.shape, self._log_odds, self.codes)
 
     def brier_scores(self) -> Array:
-        softmax = self._softmax()
-        losses = self._losses(Loss.BRIER) if softmax is None else softmax[2].copy()
-        if self.form.columns == 2 or not self._classes_compete:
-            losses *= 0.5  # as in brier_score_loss
-        return losses
+        is_binary = self.form.columns == 2 or not self._classes_compete
+        softmax, factor = self._softmax(), 0.5 if is_binary else 1  # as in brier_score_loss
+        return self._losses(Loss.BRIER, factor) if softmax is None else factor * softmax[2]
 
     def top_hits(self, k: int) -> Array:
         """1 where the true class is among the `k` best. As in argmax, the first of a tie wins."""
@@ -303,13 +301,14 @@ class Predictions(Rows):
             return np.ones(self.codes.shape) if k > 1 else (self.codes == self._flag()) * 1.0
         return np.less(self.scan(Reads.RANKS).ranks, k).astype(np.float64)  # type: ignore[arg-type]
 
-    def _losses(self, loss: Loss) -> Array:
+    def _losses(self, loss: Loss, factor: float = 1) -> Array:
         codes, losses = self.codes, np.empty(self.codes.shape)
         scores = self.probabilities if self.task.score_type == "logit" else self.scores
         if self.form.multilabel:
             codes, scores = codes.reshape(-1), scores.reshape(-1)
+        name, out = self.score_name, losses.reshape(-1)
         try:
-            found = sum_loss(loss, codes, scores, None, self.score_name, per_row=losses.reshape(-1))
+            found = sum_loss(loss, codes, scores, None, name, parameter=factor, per_row=out)
         except RowError:
             _ = self.probabilities  # which words the error
             raise

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
+from fastmetrics._engine.dispatch import kernels
 from fastmetrics._inputs.columns import Array
 
 _MUCH_FREEDOM = 1e5  # from here, a series is more exact than the continued fraction
@@ -14,20 +15,6 @@ def normal_quantile(share: float) -> float:
     from statistics import NormalDist  # slow to import
 
     return NormalDist().inv_cdf(share)
-
-
-def _beta_fraction(a: float, b: float, x: float) -> float:
-    """The continued fraction of the incomplete beta function (DLMF 8.17.22), by Lentz's method."""
-    value, upper, lower = 1.0, 1.0, 0.0
-    for step in range(1, 100_000):
-        m = step // 2
-        top = -(a + m) * (a + b + m) if step % 2 else m * (b - m)
-        term = top * x / ((a + step - 1) * (a + step))
-        upper, lower = (1 + term / upper) or 1e-300, 1 / ((1 + term * lower) or 1e-300)
-        value *= upper * lower
-        if abs(upper * lower - 1) < 1e-15 and step % 2:
-            break
-    return 1 / value
 
 
 def _log_half_step(a: float) -> float:
@@ -51,8 +38,8 @@ def two_sided_p(statistic: float, freedom: float = math.inf) -> float:
     x, rest = 1 / (1 + odds), odds / (1 + odds)
     front = math.exp(_log_half_step(a) - a * math.log1p(odds)) * math.sqrt(rest / math.pi)
     if x < (a + 1) / (a + 2.5):
-        return front * _beta_fraction(a, 0.5, x) / a
-    return 1 - 2 * front * _beta_fraction(0.5, a, rest)
+        return front * kernels.beta_fraction(a, 0.5, x) / a
+    return 1 - 2 * front * kernels.beta_fraction(0.5, a, rest)
 
 
 @lru_cache(1024)
@@ -94,7 +81,7 @@ def sign_test_mid_p(wins: float, losses: float) -> float:
     if tosses > 10**6:  # where the normal curve agrees, and log-gamma starts to lose digits
         return two_sided_p((wins - losses) / math.sqrt(tosses))
     log_ways = math.lgamma(tosses + 1) - math.lgamma(fewer + 1) - math.lgamma(more + 1)
-    beyond = fewer / (2 * (more + 1)) * _beta_fraction(more + 1, fewer, 0.5)
+    beyond = fewer / (2 * (more + 1)) * kernels.beta_fraction(more + 1, fewer, 0.5)
     return min(1.0, math.exp(log_ways - tosses * math.log(2)) * (1 + 2 * beyond))
 
 

@@ -43,13 +43,14 @@ class Grouping:
         pieces = max(1, min(dispatch.get_num_threads(), len(values) // max(8 * span, 1 << 15)))
         counts = self._walk(np.zeros((pieces, span), np.int64))
         sizes = counts.sum(axis=0)
-        self._stops = sizes.cumsum() - sizes + counts.cumsum(axis=0)
+        ends = sizes.cumsum()
+        self._stops = ends - sizes + counts.cumsum(axis=0)
         self._cursors = self._stops - counts
-        used = np.flatnonzero(sizes)
-        self.ids = (used + low).astype(values.dtype.name) if classes is None else classes[used]
+        (used,) = sizes.nonzero()
+        self.ids = (used + low).astype(values.dtype.type) if classes is None else classes[used]
         self._places = None if len(used) == span else np.cumsum(sizes > 0) - 1
         self.sizes = sizes[used]
-        self.starts = np.append(0, self.sizes.cumsum())
+        self.starts = np.concatenate([[0], ends[used]])
 
     def _walk(self, cursors: Array, values: Array | None = None, out: Array | None = None) -> Array:
         if not dispatch.kernels.walk_keys(self._keys, self._low, cursors, values, out):
@@ -60,8 +61,8 @@ class Grouping:
         """A copy of a column or matrix, group by group. Rows keep their order within a group."""
         if values.itemsize > 8 or values.ndim > 1:
             return values.take(self.order(np.arange(len(values))), axis=0)
-        out = np.empty(len(values), values.dtype.name)
-        if not np.array_equal(self._walk(self._cursors.copy(), values, out), self._stops):
+        out = np.empty(len(values), values.dtype.type)
+        if self._walk(self._cursors.copy(), values, out).tobytes() != self._stops.tobytes():
             raise changed_input()
         return out
 

@@ -57,12 +57,18 @@ class ScoreTable:
 
     @cached
     def _steps(self) -> Counts:
-        return counts_at_steps(self.table)
+        positive, negative = self._sides()
+        return counts_at_steps(ThresholdTable(positive, positive, negative))
 
     @cached
     def runs(self) -> tuple[Array, Array]:
         """The weights and their variances, with each stretch of negative rows joined."""
-        return join_negatives(self.table[1:], self.squares)
+        weights, squares = dispatch.kernels.join_negatives(*self._sides()), self.squares
+        return weights, weights if squares is None else dispatch.kernels.join_negatives(*squares)
+
+    def _sides(self) -> Sequence[Array]:
+        """The two columns, in which a stretch of negative rows may be cut anywhere or be empty."""
+        return self.table[1:]
 
     def probabilities(self, score_type: str) -> Array:
         """That of each bin's middle, or NaN where the scores stand for none."""
@@ -117,15 +123,6 @@ class ScoreTable:
     def pooled(tables: Sequence["ScoreTable"]) -> "ScoreTable":
         first, bins = tables[0], merge([table.bins for table in tables], tables[0].max_bins)
         return ScoreTable(bins, first.max_bins, first.is_weighted, first.is_bfloat16)
-
-
-def join_negatives(sides: Sequence[Array], squares: Sequence[Array] | None) -> tuple[Array, Array]:
-    """The `runs` of a table's two columns, which may have no empty row."""
-    has_positive, sum_runs = sides[0] > 0, dispatch.kernels.sum_runs
-    ends = np.append(has_positive[1:] | has_positive[:-1], True)
-    weights = np.ascontiguousarray(sum_runs(sides[0], sides[1], ends))
-    variances = weights if squares is None else sum_runs(squares[0], squares[1], ends)
-    return weights, np.ascontiguousarray(variances)
 
 
 def _split(sides: Sequence[Array], flagged: int) -> Array:

@@ -4,19 +4,17 @@ Metrics and their error bars need the order of the positive rows alone, which ta
 time. They get the same numbers as from the whole table.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fastmetrics._engine.binning import Bins
-from fastmetrics._engine.sorting import Summary, ThresholdTable, count_runs, summarize
-from fastmetrics._formulas.counts import Counts
-from fastmetrics._formulas.curves import counts_at_steps
+from fastmetrics._engine.sorting import Summary, count_runs, summarize
 from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._predictions.sides import Side, flag
-from fastmetrics._sums.score_table import ScoreTable, join_negatives, sort_side
+from fastmetrics._sums.score_table import ScoreTable, sort_side
 
 
 class UnsortedTable(ScoreTable):
@@ -29,6 +27,7 @@ class UnsortedTable(ScoreTable):
     ) -> None:
         """One column of a matrix is a copy, so it is made for each use and not kept."""
         self._read_side, self.is_bfloat16, self._summary = read_side, is_bfloat16, summary
+        self._flagged: dict[Any, tuple[int, int]] = {}  # tp and fp by threshold
 
     @cached
     def bins(self) -> Bins:  # type: ignore[override]
@@ -51,26 +50,21 @@ class UnsortedTable(ScoreTable):
         positives = np.count_nonzero(is_positive)
         return float(positives), float(len(is_positive) - positives)
 
-    def _count_runs(self) -> Array:
+    def _sides(self) -> Sequence[Array]:
+        return self._counted_runs
+
+    @cached
+    def _counted_runs(self) -> list[Array]:
         is_positive, scores, counted = self._read_side()
         if counted is not None:  # a multilabel task has ignored cells
             is_positive, scores = is_positive[counted], scores[counted]
-        return count_runs(is_positive, scores)
-
-    @cached
-    def _steps(self) -> Counts:
-        positive, negative = self._count_runs()
-        return counts_at_steps(ThresholdTable(positive, positive, negative))
-
-    @cached
-    def runs(self) -> tuple[Array, Array]:
-        counts = self._count_runs()
-        used = np.flatnonzero(counts[0] + counts[1] > 0)
-        return join_negatives(list(counts.take(used, axis=1)), None)
+        return list(count_runs(is_positive, scores))
 
     def counts_at(self, threshold: Any) -> Array:
-        is_positive, scores, _ = self._read_side()
-        flagged = flag(scores, self._round(threshold, scores))
-        rows = np.count_nonzero(flagged)
-        tp = np.count_nonzero(np.logical_and(flagged, is_positive, out=flagged))
-        return self._counts_of(float(tp), float(rows - tp))
+        if threshold not in self._flagged:
+            is_positive, scores, _ = self._read_side()
+            flagged = flag(scores, self._round(threshold, scores))
+            rows = int(np.count_nonzero(flagged))
+            tp = int(np.count_nonzero(np.logical_and(flagged, is_positive, out=flagged)))
+            self._flagged[threshold] = tp, rows - tp
+        return self._counts_of(*self._flagged[threshold])

@@ -29,6 +29,7 @@ include "sort/tracing.pxi"
 
 include "queries/measures.pxi"
 
+include "stats/beta.pxi"
 include "stats/coarsening.pxi"
 include "stats/influence.pxi"
 include "stats/ratio.pxi"

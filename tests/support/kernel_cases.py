@@ -387,6 +387,14 @@ def add_top_classes(rng, rows):
         assert_array_equal(matrix.ravel(), expected)
 
 
+def join_negatives(rng, rows):
+    table = np.array([mask(rng, rows) * rng.integers(3, size=rows) for _ in range(2)], float)
+    used = table[:, table.any(axis=0)]
+    is_first = (used[0] > 0) | np.append(True, used[0, :-1] > 0)[: used.shape[1]]
+    expected = [np.bincount(is_first.cumsum() - 1, side) for side in used]
+    assert_array_equal(run("join_negatives", *table), expected)
+
+
 def append_rows(rng, rows):
     y, scores = mask(rng, rows), rng.normal(size=rows).astype(pick(rng, FLOATS))
     w = pick(rng, [None, rng.random(rows)])
@@ -419,6 +427,9 @@ def is_within(rng, rows):
 def sum_bins(rng, rows):
     values, others, w = rng.random(rows).round(2), mask(rng, rows), weights(rng, rows)
     edges = np.append(np.sort(rng.random(pick(rng, [0, 1, 15, 255])).round(2)), np.inf)
+    if rng.random() < 0.3:  # edges that double, with values on them and beyond both ends
+        values, edges = (8 * values).round() / 4 - 0.5, np.append(2.0 ** np.arange(-2, 1), np.inf)
+        values = np.where(mask(rng, rows), np.nextafter(values, 2), values)
     found = run("sum_bins", *(awkward(rng, x) for x in (values, others, w)), edges)
     close(found, twins.sum_bins(values, others, w, edges))
 
@@ -584,6 +595,7 @@ CASES = [
     trapezoids,
     add_top_classes,
     append_rows,
+    join_negatives,
     sum_runs,
     is_within,
     sum_bins,

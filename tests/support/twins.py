@@ -106,7 +106,7 @@ def row_losses(codes, scores, loss, parameter):
     if loss == Loss.LOG:
         return -np.log(scores[is_own].clip(parameter, 1 - parameter))
     if loss == Loss.BRIER:
-        return ((scores.clip(0, 1) - is_own) ** 2).sum(axis=1)
+        return parameter * ((scores.clip(0, 1) - is_own) ** 2).sum(axis=1)
     if loss == Loss.HINGE:
         return (1 - (scores[is_own] - np.where(is_own, -np.inf, scores).max(axis=1))).clip(0)
     best = scores.argsort(axis=1, kind="stable")[:, ::-1][:, :parameter]

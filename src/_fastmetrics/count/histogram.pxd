@@ -1,7 +1,10 @@
 # Sum rows into bins with given edges.
 
-from libc.stdint cimport int64_t
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from _fastmetrics.common.bits cimport bits_of
 from _fastmetrics.common.columns cimport BLOCK, Column, load_doubles
 from _fastmetrics.common.pieces cimport piece_start
 
@@ -10,10 +13,31 @@ cdef struct BinJob:
     Column others  # summed beside them
     Column weights  # optional
     const double* edges  # the upper edge of each bin
+    Py_ssize_t doublings  # the number of finite edges if each is twice the one before, else 0
     int levels  # there are 2**levels bins
     int way_bits  # each bin has 2**way_bits copies, so that runs of one bin do not stall
     Py_ssize_t pieces  # that threads share
     double* sums  # [piece][copy][bin][1, value, other, value * other]
+
+
+cdef inline Py_ssize_t count_doublings(const double* edges, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t count = 1
+    while count < size and edges[count] == 2 * edges[count - 1] < INFINITY:
+        count += 1
+    return count if count < size and edges[count] == INFINITY and edges[0] >= DBL_MIN else 0
+
+
+cdef inline void find_doubling_bins(
+    const BinJob* job, const double* values, Py_ssize_t size, int64_t* bins
+) noexcept nogil:
+    """Each doubling adds one to a float's exponent, which lies above its 52 bits of digits."""
+    cdef double first = job.edges[0]
+    cdef uint64_t offset = (<uint64_t>1 << 52) - 1 - bits_of(first)
+    cdef uint32_t exponent, last = job.doublings
+    cdef Py_ssize_t i
+    for i in range(size):
+        exponent = (bits_of(max(values[i], first)) + offset) >> 52
+        bins[i] = min(exponent, last)
 
 
 cdef inline void find_bins(
@@ -61,7 +85,10 @@ cdef inline void bin_task(void* context, Py_ssize_t piece, void* _scratch) noexc
         others = load_doubles(&job.others, start, size, spare_others)
         if job.weights.data:
             weights = load_doubles(&job.weights, start, size, spare_weights)
-        find_bins(job, values, size, bins)
+        if job.doublings:
+            find_doubling_bins(job, values, size, bins)
+        else:
+            find_bins(job, values, size, bins)
         for i in range(size):
             bins[i] |= (i & way_mask) << levels
         for i in range(size):  # apart from the additions, which would wait for these stores

@@ -6,7 +6,7 @@ from _fastmetrics.common.arrays cimport buffer_of, zeros
 from _fastmetrics.common.bits cimport bit_length
 from _fastmetrics.common.columns cimport open_column
 from _fastmetrics.common.pieces cimport PIECE_ROWS, count_pieces
-from _fastmetrics.count.histogram cimport BinJob, bin_task
+from _fastmetrics.count.histogram cimport BinJob, bin_task, count_doublings
 from _fastmetrics.count.ranges cimport GUESS_FROM_ROWS
 from _fastmetrics.tasks cimport run_tasks
 
@@ -23,6 +23,7 @@ def sum_bins(
     cdef Py_ssize_t rows = cnp.PyArray_SIZE(values)
     job.levels = bit_length(len(edges)) - 1
     job.edges = <double*>buffer_of(edges, cnp.NPY_DOUBLE, 1 << max(job.levels, 0))
+    job.doublings = count_doublings(job.edges, len(edges))
     open_column(&job.values, values, rows)
     open_column(&job.others, others, rows)
     open_column(&job.weights, weights, rows)

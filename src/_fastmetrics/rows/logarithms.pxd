@@ -11,10 +11,11 @@ cdef inline double log_of(double value) noexcept nogil:
     cdef int64_t bits = bits_of(value), one = bits_of(1)
     cdef int64_t biased = <uint64_t>(bits - bits_of(M_SQRT1_2) + one) >> 52
     cdef double near_one = double_of(bits - (biased << 52) + one)  # 0.707 to 1.414
-    cdef double f = (near_one - 1) / (near_one + 1), s = f * f, series = 1.0 / 21
-    cdef int term
-    for term in range(9, 0, -1):  # log(x) = 2 atanh((x - 1) / (x + 1))
-        series = series * s + 1.0 / (2 * term + 1)
+    # log(x) = 2 atanh(f). Its series is summed in short chains, which the processor overlaps.
+    cdef double f = (near_one - 1) / (near_one + 1), s = f * f, s2 = s * s, s4 = s2 * s2
+    cdef double early = (1.0 / 3 + s * (1.0 / 5)) + s2 * (1.0 / 7 + s * (1.0 / 9))
+    cdef double late = (1.0 / 11 + s * (1.0 / 13)) + s2 * (1.0 / 15 + s * (1.0 / 17))
+    cdef double series = early + s4 * (late + s4 * (1.0 / 19 + s * (1.0 / 21)))
     return (<int32_t>biased - 1023) * M_LN2 + (2 * f + 2 * f * s * series)
 
 

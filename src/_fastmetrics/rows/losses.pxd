@@ -20,7 +20,7 @@ from _fastmetrics.rows.matrix cimport load_class
 cdef enum:  # which loss to compute
     NO_LOSS = 0  # only check the scores
     LOG_LOSS = 1  # `parameter` is the least probability
-    BRIER = 2  # summed over the classes, so twice the usual binary score
+    BRIER = 2  # summed over the classes, and times `parameter`; 0.5 gives the usual binary score
     HINGE = 3
     TOP_K = 4  # `parameter` is k; the value is 1 for a hit
 
@@ -178,6 +178,9 @@ cdef inline void finish_terms(const LossJob* job, Py_ssize_t size, double* terms
     elif job.loss == HINGE:
         for i in range(size):
             terms[i] = max(1 - terms[i], 0.0)
+    elif job.loss == BRIER:
+        for i in range(size):
+            terms[i] *= parameter
     elif job.loss == TOP_K:
         for i in range(size):
             terms[i] = 1.0 if terms[i] < parameter else 0.0

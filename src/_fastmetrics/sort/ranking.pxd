@@ -23,6 +23,7 @@ cdef enum:
     MIN_CELL_BITS = 12
     MAX_CELL_BITS = 15
     WALKED_KEYS = 7  # a cell with more than this calls for a binary search
+    FEW_KEYS = 4
     OUTLIERS = 2  # keys at each end that the cells need not cover, such as a score of -999
 
 cdef struct Ranker:  # of one thread
@@ -97,6 +98,19 @@ cdef inline void find_runs(
         runs[unsure[i]] = 2 * rank + (ends[rank] == key)
 
 
+cdef inline void count_few_runs(
+    int64_t* counts, uint32_t n_runs, const uint32_t* runs, Py_ssize_t size
+) noexcept nogil:
+    """A pass per run, as most rows would otherwise wait for the same counter."""
+    cdef uint32_t run, count
+    cdef Py_ssize_t i
+    for run in range(n_runs):
+        count = 0
+        for i in range(size):
+            count += runs[i] == run
+        counts[run] += count
+
+
 cdef inline void add_to_runs(
     const Index* index, Rows rows, void* sums, Py_ssize_t first_run
 ) noexcept nogil:
@@ -109,7 +123,9 @@ cdef inline void add_to_runs(
         if first_run >= 0:
             for i in range(size):
                 rows.keys[start + i] = first_run + runs[i]
-        if sums:
+        if sums and index.size <= FEW_KEYS and not rows.payload:
+            count_few_runs(<int64_t*>sums, 2 * index.size + 2, runs, size)
+        elif sums:
             add_cells(sums, runs, <double*>(rows.payload + start if rows.payload else NULL), size)
         start += size
 

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t, uint8_t
 
 from _fastmetrics.common.arrays cimport buffer_of, empty, first_columns
-from _fastmetrics.common.bits cimport bit_length
+from _fastmetrics.common.bits cimport bit_length, bits_of, double_of
 from _fastmetrics.common.columns cimport BLOCK, Column, count_blocks, open_column
 from _fastmetrics.sort.keys cimport load_keys
 
@@ -66,3 +66,24 @@ def sum_runs(
         goes_on = 1 - (ends[i] & 1)
         tp, fp = tp * goes_on, fp * goes_on
     return first_columns(sums, count)
+
+
+def join_negatives(cnp.ndarray positive not None, cnp.ndarray negative not None):
+    """Return both columns without empty rows, and with each stretch of negative rows as one."""
+    cdef Py_ssize_t i, count = 0, size = cnp.PyArray_SIZE(positive)
+    cdef const double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, size)
+    cdef const double* negatives = <double*>buffer_of(negative, cnp.NPY_DOUBLE, size)
+    cdef cnp.ndarray sums = empty(2 * (size + 1), cnp.NPY_DOUBLE).reshape(2, size + 1)
+    cdef double* out = <double*>sums.data + 1  # any empty rows at the top go before this
+    cdef double fp = 0
+    cdef int64_t tp = 0, is_positive, is_filled, starts, was_positive = 1
+    with nogil:
+        for i in range(size):
+            is_positive, is_filled = positives[i] > 0, positives[i] + negatives[i] > 0
+            starts = is_filled & (is_positive | was_positive)
+            was_positive = is_positive | (was_positive & ~is_filled)
+            count += starts
+            tp = (tp & (starts - 1)) | bits_of(positives[i])
+            fp = double_of(bits_of(fp) & (starts - 1)) + negatives[i]
+            out[count - 1], out[size + count] = double_of(tp), fp
+    return first_columns(sums[:, 1:], count)
