@@ -113,7 +113,13 @@ for name in fm.__all__:
         CALLS[name] = partial(of_columns, item)
 
 # Each method of the error bars, on a metric that has it.
-METRIC_OF = {"wilson": "recall", "mcnemar": "accuracy", "kosinski": "precision", "bootstrap": "f1"}
+METRIC_OF = {
+    "wilson": "recall",
+    "adjusted_wilson": "recall",
+    "mcnemar": "accuracy",
+    "kosinski": "precision",
+    "bootstrap": "f1",
+}
 
 
 def methods_of(function):

@@ -396,3 +396,11 @@ def test_the_top_of_a_matrix_needs_an_average():
     with pytest.raises(ValueError, match='average="macro"'):
         report[fm.metric("precision_at_k", k=1)]
     assert report[fm.metric("precision_at_k", k=1, average="macro")] == 1
+
+
+@pytest.mark.parametrize("name", ["precision_at_k", "lift_at_k"])
+@pytest.mark.parametrize("k", [2, 4, 10])
+def test_the_chance_of_a_top_is_the_value_of_a_constant_score(name, k):
+    metric = fm.metric(name, k=k)
+    found = fm.Report([0, 0, 0, 1], y_score=[0.5] * 4, metrics=metric).to_dict()
+    assert found["chance"][metric.name] == pytest.approx(found[metric.name])

@@ -15,7 +15,7 @@ from fastmetrics._analysis.sampled import sampling_of
 from fastmetrics._engine.checks import has_fractions
 from fastmetrics._engine.truth import find_classes
 from fastmetrics._inputs.batches import Arguments, shape_of
-from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once
+from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once, repeatable
 from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.frames import column_names, refuse_reordering
@@ -27,7 +27,7 @@ from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.preparing import prepare
 from fastmetrics._metrics.sample_of_curves import CurveSample
 from fastmetrics._metrics.sample_of_rows import MeanSample
-from fastmetrics._predictions.averaging import Average
+from fastmetrics._predictions.averaging import Average, Averaging
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import ScoreType, Task, Threshold, WeightType
 from fastmetrics._stats.grouping import Grouping
@@ -116,10 +116,8 @@ def compare(
     >>> f"{fm.compare(y, models).difference('new', 'old'):.2f}"
     '0.25 (0.15 to 0.35)'
     """
-    wanted, plan = (
-        find_metrics(metric, average, beta),
-        read_plan(level, n_resamples, seed, progress),
-    )
+    wanted = find_metrics(metric, average, beta)
+    plan = read_plan(level, n_resamples, seed, progress)
     for found in wanted:
         found._check_single("compare")
     if threshold is not None and not any(found.source.decides for found in wanted):
@@ -129,13 +127,14 @@ def compare(
     names = _names_of(predictions)
     options: dict[str, Any] = {"labels": labels, "pos_label": pos_label, "multilabel": multilabel}
     options |= {"ignore_label": ignore_label, "score_type": score_type, "weight_type": weight_type}
-    tasks = [Task.read(threshold=cut, **options) for cut in _thresholds_of(threshold, names)]
+    truth = read_truth(y_true, None in Task.read(**options).ignored)
+    has_labels = multilabel is not False and len(shape_of(truth, "y_true")) > 1
+    cuts = _thresholds_of(threshold, names, has_labels)
+    tasks = [Task.read(threshold=cut, **options) for cut in cuts]
     weights = read_once(sample_weight, "sample_weight", as_labels=False)
-    shared = Arguments(
-        read_truth(y_true, None in tasks[0].ignored), None, None, weights, class_axis
-    )
-    outputs = {name: _repeatable(predictions[name]) for name in names}
-    clusters, groups = _repeatable(clusters), _repeatable(groups)
+    shared = Arguments(truth, None, None, weights, class_axis)
+    outputs = {name: repeatable(predictions[name]) for name in names}
+    clusters, groups = repeatable(clusters), repeatable(groups)
     results = []
     for found in wanted:
         own = tasks if found.source.decides else [replace(t, threshold=None) for t in tasks]
@@ -154,15 +153,10 @@ def compare(
     return results[0] if isinstance(metric, str | Metric) else Comparisons(results)
 
 
-def _repeatable(data: Data) -> Data:
-    """A stream can be read only once."""
-    return data.read_all() if hasattr(data, "read_all") else data
-
-
-def _thresholds_of(threshold: Threshold, names: list[Any]) -> list[Threshold]:
-    """A mapping has a threshold per model if it names any, and else one per label."""
+def _thresholds_of(threshold: Threshold, names: list[Any], has_labels: bool) -> list[Threshold]:
+    """A mapping has a threshold per model, unless it names none and the task has labels."""
     keys = list(threshold.keys()) if hasattr(threshold, "keys") else []
-    if not any(key in names for key in keys):
+    if not keys or (has_labels and not any(key in names for key in keys)):
         return [threshold] * len(names)
     if strays := [key for key in keys if key not in names]:
         raise ValueError(f"threshold names {strays[0]!r}, which is not in {show_classes(names)}.")
@@ -211,8 +205,7 @@ def _over_rows(
         overs = [model.classes.averaging("macro") for model in models]
     each = zip(models, overs, strict=True)
     samples = [metric.source.sample(metric, rows, over, sampling) for rows, over in each]
-    found = _conclude(metric, first, list(named), judge(samples, models, method, plan))
-    found._label = metric._label(overs[0])
+    found = _conclude(metric, overs[0], list(named), judge(samples, models, method, plan))
     curves = [sample for sample in samples if isinstance(sample, CurveSample)]
     if curves and overs[0].how == "binary":
         found._curves = {name: x.weights for name, x in zip(named, curves, strict=True)}
@@ -237,21 +230,20 @@ def _over_groups(
     over, sampling = metric._averaging(first.classes), Sampling(count, clusters=np.arange(count))
     samples: list[Any] = [MeanSample(metric, over, sampling, own) for own in table]
     results = by_general_method(samples, lambda i, _: float(table[i].mean()), None, method, plan)
-    found = _conclude(metric, first, list(named), results)
+    found = _conclude(metric, over, list(named), results)
     more = f"; it is undefined or infinite in {left_out:,} more" if left_out else ""
     found._remark = f"{metric.name} is the mean over {count:,} groups{more}."
     return found
 
 
-def _conclude(metric: Metric, rows: Predictions, names: list[Any], results: Results) -> Comparison:
+def _conclude(metric: Metric, over: Averaging, names: list[Any], results: Results) -> Comparison:
     least, most = metric.limits
     pairs = {
         (names[a], names[b]): results.test(a, b).within(most - least)
         for a, b in combinations(range(len(names)), 2)
     }
-    label = metric._label(metric._averaging(rows.classes))
     estimates = dict(zip(names, results.estimates, strict=True))
-    return Comparison(metric, label, results.method, estimates, pairs)
+    return Comparison(metric, metric._label(over), results.method, estimates, pairs)
 
 
 def _names_of(predictions: Any) -> list[Any]:
@@ -269,12 +261,10 @@ def _read(task: Task, shared: Arguments, metric: Metric, data: Data, name: str) 
     are_scores = is_extended and has_fractions(data[data == data])
     if metric.source.decides and task.threshold is None and not are_scores:
         output = read_once(data, name)
-        is_labels = _holds_labels(task, shared.y_true, output, name)
-        given = (
-            given._replace(y_pred=output, y_score=None)
-            if is_labels
-            else given._replace(y_score=output)
-        )
+        if _holds_labels(task, shared.y_true, output, name):
+            given = given._replace(y_pred=output, y_score=None)
+        else:
+            given = given._replace(y_score=output)
     rows = Predictions(task, given)
     metric._check(task, rows.form)
     return rows

@@ -93,7 +93,7 @@ def _by_exact(
     for block in blocks:
         squares = twins and next(twins).view
         numbers[:, block.groups] = exact.interval(block.view, squares, over, level)[1:4]
-    return numbers, exact.methods[0]
+    return numbers, exact.methods[-1]  # the adjusted one, as some group may need that
 
 
 def _one_by_one(

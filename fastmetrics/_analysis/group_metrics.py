@@ -59,7 +59,7 @@ class GroupMetrics(Tabular):
     labels: Array | None = None
     names: Sequence[str] = ()
     _key_names: Sequence[str] = ()
-    _macro: Sequence[str] = ()  # the metrics whose average was chosen for the user
+    _headings: Mapping[str, str] = MappingProxyType({})  # the names, with any average
     level: float | None = None
     _errors: Mapping[str, Array] = MappingProxyType({})  # the last axis is (low, high, error)
     _methods: Mapping[str, str] = MappingProxyType({})
@@ -252,8 +252,9 @@ class GroupMetrics(Tabular):
         lows, highs = (no_ends if self.level is None else self._measured(end) for end in (0, 1))
         for key, values in measured.items():
             each = zip(values[shown], lows[key], highs[key], strict=False)
-            title = f"{key} (macro)" if key in self._macro else key
-            cells[title] = [format_estimate(*numbers, digits) for numbers in each]
+            cells[self._headings.get(key, key)] = [
+                format_estimate(*numbers, digits) for numbers in each
+            ]
         rows = [[*row] for row in zip(map(str, self.ids[shown]), *cells.values(), strict=True)]
         means = (format_number(float(mean_of_defined(x)), digits) for x in measured.values())
         rows.append(["(mean)", *blank, *means])

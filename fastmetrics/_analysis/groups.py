@@ -121,7 +121,7 @@ def by_group(
     found = GroupMetrics(grouping.ids, sizes, positives, values)
     found._key_names = [str(name) for name in keys.column_names]
     found.labels, found.names = rows.classes.labels, rows.classes.names
-    found._macro = [m.name for m in wanted if m._label(m._averaging(rows.classes)) != m.name]
+    found._headings = {m.name: m._label(m._averaging(rows.classes)) for m in wanted}
     found._directions = {metric.name: metric._direction for metric in wanted}
     found._spans = {metric.name: metric.limits[1] - metric.limits[0] for metric in wanted}
     if plan:

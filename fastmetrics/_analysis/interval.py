@@ -39,9 +39,10 @@ def interval(
     level : float, default 0.95
         The confidence level.
     method : str, optional
-        "wilson" for a proportion or F1, "delong" or "adjusted_delong" for ROC AUC, "jackknife" for
-        balanced accuracy, "influence" or "bootstrap". The default is the metric's own method if it
-        has one, else "influence" where the sample is large enough, else "bootstrap".
+        "wilson" or "adjusted_wilson" for a proportion or F1, "delong" or "adjusted_delong" for ROC
+        AUC, "jackknife" for balanced accuracy, "influence" or "bootstrap". The default is the
+        metric's own method if it has one, adjusted where the sample needs that. Otherwise it is
+        "influence" where the sample is large enough, else "bootstrap".
     {average}
     {beta}
     independent : bool, default False
@@ -64,7 +65,7 @@ def interval(
     >>> import fastmetrics as fm
     >>> matrix = fm.ConfusionMatrix.from_counts([[50, 3], [7, 40]])
     >>> fm.interval(matrix, "recall")
-    0.8511 (95% interval 0.7231 to 0.9259, wilson)
+    0.8511 (95% interval 0.7231 to 0.9302, adjusted_wilson)
     """
     if not isinstance(table, Table):
         raise bad_option("table", type(table), "a ConfusionMatrix, a ThresholdCurve or a Report")

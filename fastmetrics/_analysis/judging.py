@@ -143,7 +143,8 @@ def _by_bootstrap(
     evenness = samples[0].worth.evenness.item() if samples[0].sampling.clusters is None else 1
 
     def unseen_variance(own: Array) -> float:
-        return float(np.nanvar(own[1] - own[0])) if statistics[0].is_discrete else 0
+        may_hide_spread = statistics[0].is_discrete or statistics[0].jumps
+        return float(np.nanvar(own[1] - own[0])) if may_hide_spread else 0
 
     def test(a: int, b: int) -> paired.Difference:
         size = min(independent[a], independent[b])

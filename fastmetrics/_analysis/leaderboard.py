@@ -88,10 +88,8 @@ def leaderboard(
     directions = _find_directions(runs, others, metrics, higher_is_better or {})
     places: dict[Any, dict[Any, dict[tuple[Any, Any], int]]] = {}
     for row, (data, name, *run) in enumerate(zip(*keys, strict=True)):
-        if (
-            places.setdefault(data, {}).setdefault(name, {}).setdefault((run[0], run[1]), row)
-            != row
-        ):
+        own_runs = places.setdefault(data, {}).setdefault(name, {})
+        if own_runs.setdefault((run[0], run[1]), row) != row:
             raise ValueError(
                 f"runs repeats a run of the model {name!r} in row {row}. Name the columns that "
                 "tell them apart as seed, fold or dataset."

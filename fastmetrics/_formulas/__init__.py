@@ -1,1 +1,1 @@
-"""Metrics as pure functions of counts, and the registry of their names."""
+"""Metrics and chance levels as pure functions of counts and sums."""

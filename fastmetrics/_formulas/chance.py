@@ -1,7 +1,7 @@
 """The best that a model which ignores its input can expect. None is no such level."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -58,6 +58,13 @@ def share_if_present(s: Support, _is_averaged: bool) -> Array:
 
 def share_if_true(s: Support, _is_averaged: bool) -> Array:
     return np.where(s.rows > 0, s.shares, np.nan)
+
+
+def of_top(k: int | None, level: Callable[[Support, bool], Any]) -> Chance:
+    """Where there are fewer than `k` rows, the top's empty places count as negatives."""
+    if k is None:
+        return level
+    return lambda s, is_averaged: level(s, is_averaged) * np.minimum(s.totals / k, 1)
 
 
 def f1_of_flagging_all(s: Support, is_averaged: bool) -> Array | None:

@@ -1,1 +1,1 @@
-"""Any container in, typed columns out. Every input error is worded here."""
+"""Any container in, typed columns out; and the checks of options."""

@@ -44,6 +44,7 @@ __all__ = [
     "read_numbers",
     "read_once",
     "recode",
+    "repeatable",
     "round_to",
     "share_classes",
     "union_classes",
@@ -85,7 +86,14 @@ def read_once(data: Any, name: str, as_labels: bool = True) -> Any:
     """Return what reads as `data` does, but at no cost. A sparse matrix and None pass."""
     if data is None or (type(data) is _ndarray and data.dtype in PLAIN_DTYPES) or is_sparse(data):
         return data
+    if as_labels and type(data) is Column:
+        return data
     return Column.of(read_labels(data, name) if as_labels else read_named(data, name))
+
+
+def repeatable(data: Any) -> Any:
+    """An Arrow stream can be read only once, unlike the table that it gives."""
+    return data.read_all() if hasattr(data, "read_all") else data
 
 
 def dense(data: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.classes import Column
-from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once
+from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once, repeatable
 from fastmetrics._inputs.errors import Missing, RowError
 from fastmetrics._inputs.frames import column_names, declared_order
 from fastmetrics._inputs.objects import is_missing
@@ -26,7 +26,7 @@ def _read_with_gaps(data: Data, name: str) -> Any:
     """Return what reads as `data` does, but with NaN or a mask of `gaps` where it has no value."""
     if is_sparse(data) or isinstance(data, Column):
         return data
-    data = data.read_all() if hasattr(data, "read_all") else data  # a stream cannot be read twice
+    data = repeatable(data)
     try:
         return Column.of(read_labels(data, name))
     except RowError as error:

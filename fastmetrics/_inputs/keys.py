@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.classes import coded
-from fastmetrics._inputs.columns import Array, Column, Labels, factorize, read_labels
+from fastmetrics._inputs.columns import Array, Column, Labels, factorize, read_labels, repeatable
 from fastmetrics._inputs.errors import MISSING, Missing, RowError, bad_row
 from fastmetrics._inputs.frames import column_names, declared_order
 from fastmetrics._inputs.options import Data, locate
@@ -15,7 +15,7 @@ from fastmetrics._inputs.rows import as_column, check_rows, is_matrix
 
 def read_keys(data: Data, name: str, rows: int) -> Column:
     """One key per row, with the names of its columns if all have one. Several give tuples."""
-    data = data.read_all() if hasattr(data, "read_all") else data  # a stream cannot be read twice
+    data = repeatable(data)
     if names := column_names(data):
         for twice in (n for n in names if names.count(n) > 1):
             raise ValueError(f"{name} has two columns called {twice!r}; rename one.")
@@ -43,10 +43,10 @@ def _split(data: Data, rows: int) -> list[Data]:
 
 
 def _read_column(data: Data, name: str) -> Labels:
-    dtype, is_pandas = getattr(data, "dtype", None), hasattr(type(data), "factorize")
-    order = declared_order(data)
+    dtype, order = getattr(data, "dtype", getattr(data, "type", None)), declared_order(data)
+    has_zone = any(getattr(dtype, mark, None) for mark in ("tz", "time_zone"))
     # As labels, times would lose their zone and categories their order.
-    if order is None and not any(getattr(dtype, mark, None) for mark in ("tz", "time_zone")):
+    if order is None and not has_zone:
         try:
             values, classes = read_labels(data, name)
             if not is_matrix(values):
@@ -55,8 +55,12 @@ def _read_column(data: Data, name: str) -> Labels:
         except RowError as error:
             if isinstance(error.args[2], Missing):
                 raise
-    if is_pandas:
+    if hasattr(type(data), "factorize"):
         codes, keys = sys.modules["pandas"].factorize(data, sort=True)
+    elif has_zone:
+        codes, times = coded(read_labels(data, name), name)
+        rows = some_rows(codes, len(times))
+        keys = _as_list(data.take(rows) if hasattr(data, "to_pylist") else data[rows])
     elif order is not None:
         values, classes = coded(read_labels(data, name), name)
         codes, keys = locate(classes, _objects(order), (name, "its categories"))[values], order
@@ -67,9 +71,20 @@ def _read_column(data: Data, name: str) -> Labels:
     return codes, _objects(list(keys))
 
 
-def _by_value(data: Data, name: str) -> tuple[Array, list[Any]]:
+def _as_list(data: Data) -> list[Any]:
     convert = next((m for m in ("to_pylist", "to_list", "tolist") if hasattr(data, m)), None)
-    items = [_hashable(item) for item in (getattr(data, convert)() if convert else data)]
+    return list(getattr(data, convert)() if convert else data)
+
+
+def some_rows(codes: Array, count: int) -> Array:
+    """A row for each of the codes below `count`. One that no row has gets any."""
+    rows = np.zeros(count, np.intp)
+    rows[codes] = np.arange(len(codes))
+    return rows
+
+
+def _by_value(data: Data, name: str) -> tuple[Array, list[Any]]:
+    items = [_hashable(item) for item in _as_list(data)]
     try:
         keys = sorted(key for key in set(items) if key is not None and key == key)
     except TypeError as error:
@@ -91,8 +106,7 @@ def _combine(columns: list[tuple[Array, Array]], name: str) -> Labels:
     joint = np.zeros(len(columns[0][0]), np.int64)
     for codes, keys in columns:
         joint, found = factorize(joint.astype(np.int64) * len(keys) + codes, name)
-    some_row = np.empty(len(found), np.intp)
-    some_row[joint] = np.arange(len(joint))
-    parts = (keys[codes[some_row]] for codes, keys in columns)
+    examples = some_rows(joint, len(found))
+    parts = (keys[codes[examples]] for codes, keys in columns)
     listed = [list(part) if part.dtype.kind in "mM" else part.tolist() for part in parts]
     return joint, _objects(list(zip(*listed, strict=True)))

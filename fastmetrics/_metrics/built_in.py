@@ -144,7 +144,7 @@ def recall_at_precision(*, precision: float) -> Metric:
 
 
 def precision_at_k(*, k: int | None = None, share: float | None = None) -> Metric:
-    return of_top(sweeps.precision_at_k, k, share, chance=chance.share_if_true)
+    return of_top(sweeps.precision_at_k, k, share, chance=chance.of_top(k, chance.share_if_true))
 
 
 def recall_at_k(*, k: int | None = None, share: float | None = None) -> Metric:
@@ -152,7 +152,8 @@ def recall_at_k(*, k: int | None = None, share: float | None = None) -> Metric:
 
 
 def lift_at_k(*, k: int | None = None, share: float | None = None) -> Metric:
-    return of_top(sweeps.lift_at_k, k, share, limits=UNBOUNDED, chance=chance.constant(1))
+    level = chance.of_top(k, chance.constant(1))
+    return of_top(sweeps.lift_at_k, k, share, limits=UNBOUNDED, chance=level)
 
 
 def ndcg(*, k: int | None = None) -> Metric:

@@ -15,7 +15,7 @@ from fastmetrics._stats.intervals import Interval, as_floats, no_interval, requi
 from fastmetrics._stats.resampling import Plan, Statistic, Units, read_interval, resample
 
 IntervalMethod: TypeAlias = Literal[
-    "wilson", "delong", "adjusted_delong", "jackknife", "influence", "bootstrap"
+    "wilson", "adjusted_wilson", "delong", "adjusted_delong", "jackknife", "influence", "bootstrap"
 ]
 GENERAL = ("influence", "bootstrap")
 

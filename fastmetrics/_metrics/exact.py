@@ -32,7 +32,9 @@ class Exact:
     def suits(self, over: Averaging) -> bool:
         return over.how == "binary"
 
-    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+    def interval(
+        self, view: Any, squares: Any, over: Averaging, level: float, method: str | None = None
+    ) -> Interval:
         """`squares` is the same view of the squared weights, if they are sampling weights."""
         raise NotImplementedError
 
@@ -84,16 +86,19 @@ class Proportion(Exact):
 
     hits: str  # names of cells, with spaces between them
     misses: str
-    methods = ("wilson",)
+    methods = ("wilson", "adjusted_wilson")
 
     @property
     def tests(self) -> tuple[str, ...]:
         whole = {*self.hits.split(), *self.misses.split()}
         return ("kosinski",) if whole in ({"tp", "fp"}, {"tn", "fn"}) else ("mcnemar",)
 
-    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+    def interval(
+        self, view: Any, squares: Any, over: Averaging, level: float, method: str | None = None
+    ) -> Interval:
         own, squares = view.of_class(over.place), squares and squares.of_class(over.place)
-        return wilson(tally(own, squares, self.hits), tally(own, squares, self.misses), level)
+        hits, misses = tally(own, squares, self.hits), tally(own, squares, self.misses)
+        return wilson(hits, misses, level, method != "wilson")
 
     def test(self, samples: list[Any], level: float) -> Test:
         is_hit, is_miss = (np.isin(Counts._fields, x.split()) for x in (self.hits, self.misses))
@@ -134,8 +139,10 @@ class Overlap(Proportion):
     def tests(self) -> tuple[str, ...]:
         return ()
 
-    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
-        found = super().interval(view, squares, over, level)
+    def interval(
+        self, view: Any, squares: Any, over: Averaging, level: float, method: str | None = None
+    ) -> Interval:
+        found = super().interval(view, squares, over, level, method)
         if not self.is_dice:
             return found
         value, low, high = (2 * x / (1 + x) for x in found[:3])
@@ -160,14 +167,16 @@ class ShareOfRows(Proportion):
         is_right: Array = sample.found.predicted
         return is_right if self.hits == "tp" else ~is_right
 
-    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+    def interval(
+        self, view: Any, squares: Any, over: Averaging, level: float, method: str | None = None
+    ) -> Interval:
         weights = self._split(view)
         if squares is None:
-            return wilson(Tally(weights[0]), Tally(weights[1]), level)
+            return wilson(Tally(weights[0]), Tally(weights[1]), level, method != "wilson")
         variances = self._split(squares)
         usual = ratio(sum(variances), sum(weights))
         hits, misses = (Tally.of(*x, usual) for x in zip(weights, variances, strict=True))
-        return wilson(hits, misses, level)
+        return wilson(hits, misses, level, method != "wilson")
 
     def test(self, samples: list[Any], level: float) -> Test:
         counted = [_packed(sample, self._counted(sample)) for sample in samples]
@@ -196,7 +205,9 @@ class Jackknife(Exact):
     def suits(self, over: Averaging) -> bool:
         return len(over.classes.labels) > 2
 
-    def interval(self, view: Any, squares: Any, over: Averaging, level: float) -> Interval:
+    def interval(
+        self, view: Any, squares: Any, over: Averaging, level: float, method: str | None = None
+    ) -> Interval:
         squares, weight = squares or view, view.tp + view.fn
         recall, rows = ratio(view.tp, weight), effective(weight, squares.tp + squares.fn)
         value, classes = mean_of_defined(recall), over_classes(rows > 0)

@@ -98,9 +98,8 @@ def metric(
         text = value if isinstance(value, str) else f"{value:.15g}".replace("+", "")
         words.append(text if is_plain else f"{key}_{text}")
     if classes is not None:
-        average = (
-            average if average != "auto" else "macro" if found.average == "auto" else found.average
-        )
+        if average == "auto":
+            average = "macro" if found.average == "auto" else found.average
         if not found.per_class or average == "binary":
             raise ValueError(f"classes needs an average over classes, which {found.name} has not.")
         found = replace(found, classes=tuple(read_classes(classes, "classes").tolist()))

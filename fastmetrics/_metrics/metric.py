@@ -262,16 +262,11 @@ class Metric:
             return None
         level = self.chance(support, over.how == "macro")
         if isinstance(level, np.ndarray) and level.ndim:
+            places = over.classes.places.tolist()
             if over.how == "macro":
-                is_taken = [
-                    place not in over.classes.skipped for place in over.classes.places.tolist()
-                ]
+                is_taken = [place not in over.classes.skipped for place in places]
                 return float(mean_of_defined(level[is_taken]))
-            return (
-                math.nan
-                if over.place is None
-                else float(level[over.classes.places == over.place][0])
-            )
+            return math.nan if over.place is None else float(level[places.index(over.place)])
         return None if level is None else float(level)
 
     @property
@@ -279,9 +274,10 @@ class Metric:
         return Direction(self.higher_is_better, self.target)
 
     def _label(self, over: Averaging, title: str = "") -> str:
-        """The name or a title, with any average that the user may not know of."""
-        is_chosen = self.average == "auto" and over.how == "macro"
-        return (title or self.name) + (" (macro)" if is_chosen else "")
+        """The name or a title, with any average that the name does not tell."""
+        is_untold = self.average == "auto" or self.name == self.origin.maker
+        is_averaged = self.per_class and over.how not in ("binary", None)
+        return (title or self.name) + (f" ({over.how})" if is_untold and is_averaged else "")
 
 
 def find_name(metric: str | Metric, names: list[str]) -> str:

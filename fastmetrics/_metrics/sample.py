@@ -87,10 +87,13 @@ class Sample(ABC):
         influence = None if sizes.min() < least else self.influence()
         if influence is None:
             return None
-        spread = Spread(
-            np.empty(0), sizes, influence.step, self.worth.evenness, influence.is_biased
+        spread = self._spread_of(np.empty(0))._replace(
+            sizes=sizes, step=influence.step, is_biased=influence.is_biased
         )
         return self.sampling.of_clusters(influence), spread
+
+    def _spread_of(self, variance: Array) -> Spread:
+        return Spread(variance, self.sizes, evenness=self.worth.evenness)
 
     def spread(self, least: float = 0) -> Spread | None:
         found = self.assess(least)

@@ -1,5 +1,6 @@
 """The error bars of the metrics of curves."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,14 +29,37 @@ class _Curve(NamedTuple):
     squares: Array
 
 
-def _sizes_for_precision(sample: Sample, of_rows: Worth) -> Array:
-    """A precision sets the classes against each other, so a heavy negative is worth many positives.
+class _SampleOfCurve(Sample):
+    @abstractmethod
+    def _worth_of_rows(self) -> Worth:
+        """As `worth`, but whatever the clusters."""
 
-    Average precision rests most on the few rows at the top.
-    """
-    slopes = sample.metric.slopes
-    share = 0.5 if slopes and slopes.of_precision else 1
-    return np.hstack([sample.worth.sizes, share * of_rows.sizes_across])
+    @property
+    def needs_both_classes(self) -> bool:
+        return self.over.how == "binary"
+
+    @property
+    def _is_average_precision(self) -> bool:
+        slopes = self.metric.slopes
+        return self.over.how == "binary" and bool(slopes and slopes.of_precision)
+
+    @cached
+    def sizes(self) -> Array:
+        if self.over.how != "binary" or self.metric.counts_pairs:
+            return self.worth.sizes
+        # A precision sets the classes against each other, so a heavy negative is worth many
+        # positives. Average precision rests most on the few rows at the top.
+        share = 0.5 if self._is_average_precision else 1
+        return np.hstack([self.worth.sizes, share * self._worth_of_rows().sizes_across])
+
+    def _spread_of(self, variance: Array) -> Spread:
+        spread = super()._spread_of(variance)
+        if not self._is_average_precision:
+            return spread
+        # A sample often lacks the few heavy negatives that belong near the top.
+        worth = self._worth_of_rows()
+        across, own = (np.maximum(sizes[:, 1], 1) for sizes in (worth.sizes_across, worth.sizes))
+        return spread._replace(excess=2 * (across**-0.5 - own**-0.5))  # set by simulation
 
 
 def _per_cell(values: Array, side: Side) -> Array:
@@ -44,13 +68,9 @@ def _per_cell(values: Array, side: Side) -> Array:
 
 
 @dataclass
-class CurveSample(Sample):
+class CurveSample(_SampleOfCurve):
     sides: list[Side]  # whose weights are only the mask of the cells that count
     name: str = "y_score"
-
-    @property
-    def needs_both_classes(self) -> bool:
-        return self.over.how == "binary"
 
     def _tabulate(self, side: Side, places_rows: bool = True) -> _Curve:
         sampling, flat = self.sampling, side.flat()
@@ -98,11 +118,8 @@ class CurveSample(Sample):
     def worth(self) -> Worth:
         return self._find_worth(of_rows=False)
 
-    @cached
-    def sizes(self) -> Array:
-        if self.over.how != "binary" or self.metric.counts_pairs:
-            return self.worth.sizes
-        return _sizes_for_precision(self, self._find_worth(of_rows=True))
+    def _worth_of_rows(self) -> Worth:
+        return self._find_worth(of_rows=True)
 
     def class_size(self) -> Array | None:
         if self.over.how == "binary":
@@ -148,7 +165,7 @@ class CurveSample(Sample):
             return None
         is_plain = self.sampling.weights is None and self.sides[0].weights is None
         found = self._slopes(self._tabulate(self.sides[0], False) if is_plain else self.first)
-        return found and Spread(found.variances, self.sizes, None, self.worth.evenness)
+        return found and self._spread_of(found.variances)
 
     @cached
     def _numbered(self) -> list[Side]:
@@ -236,14 +253,10 @@ class _MeanOfCurves:
 
 
 @dataclass
-class TableSample(Sample):
+class TableSample(_SampleOfCurve):
     """The positive class's curve in a table. Its rows are only made if they are needed."""
 
     table: ScoreTable
-
-    @property
-    def needs_both_classes(self) -> bool:
-        return True
 
     @cached
     def as_rows(self) -> CurveSample:
@@ -264,17 +277,15 @@ class TableSample(Sample):
         sums = np.array([(own.sum(), fourth_powers(x, own, unit).sum()) for x, own in each])[::-1]
         return Worth(weights / unit, sums[None, :, 0] / unit / unit, sums[None, :, 1])
 
-    @cached
-    def sizes(self) -> Array:
-        sizes = self.worth.sizes
-        return sizes if self.metric.counts_pairs else _sizes_for_precision(self, self.worth)
+    def _worth_of_rows(self) -> Worth:
+        return self.worth
 
     def spread(self, least: float = 0) -> Spread | None:
         if self.sizes.min() < least:
             return None
         weights, squares = self.table.runs
         found = find_slopes(self.metric, weights, squares, np.array([0, weights.shape[1]]))
-        return found and Spread(found.variances, self.sizes, None, self.worth.evenness)
+        return found and self._spread_of(found.variances)
 
     def influence(self) -> Influence | None:
         return self.as_rows.influence()

@@ -7,12 +7,7 @@ import numpy as np
 
 from fastmetrics._engine import dispatch
 from fastmetrics._engine.checks import check_scores
-from fastmetrics._engine.sorting import (
-    Summary,
-    UnsortedRows,
-    summarize,
-    summarize_segments,
-)
+from fastmetrics._engine.sorting import Summary, UnsortedRows, summarize, summarize_segments
 from fastmetrics._formulas.counts import Counts, mean_of_defined
 from fastmetrics._formulas.curves import counts_at_steps, counts_of_tables
 from fastmetrics._inputs.columns import Array

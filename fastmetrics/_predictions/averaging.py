@@ -40,13 +40,8 @@ class Classes:
     def of(cls, axis: Array, task: Task, multilabel: bool, shown: Array | None = None) -> Self:
         """An ignored label is on the axis where it was predicted. It is listed only if `shown`."""
         if multilabel or task.ignore_label is None:
-            return cls(
-                axis,
-                task.names,
-                task.pos_label,
-                multilabel,
-                are_fixed=multilabel or shown is not None,
-            )
+            are_fixed = multilabel or shown is not None
+            return cls(axis, task.names, task.pos_label, multilabel, are_fixed=are_fixed)
         listed = [] if shown is None else shown.tolist()
         skipped = tuple(place for place, x in enumerate(axis.tolist()) if x in task.ignored)
         hidden = [place for place in skipped if axis.tolist()[place] not in listed]

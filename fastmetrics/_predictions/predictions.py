@@ -145,9 +145,8 @@ class Predictions(Rows):
         if self.form.has_one_score:
             check_two_classes(self.seen, self.task.pos_label, self.score_name)
             return self._sides[0]
-        return encode(self.truth, self.labels if self.fixed_labels is None else self.fixed_labels)[
-            0
-        ]
+        labels = self.labels if self.fixed_labels is None else self.fixed_labels
+        return encode(self.truth, labels)[0]
 
     @property
     def gains(self) -> Array:

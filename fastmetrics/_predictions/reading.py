@@ -62,11 +62,8 @@ class Rows:
         given = self._read(given if packed is None else given._replace(y_score=packed))
         multilabel = looks_multilabel(given) if task.multilabel is None else task.multilabel
         batch = (read_multilabel_batch if multilabel else read_batch)(given)
-        self.shape, self.class_axis, self._given_scores = (
-            batch.shape,
-            batch.class_axis,
-            batch.scores,
-        )
+        self.shape, self.class_axis = batch.shape, batch.class_axis
+        self._given_scores = batch.scores
         columns = 0 if batch.scores is None else (*batch.scores.shape, 1)[1]
         self.form = Form(multilabel, batch.predicted is not None, columns)
         # A large matrix of class scores stays in bfloat16, as bits, until all of it is needed.

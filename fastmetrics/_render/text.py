@@ -193,12 +193,10 @@ def format_matrix(counts: NDArray[Any], names: Sequence[str]) -> str:
 
 def note_misses(weight: float) -> str:
     """For the rows that a matrix has no column for."""
+    if not weight:
+        return ""
     shown = format_counts(np.array([[weight]]))[0][0]
-    return (
-        f"Not shown: {shown} predicted as an ignored label, which count as misses."
-        if weight
-        else ""
-    )
+    return f"Not shown: {shown} predicted as an ignored label, which count as misses."
 
 
 def _widest(text: str) -> int:

@@ -26,12 +26,16 @@ def _as_codes(keys: Labels, name: str) -> tuple[Array, Array | None, int, int]:
     return values, classes, 0, len(classes)
 
 
-def number_keys(keys: Labels, name: str) -> Array:
-    """A number from 0 for each row's key. Some numbers may go unused."""
-    values, _, low, _ = _as_codes(keys, name)
+def _from_zero(values: Array, low: int) -> Array:
     if low == 0 and values.dtype == np.int64:
         return values
     return np.subtract(values, low, dtype=np.int64, casting="unsafe")
+
+
+def number_keys(keys: Labels, name: str) -> Array:
+    """A number from 0 for each row's key. Some numbers may go unused."""
+    values, _, low, _ = _as_codes(keys, name)
+    return _from_zero(values, low)
 
 
 class Grouping:
@@ -95,7 +99,7 @@ class Grouping:
 
     def of_rows(self, rows: Array | slice) -> Array:
         """Each row's group."""
-        offsets = np.subtract(self._keys[rows], self._low, dtype=np.int64, casting="unsafe")
+        offsets = _from_zero(self._keys[rows], self._low)
         return offsets if self._places is None else self._places.take(offsets, mode="clip")
 
 

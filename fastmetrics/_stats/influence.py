@@ -40,6 +40,7 @@ class Spread(NamedTuple):
     step: Any = None
     evenness: Any = 1.0  # of the weights, as in `Worth`
     is_biased: Any = False  # whether the value's bias matters beside its error, so needs resampling
+    excess: Any = 0.0  # by how many standard errors the value may be too high
 
     @property
     def freedom(self) -> Array:
@@ -121,6 +122,7 @@ def influence_interval(
         variance = np.where(is_flat, (0.5 * span / scarcest) ** 2, variance)
         ends = _ends_of_share((value - least) / span, variance / span**2, step, t)
         low, high = (least + span * end for end in ends)
+        low = np.maximum(low - spread.excess * np.sqrt(variance), least)
     else:
         step = 0 if spread.step is None else spread.step
         # Beside one limit, the variance shrinks with the distance to it, and grows faster.
@@ -137,7 +139,8 @@ def influence_interval(
 def area_interval(area: Array, spread: Spread, level: float, may_adjust: bool) -> Interval:
     """DeLong's interval, or where that would cover too rarely, the adjusted one.
 
-    Near 0 or 1, or with a small class, a sample that looks too good also looks too certain.
+    Near 0 or 1, with a small class or with a few heavy rows, a sample that looks too good also
+    looks too certain.
     """
     z, is_told = critical_value(level), spread.size > 2 - 1e-9
     variance, smaller = (np.where(is_told, x, np.nan) for x in (spread.variance, spread.size))
@@ -153,6 +156,6 @@ def area_interval(area: Array, spread: Spread, level: float, may_adjust: bool) -
     modelled = area * (1 - area) * ratio(1.0, spread.sizes).sum(axis=-1) / 3
     steadied = ((smaller - 1) * variance + 2 * modelled) / (smaller + 1)
     # An unseen row is misranked against half of the other class.
-    ends = _ends_of_share(area, steadied, 0.5 / smaller, np.sqrt(z * t))
-    low, high = np.where(is_small, ends, [low, high])
+    ends = _ends_of_share(area, steadied, 0.5 / smaller, np.where(is_small, np.sqrt(z * t), t))
+    low, high = np.where(is_small | is_uneven, ends, [low, high])
     return Interval(area, low, high, usable_error(variance, low, high, z), "adjusted_delong", level)

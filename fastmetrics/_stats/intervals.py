@@ -47,7 +47,7 @@ class Interval(_Interval):
     >>> import fastmetrics as fm
     >>> found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [2, 45]]), "accuracy")
     >>> f"{found:.1%}"
-    '95.0% (88.8% to 97.8%)'
+    '95.0% (88.8% to 98.0%)'
     """
 
     bias = 0.0

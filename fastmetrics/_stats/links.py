@@ -29,10 +29,8 @@ class Links(NamedTuple):
 
     @classmethod
     def joined(cls, *parts: "Links") -> "Links":
-        units, cells = (
-            np.concatenate([p.units for p in parts]),
-            np.concatenate([p[1] for p in parts]),
-        )
+        units = np.concatenate([part.units for part in parts])
+        cells = np.concatenate([part.cells for part in parts])
         if all(part.amounts is None for part in parts):
             return cls(units, cells)
         amounts = [np.ones(len(p.units)) if p.amounts is None else p.amounts for p in parts]

@@ -7,10 +7,11 @@ import numpy as np
 
 from fastmetrics._formulas.counts import Counts, ratio
 from fastmetrics._inputs.columns import Array
-from fastmetrics._stats.distributions import critical_value, critical_values
+from fastmetrics._stats.distributions import critical_value, critical_values, normal_quantile
 from fastmetrics._stats.intervals import Interval, usable_error
 
 _SAME_TRUTH = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
+_FEW = 8.5  # hits or misses, below which Wilson's end lies too near to the value
 _UNSEEN = 0.5  # rows of each cell
 
 
@@ -72,17 +73,32 @@ def _least_share(hits: Any, rows: Any, z: Any) -> Any:
     return np.where(hits > 0, (hits + z * z / 2 - reach) / (rows + z * z), 0 * reach)
 
 
-def wilson(hits: Tally, misses: Tally, level: float) -> Interval:
-    """Wilson's interval of the effective rows, carried over to their weights."""
+def _least_of_few(hits: Any, rows: Any, level: float) -> Any:
+    """Poisson's one-sided bound, by Wilson and Hilferty's cube root; infinite for many hits."""
+    few = np.clip(hits, 1e-9, _FEW)
+    root = 1 - 1 / (9 * few) - normal_quantile(level) / (3 * np.sqrt(few))
+    return np.where(hits < _FEW, ratio(few * np.maximum(root, 0) ** 3, rows), np.inf)
+
+
+def wilson(hits: Tally, misses: Tally, level: float, may_adjust: bool) -> Interval:
+    """Wilson's interval of the effective rows, carried over to their weights.
+
+    Where one or two misses are expected, a 95% interval covers as little as 84% unless adjusted.
+    """
     z: Any = critical_value(level)
     rows, total = hits.rows + misses.rows, hits.weight + misses.weight
     if np.any(is_uneven := hits.is_uneven | misses.is_uneven):
         z = np.where(is_uneven, critical_values(level, np.maximum(rows / 2, 2)), z)
-    low = weighed_share(_least_share(hits.rows, rows, z), hits, misses)
-    high = 1 - weighed_share(_least_share(misses.rows, rows, z), misses, hits)
+    method, least = "wilson", [_least_share(side.rows, rows, z) for side in (hits, misses)]
+    for place, side in enumerate((hits, misses) if may_adjust else ()):
+        if np.any(side.rows < _FEW):
+            bound = _least_of_few(side.rows, rows, level)
+            method = "adjusted_wilson" if np.any(bound < least[place]) else method
+            least[place] = np.minimum(least[place], bound)
+    low, high = weighed_share(least[0], hits, misses), 1 - weighed_share(least[1], misses, hits)
     value = ratio(hits.weight, total)
     variance = ratio(value * (1 - value) * (hits.scale * (1 - value) + misses.scale * value), total)
-    return Interval(value, low, high, usable_error(variance, low, high, z), "wilson", level)
+    return Interval(value, low, high, usable_error(variance, low, high, z), method, level)
 
 
 def lower_bound(hits: Tally, misses: Tally, z: float) -> Array:

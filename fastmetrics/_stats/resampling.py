@@ -19,6 +19,7 @@ from fastmetrics._engine.places import add_by_place
 from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.columns import Array, factorize
 from fastmetrics._inputs.errors import bad_option
+from fastmetrics._inputs.keys import some_rows
 from fastmetrics._inputs.options import check_integer, check_number
 from fastmetrics._stats.distributions import critical_value, normal_quantile
 from fastmetrics._stats.intervals import Interval, usable_error
@@ -78,8 +79,7 @@ class Units(NamedTuple):
         weights, variances = sampling.weights, sampling.variances
         if patterns and sampling.clusters is None:
             joint, size = _join(patterns)
-            examples = np.empty(size, np.int64)
-            examples[joint] = np.arange(len(joint))
+            examples = some_rows(joint, size)
             weights, variances = (
                 add_by_place((1, size), None, joint, x)[0] for x in (weights, variances)
             )
@@ -215,13 +215,10 @@ def read_interval(
         ends *= cluster_rows
     # The value has the bias once and the resamples twice; it grows with the variance.
     bias = statistic.widening**2 * float(plain.mean() - value) if statistic.remove_bias else 0.0
-    shifted = ends - 2 * bias
-    # Where a metric can jump, what looks like bias may be the other side of the jump.
-    ends = (
-        np.array([min(ends[0], shifted[0]), max(ends[1], shifted[1])])
-        if statistic.jumps
-        else shifted
-    )
+    if statistic.jumps:  # what looks like bias may then be the other side of a jump
+        ends -= 2 * np.array([max(bias, 0), min(bias, 0)])
+    else:
+        ends -= 2 * bias
     has_small_classes = statistic.is_discrete and statistic.widening > 1
     if has_small_classes:  # whose bias is itself uncertain
         ends += np.multiply([-0.5, 0.5], abs(bias))

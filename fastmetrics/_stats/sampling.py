@@ -145,8 +145,9 @@ class Sampling:
             return Worth(*sums)
         if kinds is None:
             weights = self.add_up()[:, None]
-        elif kinds.dtype == bool and self.weights is None and self.grouping is None:
-            weights = np.array([[self.rows, 0.0]]) + np.multiply([-1, 1], np.count_nonzero(kinds))
+        elif kinds.dtype == bool and self.weights is None:
+            marked = np.count_nonzero(kinds) if self.grouping is None else self.grouping.sum(kinds)
+            weights = np.column_stack([self.add_up() - marked, marked])
         else:
             weights = add_by_place(shape, self.groups, kinds, self.weights)
         if self.weights is None or self.squares is None:

@@ -25,12 +25,8 @@ class MultilabelCells(Sums):
 
     @classmethod
     def of(cls, rows: Predictions) -> Self:
-        truth, predicted, weights, ignored = (
-            rows.codes,
-            rows.decided,
-            rows.weights,
-            rows.ignored_cells,
-        )
+        truth, predicted = rows.codes, rows.decided
+        weights, ignored = rows.weights, rows.ignored_cells
         found = count_indicators(truth, predicted, weights, False)
         if ignored is not None:  # which were counted as true negatives
             others = truth + predicted + ignored

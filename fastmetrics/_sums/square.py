@@ -116,9 +116,9 @@ class SquareCells(Sums):
 
     def dtype(self) -> type:
         amounts = [part[-1] for part in self._parts if part[-1] is not None]
-        if any(part.dtype.kind == "f" for part in amounts):
+        if "f" in [part.dtype.kind for part in amounts]:
             return np.float64
-        would_wrap = len(amounts) > 1 and sum(float(part.sum()) for part in amounts) >= 2.0**63
+        would_wrap = len(amounts) > 1 and sum([int(np.add.reduce(x, None)) for x in amounts]) >> 63
         return np.float64 if would_wrap else np.int64
 
     def counts(self) -> Array:
@@ -216,11 +216,9 @@ class SquareCells(Sums):
         sums: Array = np.zeros(len(distinct), dtype)
         np.add.at(sums, numbers, np.concatenate(amounts, dtype=dtype))
         truth, predicted = np.divmod(distinct[sums > 0], size)
-        self._parts, self._waiting = (
-            (Pairs(self.classes, truth, predicted, sums[sums > 0]),),
-            len(truth),
-        )
-        return truth, predicted, sums[sums > 0]
+        sums = sums[sums > 0]
+        self._parts, self._waiting = (Pairs(self.classes, truth, predicted, sums),), len(truth)
+        return truth, predicted, sums
 
     def class_counts(self) -> Counts:
         if self._is_sparse():

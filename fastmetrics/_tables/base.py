@@ -93,9 +93,8 @@ class Table(ABC):
             self._add_state(
                 State(sums, rows.form, seen, fractions, *known, rows.has_cells, squares)
             )
-            self._class_axis = (
-                rows.class_axis if len(rows.shape) > 1 and rows.class_axis else self._class_axis
-            )
+            if len(rows.shape) > 1 and rows.class_axis:
+                self._class_axis = rows.class_axis
 
     def _add_state(self, more: State) -> None:
         with self._lock:

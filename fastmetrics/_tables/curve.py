@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmetrics._engine import device
 from fastmetrics._engine.scanning import Reads
-from fastmetrics._formulas import curves
-from fastmetrics._formulas.counts import Counts, ratio
+from fastmetrics._formulas.counts import ratio
 from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.columns import Array, Column, read_labels, read_numbers
-from fastmetrics._inputs.docstrings import PARAMETERS, sharing
-from fastmetrics._inputs.errors import check_choice, warn
-from fastmetrics._inputs.options import Data, check_bins
+from fastmetrics._inputs.errors import warn
+from fastmetrics._inputs.options import Data
 from fastmetrics._inputs.positive import check_positive
 from fastmetrics._metrics import lookup
 from fastmetrics._metrics.lookup import find_metric
@@ -22,18 +20,16 @@ from fastmetrics._metrics.metric import Metric
 from fastmetrics._metrics.of_curves import SCORES, bounds_of
 from fastmetrics._predictions.averaging import Classes
 from fastmetrics._predictions.predictions import Predictions
-from fastmetrics._predictions.task import Form, ScoreType, Task, WeightType
-from fastmetrics._render import plots
+from fastmetrics._predictions.task import Form, Task, WeightType
 from fastmetrics._render.text import format_amount, format_number, format_range, format_table
-from fastmetrics._stats.bands import find_band
-from fastmetrics._stats.resampling import read_plan
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.score_table import ScoreTable
 from fastmetrics._sums.scores import ScoreSums
 from fastmetrics._tables.base import Table
 from fastmetrics._tables.compiling import opaque_to_compiler
+from fastmetrics._tables.curve_methods import CurveMethods, documented
+from fastmetrics._tables.curve_plots import Kind, draw
 from fastmetrics._tables.device_rows import Carrier
-from fastmetrics._tables.gains import Gains, find_gains
 from fastmetrics._tables.intervals import require_independent
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.points import OperatingPoint
@@ -45,23 +41,11 @@ __all__ = ["OperatingPoint", "ThresholdCurve"]  # pickles look for both here
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Kind = Literal["roc", "precision_recall", "det", "gain", "lift"]
 _ZERO_AND_ONE = ((0, 1), (1, 0))
 
 
-documented = sharing(
-    PARAMETERS
-    | {
-        "curve": """
-            >>> import fastmetrics as fm
-            >>> curve = fm.ThresholdCurve([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
-        """,
-    }
-)
-
-
 @documented
-class ThresholdCurve(Table):
+class ThresholdCurve(Table, CurveMethods):
     """The positive and negative rows at every distinct score of a binary task.
 
     The scores are sorted once, and every curve, area and threshold is read from the result. Build a
@@ -314,155 +298,6 @@ class ThresholdCurve(Table):
         """
         return float(self.metric("ks"))
 
-    def roc(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
-        """The points of the ROC curve.
-
-        Parameters
-        ----------
-        drop_intermediate : bool, default False
-            Whether to leave out the points that lie midway between their neighbours.
-
-        Returns
-        -------
-        fpr : ndarray
-            The share of the negative rows that are flagged.
-        tpr : ndarray
-            The share of the positive rows that are flagged.
-        thresholds : ndarray
-            Infinity, and then the distinct scores in falling order.
-
-        Examples
-        --------
-        {curve}
-        >>> fpr, tpr, thresholds = curve.roc()
-        >>> tpr
-        array([0. , 0.5, 0.5, 1. , 1. ])
-        """
-        return curves.roc(self._scores().table, drop_intermediate)
-
-    def precision_recall(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
-        """The points of the precision-recall curve.
-
-        Parameters
-        ----------
-        drop_intermediate : bool, default False
-            Whether to leave out the points that have the same recall as both their neighbours.
-
-        Returns
-        -------
-        precision : ndarray
-            The precision at each threshold, and then a last value of 1.
-        recall : ndarray
-            The recall at each threshold, and then a last value of 0.
-        thresholds : ndarray
-            The distinct scores in rising order. The last point has none.
-
-        Examples
-        --------
-        {curve}
-        >>> precision, recall, thresholds = curve.precision_recall()
-        >>> recall
-        array([1. , 1. , 0.5, 0.5, 0. ])
-        """
-        precision, recall, thresholds = curves.precision_recall(
-            self._scores().table, drop_intermediate
-        )
-        return precision, recall, thresholds.copy()
-
-    def det(self, *, drop_intermediate: bool = False) -> tuple[Array, Array, Array]:
-        """The points of the detection error tradeoff curve.
-
-        Parameters
-        ----------
-        drop_intermediate : bool, default False
-            Whether to leave out the points that have the same false negative rate as both their
-            neighbours.
-
-        Returns
-        -------
-        fpr : ndarray
-            The share of the negative rows that are flagged.
-        fnr : ndarray
-            The share of the positive rows that are not.
-        thresholds : ndarray
-            The scores in rising order.
-
-        Examples
-        --------
-        {curve}
-        >>> fpr, fnr, thresholds = curve.det()
-        >>> fnr
-        array([0. , 0.5, 0.5])
-        """
-        return curves.det(self._scores().table, drop_intermediate, self._scores().is_weighted)
-
-    def gain(self) -> tuple[Array, Array, Array]:
-        """The points of the cumulative gain curve.
-
-        Returns
-        -------
-        flagged : ndarray
-            The share of all rows that are flagged.
-        found : ndarray
-            The share of the positive rows that are among them.
-        thresholds : ndarray
-            Infinity, and then the distinct scores in falling order.
-
-        Examples
-        --------
-        {curve}
-        >>> flagged, found, thresholds = curve.gain()
-        >>> flagged, found
-        (array([0.  , 0.25, 0.5 , 0.75, 1.  ]), array([0. , 0.5, 0.5, 1. , 1. ]))
-        """
-        return curves.gain(self._scores().table)
-
-    def lift(self) -> tuple[Array, Array, Array]:
-        """The points of the lift curve.
-
-        Returns
-        -------
-        flagged : ndarray
-            The share of all rows that are flagged.
-        lift : ndarray
-            Their precision, divided by the share of positives among all rows.
-        thresholds : ndarray
-            The distinct scores in falling order.
-
-        Examples
-        --------
-        {curve}
-        >>> flagged, lift, thresholds = curve.lift()
-        >>> lift.round(2)
-        array([2.  , 1.  , 1.33, 1.  ])
-        """
-        flagged, found, thresholds = (column[1:] for column in self.gain())
-        return flagged, ratio(found, flagged), thresholds
-
-    def gains(self, bins: int = 10, *, score_type: ScoreType = "probability") -> Gains:
-        """Cut the rows into equal parts from the highest scores down, and tabulate each part.
-
-        Parameters
-        ----------
-        bins : int, default 10
-            The number of parts. The default gives deciles.
-        score_type : {"probability", "logit", "raw"}, default "probability"
-            The scale of the scores, from which each part's mean probability is found.
-
-        Returns
-        -------
-        Gains
-            The table, which prints and has `to_pandas`.
-
-        Examples
-        --------
-        {curve}
-        >>> curve.gains(4).capture
-        array([0.5, 0.5, 1. , 1. ])
-        """
-        check_bins(bins, "bins")
-        return find_gains(self._scores(), bins, Task.read(score_type=score_type).score_type)
-
     def at(self, threshold: float | np.number[Any] | OperatingPoint) -> ConfusionMatrix:
         """The confusion matrix of flagging the rows whose score is at least a threshold.
 
@@ -592,27 +427,7 @@ class ThresholdCurve(Table):
         {curve}
         >>> curve.plot("precision_recall", threshold=0.5).figure.savefig("curve.png")
         """
-        check_choice("kind", kind, ("roc", "precision_recall", "det", "gain", "lift"))
-        x, y = curves.to_draw(self._scores().table, kind)
-        point = None
-        if threshold is not None:
-            cut = threshold.threshold if isinstance(threshold, OperatingPoint) else threshold
-            counts = Counts(*self.at(cut).counts.ravel().astype(float))
-            point = (*curves.place_of(counts, kind), f"threshold {cut:.4g}")
-        summary = {"roc": ("AUC", "roc_auc"), "precision_recall": ("AP", "average_precision")}
-        if kind in summary:
-            score = f"{summary[kind][0]} {self._format(summary[kind][1], 3)}"
-            label = score if label is None else f"{label} ({score})"
-        if level is not None:
-            line_style["band"] = self._band(kind, level)
-        options = {"label": label, "prevalence": self.prevalence, "point": point, **line_style}
-        return plots.draw_curve(kind, x, y, ax=ax, **options).ax
-
-    def _band(self, kind: str, level: float) -> tuple[Array, Array, Array]:
-        plan, scores = read_plan(level), self._scores()
-        check_choice("With a level, kind", kind, ("roc", "precision_recall"))
-        require_independent(self._state, sum(scores.totals()))
-        return find_band(scores.bins, kind == "roc", plan)
+        return draw(self, kind, threshold, level, label, ax, line_style)
 
     def _format(self, metric: str, digits: int = 4) -> str:
         """A value, or with `max_bins` the range in which it lies."""

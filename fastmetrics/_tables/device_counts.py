@@ -40,10 +40,8 @@ class CountCarrier(Carrier):
 
     def _can_count(self, columns: Columns, rows: int, score_columns: int) -> bool:
         """Whether the classes are known, exact on the device, and few enough to save memory."""
-        classes, ignore_label = (
-            self._task.column_labels(score_columns),
-            self._task.ignore_label or 0,
-        )
+        classes = self._task.column_labels(score_columns)
+        ignore_label = self._task.ignore_label or 0
         return (
             not self._task.multilabel
             and 0 < len(classes) <= math.isqrt(2 * rows)

@@ -69,7 +69,8 @@ def _interval(
     value = check_value(metric, float(metric._evaluate(held.view, over)), "on this table's rows")
     if exact and not isinstance(exact, DeLong) and method in (None, *exact.methods):
         squares = held.squares and source.view(held.squares, held.task)
-        return as_floats(exact.interval(held.view, squares, over, plan.level))._replace(value=value)
+        found = exact.interval(held.view, squares, over, plan.level, method)
+        return as_floats(found)._replace(value=value)
     found = estimate(source.sample_sums(metric, held, over), exact, value, method, plan)
     (below, above), (least, most) = source.slack(metric, held.view, over), metric.limits
     if below or above:

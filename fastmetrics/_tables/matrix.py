@@ -12,12 +12,11 @@ from fastmetrics._engine.counting import check_matrix_size
 from fastmetrics._engine.truth import find_classes
 from fastmetrics._formulas.counts import Counts, normalize_matrix
 from fastmetrics._inputs.batches import Arguments, count_one_hot, refuse_one_hot
-from fastmetrics._inputs.columns import Array, Column, Labels, label_values, read_labels, read_named
+from fastmetrics._inputs.columns import Array, Column, label_values, read_labels, read_named
 from fastmetrics._inputs.containers import is_packed
 from fastmetrics._inputs.cross_table import read_cross_table
 from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import check_choice
-from fastmetrics._inputs.ignoring import find_ignored
 from fastmetrics._inputs.options import Data, check_integer, optional_classes
 from fastmetrics._inputs.positive import is_conventional, unknown_pos_label
 from fastmetrics._inputs.rows import check_range
@@ -28,11 +27,12 @@ from fastmetrics._predictions.task import Form, Task, WeightType
 from fastmetrics._render import html, plots, text
 from fastmetrics._sums.base import Stored
 from fastmetrics._sums.multilabel import MultilabelCells
-from fastmetrics._sums.square import FEW_ROWS, SquareCells
+from fastmetrics._sums.square import SquareCells
 from fastmetrics._tables.base import Table
 from fastmetrics._tables.compiling import opaque_to_compiler
 from fastmetrics._tables.count_methods import CountMethods
 from fastmetrics._tables.device_counts import CountCarrier
+from fastmetrics._tables.matrix_steps import add_step
 from fastmetrics._tables.state import State
 
 if TYPE_CHECKING:
@@ -243,12 +243,10 @@ class ConfusionMatrix(Table, CountMethods):
                 read_labels(y_pred, "y_pred") if y_score is None else read_named(y_score, "y_score")
             )
             with self._lock:
-                if self._add_step(truth, output, y_pred is None, sample_weight):
+                if add_step(self._state, self._task, truth, output, y_pred is None, sample_weight):
                     return
-            y_true = Column.of(truth)
-            y_pred, y_score = (
-                (Column.of(output), None) if y_score is None else (None, Column.of(output))
-            )
+            y_true, read = Column.of(truth), Column.of(output)
+            y_pred, y_score = (read, None) if y_score is None else (None, read)
         given = Arguments(y_true, y_pred, y_score, sample_weight, class_axis, self._class_axis)
         rows = Predictions(self._row_task, given)
         if rows.size and rows.form.columns < 2 and self._may_be_multilabel(rows.shape):
@@ -277,39 +275,6 @@ class ConfusionMatrix(Table, CountMethods):
                 f"y_true is a matrix of indicators with shape {rows.shape}. Pass multilabel=True "
                 "if its columns are labels, or multilabel=False if it is a mask or has tokens."
             )
-
-    def _add_step(self, truth: Labels, output: Labels, is_scores: bool, weights: Data) -> bool:
-        state = self._state
-        sums, squares = state.sums, state.squares.get(COUNTS)
-        if is_scores and squares:
-            return False
-        if truth[1] is not None or type(output) is Column:  # whose names may order its columns
-            return False
-        if self._task.ignore_label is not None:
-            return is_scores and weights is None and self._add_step_ignoring(truth[0], output[0])
-        if is_scores:
-            return weights is None and sums[COUNTS].add_scores(truth[0], output[0])
-        if weights is not None:
-            is_plain = type(weights) is np.ndarray and weights.dtype == np.float64
-            # The full path notes the first sampling weight, and any fraction among counts.
-            is_noted = squares if self._task.weight_type == "sampling" else not squares
-            if not (is_plain and is_noted and (squares or not has_fractions(weights))):
-                return False
-        is_fixed = self._task.labels is not None
-        return output[1] is None and sums[COUNTS].add_rows(
-            truth[0], output[0], weights, is_fixed, squares
-        )
-
-    def _add_step_ignoring(self, truth: Array, scores: Array) -> bool:
-        state, labels = self._state, self._task.ignored
-        if scores.ndim != 2 or not truth.shape == scores.shape[:1] <= (FEW_ROWS,):
-            return False
-        if not state.lists_ignored and any(label in range(scores.shape[1]) for label in labels):
-            return False  # the full path has to note that it has a column
-        if (ignored := find_ignored((truth, None), labels)) is not None:
-            kept = np.flatnonzero(~ignored)
-            truth, scores = truth.take(kept), scores.take(kept, axis=0)
-        return bool(len(truth) and state.sums[COUNTS].add_scores(truth, scores))
 
     def _add_state(self, more: State) -> None:
         # The cells know their own classes, and the option alone decides what is multilabel.
@@ -371,12 +336,7 @@ class ConfusionMatrix(Table, CountMethods):
         if task.multilabel:
             labels = task.column_labels(len(axis)) if state.labels is None else state.labels
             return Classes.of(labels, task, True)
-        return Classes.of(
-            axis,
-            task,
-            False,
-            axis if state.lists_ignored and task.ignored and task.labels is None else task.labels,
-        )
+        return Classes.of(axis, task, False, state.shown(axis, task.labels, task))
 
     def _meaning(self) -> Stored:
         return {**super()._meaning(), "multilabel": bool(self._task.multilabel)}
@@ -554,9 +514,8 @@ class ConfusionMatrix(Table, CountMethods):
         """What the printed matrix lacks."""
         with self._lock:
             classes, counts = self._classes(), self._cells().counts()
-        return text.note_misses(
-            np.delete(counts, classes.places, 1).sum() if classes.order is not None else 0
-        )
+        missed = 0 if classes.order is None else np.delete(counts, classes.places, 1).sum()
+        return text.note_misses(missed)
 
     def __repr__(self) -> str:
         if self._task.multilabel:

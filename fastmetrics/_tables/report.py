@@ -40,8 +40,8 @@ from fastmetrics._tables.device_rows import Carrier
 from fastmetrics._tables.matrix import ConfusionMatrix
 from fastmetrics._tables.report_contents import Contents
 from fastmetrics._tables.report_plots import CURVES, FIGURES, draw, plot_kinds
+from fastmetrics._tables.report_steps import Steps, has_plain_rows
 from fastmetrics._tables.state import State
-from fastmetrics._tables.steps import Steps, has_plain_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -306,12 +306,7 @@ class Report(Table):
         labels = np.arange(form.columns) if labels is None and form.columns else labels
         if COUNTS in state.sums and (labels is None or not form.multilabel):
             axis = state.sums[COUNTS].classes
-            return Classes.of(
-                axis,
-                task,
-                form.multilabel,
-                axis if labels is None and state.lists_ignored and task.ignored else labels,
-            )
+            return Classes.of(axis, task, form.multilabel, state.shown(axis, labels, task))
         assert labels is not None
         return Classes.of(labels, task, form.multilabel, labels)
 
@@ -487,10 +482,8 @@ class Report(Table):
         import pandas as pd
 
         found = self._findings(level, with_matrix=False)
-        flat, columns = (
-            values.flat_results(found) if found else {},
-            ["value", "chance", "low", "high"],
-        )
+        flat = values.flat_results(found) if found else {}
+        columns = ["value", "chance", "low", "high"]
         frame = pd.DataFrame(flat.values(), pd.Index(list(flat), name="metric"), columns, float)
         return frame if level is not None else frame[columns[:2]]
 

@@ -107,11 +107,8 @@ class _Reading:
 
 def find(report: "Report", level: float | None, with_matrix: bool) -> Findings | None:
     """None for a report without rows. The caller holds its lock."""
-    plan, task, form = (
-        None if level is None else read_plan(level),
-        report._task,
-        report._read().form,
-    )
+    plan = None if level is None else read_plan(level)
+    task, form = report._task, report._read().form
     if form is None:
         return None
     reading, results = _Reading(report, form), []

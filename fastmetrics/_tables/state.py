@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.frames import find_columns, is_shuffled
 from fastmetrics._inputs.options import show_classes
-from fastmetrics._predictions.task import Form
+from fastmetrics._predictions.task import Form, Task
 
 
 class State(NamedTuple):
@@ -28,6 +28,10 @@ class State(NamedTuple):
     def variances(self, key: str) -> Any:
         """The sums of the weights' variances, to be added to. A count is its own variance."""
         return self.squares[key] if key in self.squares else self.sums[key].copy()
+
+    def shown(self, axis: Array, labels: Array | None, task: Task) -> Array | None:
+        """The classes that are listed whatever the rows, given those of the counts."""
+        return axis if labels is None and self.lists_ignored and task.ignored else labels
 
     def changed(self, change: Callable[[Any], Any]) -> "State":
         sums, squares = (

@@ -129,9 +129,8 @@ class BoostingMetric:
         queries = np.arange(len(sizes)).repeat(np.asarray(sizes, np.intp))
         is_per_query = weights is not None and len(weights) == len(sizes)  # as in XGBoost
         options: dict[str, Any] = {"sample_weight": None if is_per_query else weights}
-        values = by_group(y_true, y_score=y_score, groups=queries, metrics=metric, **options)[
-            metric
-        ]
+        groups = by_group(y_true, y_score=y_score, groups=queries, metrics=metric, **options)
+        values = groups[metric]
         if np.isnan(values).all():
             raise ValueError(f"{metric.name} is undefined, as no query has a relevant row.")
         return float(mean_of_defined(values, np.asarray(weights) if is_per_query else None))

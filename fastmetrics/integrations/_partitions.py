@@ -21,7 +21,7 @@ from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.docstrings import PARAMETERS, sharing
 from fastmetrics._inputs.errors import bad_option
-from fastmetrics._inputs.keys import read_keys
+from fastmetrics._inputs.keys import read_keys, some_rows
 from fastmetrics._predictions.predictions import Predictions
 from fastmetrics._predictions.task import Task
 from fastmetrics._stats.grouping import Grouping
@@ -147,8 +147,7 @@ def _measure(examples: Part, options: dict[str, Any], part: Part) -> Measured:
         groups=np.append(numbers, np.full(len(examples), _EXAMPLES)),
         **options,
     )
-    some_row = np.empty(len(grouping.ids), np.intp)
-    some_row[numbers] = np.arange(len(part))
+    some_row = some_rows(numbers, len(grouping.ids))
     return Measured(found, part.select(["groups"]).take(some_row[found.ids[1:]]))
 
 

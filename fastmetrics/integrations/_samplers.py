@@ -1,7 +1,9 @@
 """Samplers that give each row of an evaluation to exactly one rank."""
 
+import sys
 from collections.abc import Iterator, Sized
 from itertools import pairwise
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,8 @@ class UnpaddedSampler(DistributedSampler):  # type: ignore[misc]
 
     Lightning leaves this sampler in place. One rank may get a batch more than another, which is
     safe with `DistributedDataParallel` while gradients are off. If the ranks communicate in every
-    step, as under FSDP, use `UnpaddedBatchSampler`. Do not pass the loader to Accelerate's
-    `prepare`, which would split each rank's rows again.
+    step, as under FSDP, use `UnpaddedBatchSampler`. A loader that went through Accelerate's
+    `prepare` raises `ValueError`, as that would split each rank's rows again.
 
     Parameters
     ----------
@@ -43,7 +45,7 @@ class UnpaddedSampler(DistributedSampler):  # type: ignore[misc]
         self.dataset, self._ranks = _checked(dataset), Ranks(group)
 
     def _rows(self) -> range:
-        rank, ranks = self._ranks.place()
+        rank, ranks = _place(self._ranks)
         if 0 < len(self.dataset) < ranks:
             raise ValueError(
                 f"dataset has fewer rows ({len(self.dataset)}) than there are ranks ({ranks}), so "
@@ -91,7 +93,7 @@ class UnpaddedBatchSampler(Sampler):  # type: ignore[misc]
         self._dataset, self._batch_size, self._ranks = _checked(dataset), batch_size, Ranks(group)
 
     def __iter__(self) -> Iterator[list[int]]:
-        rank, ranks = self._ranks.place()
+        rank, ranks = _place(self._ranks)
         rows, batches = range(rank, len(self._dataset), ranks), len(self)
         ends = [len(rows) * (batch + 1) // batches for batch in range(batches)]
         return (list(rows[start:end]) for start, end in pairwise([0, *ends]))
@@ -105,6 +107,18 @@ class UnpaddedBatchSampler(Sampler):  # type: ignore[misc]
                 f"of batches with batch_size={self._batch_size}. Use larger batches or fewer ranks."
             )
         return batches
+
+
+def _place(ranks: Ranks) -> tuple[int, int]:
+    """A loader does not tell its sampler that Accelerate has wrapped it, but the stack does."""
+    rank, count = ranks.place()
+    callers = {frame.f_globals.get("__name__") for frame, _ in walk_stack(sys._getframe())}
+    if count > 1 and "accelerate.data_loader" in callers:
+        raise ValueError(
+            "This sampler has shared out the rows already, so Accelerate would drop some. Do not "
+            "pass its loader to prepare."
+        )
+    return rank, count
 
 
 def _checked(dataset: Sized) -> Sized:

@@ -369,3 +369,26 @@ def test_a_remark_goes_with_the_table_and_curves_come_from_any_metric():
     assert "mean over 10 groups" in fm.compare(y, models, groups=np.arange(100) // 10).to_markdown()
     ax = fm.compare(y, models, ["f1", "roc_auc"]).plot(kind="roc", ax=Figure().add_subplot())
     assert ax.get_ylabel().startswith("True positive rate")
+
+
+def test_an_average_that_the_call_gives_heads_its_column():
+    y, predicted = [0, 1, 2] * 20, [0, 1, 1] * 20
+    assert "f1 (weighted)" in str(fm.compare(y, {"a": predicted}, "f1", average="weighted"))
+    groups = fm.by_group(y, predicted, groups=y, metrics=["f1", "accuracy"], average="micro")
+    assert "f1 (micro)  accuracy\n" in str(groups)
+
+
+def test_a_threshold_that_names_no_model_says_so():
+    with pytest.raises(ValueError, match=r"threshold names 'typo', which is not in \['a'\]"):
+        fm.compare([0, 1] * 9, {"a": [0.2, 0.7] * 9}, "f1", threshold={"typo": 0.3})
+
+
+def test_equal_models_that_are_nearly_perfect_seldom_differ_at_a_cut():
+    rejected = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        y = rng.random(2000) < 0.1
+        scores = 0.8 * rng.normal(size=2000) + 0.6 * rng.normal(size=(2, 2000)) + 5.3 * y
+        result = fm.compare(y, dict(enumerate(scores)), "ks", n_resamples=199)
+        rejected += result.difference(0, 1).p_value < 0.05
+    assert rejected <= 7

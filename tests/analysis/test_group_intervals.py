@@ -180,3 +180,29 @@ def test_a_group_of_one_image_has_no_interval():
     options = {"metrics": "dice", "level": 0.95, "multilabel": False}
     found = fm.by_group(y, y | np.eye(8, dtype=bool), groups=[0, 1, 1], **options).interval("dice")
     assert np.isnan(found.low).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("metric", "size", "prevalence", "shift"),
+    [("roc_auc", 500, 0.15, 1.2), ("average_precision", 1000, 0.02, 1.8)],
+)
+def test_groups_with_a_few_heavy_rows_are_covered(metric, size, prevalence, shift):
+    rng = np.random.default_rng(0)
+    y = rng.random(10**6) < prevalence
+    score = rng.normal(size=len(y)) + shift * y
+    if metric == "roc_auc":
+        weights = np.where(score < np.quantile(score, 0.9), 10.0, 1.0)
+    else:
+        weights = np.where(y, 1.0, 20.0)
+    drawn = rng.choice(len(y), 1500 * size, p=1 / weights / np.sum(1 / weights))
+    groups = fm.by_group(
+        y[drawn],
+        y_score=score[drawn],
+        groups=np.arange(len(drawn)) // size,
+        sample_weight=weights[drawn],
+        metrics=metric,
+        level=0.95,
+    )
+    truth = fm.ThresholdCurve(y, score).metric(metric)
+    _, low, high, *_ = groups.interval(metric)
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.945

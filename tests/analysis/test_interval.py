@@ -11,6 +11,7 @@ from sklearn import metrics as sk
 import fastmetrics as fm
 from fastmetrics._formulas.bounds import precision_bounds
 from fastmetrics._stats.distributions import critical_value, two_sided_p
+from fastmetrics._tables.curve_plots import _find_band
 from support.metrics import METRICS, OF_COUNTS, OF_ONE_SCORE
 
 
@@ -71,7 +72,7 @@ def test_delong_equals_its_definition_over_all_pairs():
     ],
 )
 def test_wilson_equals_scipy(name, hits, rows):
-    found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [0, 7]]), name)
+    found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [0, 7]]), name, method="wilson")
     assert (found.value, found.method) == (hits / rows, "wilson")
     assert found[1:3] == pytest.approx(stats.binomtest(hits, rows).proportion_ci(method="wilson"))
 
@@ -273,14 +274,27 @@ def test_a_sample_of_one_class_is_not_certain(name):
     assert found.high - found.low > 0.02
 
 
+@pytest.mark.parametrize("expected_misses", [0.17, 0.54, 1.0, 1.55, 2.1])
+def test_a_proportion_is_covered_where_few_misses_are_expected(expected_misses):
+    """These lie just beyond the ends of Wilson's own interval, which covers 84 to 93% there."""
+    misses, rate = np.arange(20), expected_misses / 400
+    found = [
+        fm.interval(fm.ConfusionMatrix.from_counts([[400 - m, m], [0, 0]]), "error_rate")
+        for m in misses
+    ]
+    covers = [x.low <= rate <= x.high for x in found]
+    assert stats.binom.pmf(misses, 400, rate) @ covers >= 0.95
+    assert (found[1].method, found[12].method) == ("adjusted_wilson", "wilson")
+
+
 def test_an_interval_takes_a_format():
     found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [2, 45]]), "accuracy")
-    assert f"{found:.1%}" == "95.0% (88.8% to 97.8%)"
+    assert f"{found:.1%}" == "95.0% (88.8% to 98.0%)"
     assert f"{found}" == repr(found)
 
 
 def test_f1_has_wilsons_interval_of_jaccard():
-    found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [4, 7]]), "f1")
+    found = fm.interval(fm.ConfusionMatrix.from_counts([[50, 3], [4, 7]]), "f1", method="wilson")
     ends = np.array(stats.binomtest(7, 14).proportion_ci(method="wilson"))
     assert (found.value, found.method) == (pytest.approx(2 / 3), "wilson")
     assert found[1:3] == pytest.approx(2 * ends / (1 + ends))
@@ -343,7 +357,7 @@ def test_a_band_holds_the_populations_curve():
     for seed in range(6):
         curve = fm.ThresholdCurve(*binary(400, seed=seed))
         for kind, x, y in [("roc", fpr, tpr), ("precision_recall", recall[::-1], precision[::-1])]:
-            grid, low, high = curve._band(kind, 0.95)
+            grid, low, high = _find_band(curve, kind, 0.95)
             truth = np.interp(grid, x, y)
             inside.append((low <= truth) & (truth <= high))
             assert 0.05 < np.median(high - low) < 0.3

@@ -77,6 +77,8 @@ ROWS = [1, 0, 1]
         (pd.cut(pd.Series([7, 2, 8]), BINS), list(BINS)),
         (pd.Series(TOKYO[ROWS]), list(TOKYO)),
         (pl.Series(pd.Series(TOKYO[ROWS])), list(TOKYO)),
+        (pa.array(TOKYO[ROWS]), list(TOKYO)),
+        (pa.table({"at": TOKYO[ROWS]}), list(TOKYO)),
         ([DAYS[row] for row in ROWS], DAYS),
         (pd.Series(pd.PeriodIndex(DAYS, freq="D")[ROWS]), list(pd.PeriodIndex(DAYS, freq="D"))),
         ([uuid.UUID(int=row) for row in ROWS], [uuid.UUID(int=0), uuid.UUID(int=1)]),

@@ -92,3 +92,17 @@ def test_accelerate(tmp_path):
     model.load_state_dict(torch.load(tmp_path / "model.pt"))
     x, y = example.points(1001, seed=1).tensors
     assert results == in_one_process(example, y, model(x))
+
+
+def test_the_samplers_refuse_to_be_split_again_by_accelerate(monkeypatch):
+    prepare = pytest.importorskip("accelerate.data_loader").prepare_data_loader
+    integration, rows = fm.integrations.torch, range(11)
+    monkeypatch.setattr(integration.Ranks, "place", lambda _: (0, 2))
+    for options in (
+        {"sampler": integration.UnpaddedSampler(rows), "batch_size": 2},
+        {"batch_sampler": integration.UnpaddedBatchSampler(rows, 2)},
+    ):
+        loader = torch.utils.data.DataLoader(rows, **options)
+        assert torch.cat(list(loader)).tolist() == list(rows[::2])
+        with pytest.raises(ValueError, match="Do not pass its loader to prepare"):
+            list(prepare(loader, num_processes=2, process_index=0))
