@@ -173,7 +173,9 @@ BINARY = [
     Binary(700, 0.3, 0.8, "ties"),
     Binary(120, 0.03, 0.88, design="class"),
     Binary(3000, 0.03, 0.88, design="class"),
+    Binary(650, 0.04, 0.83, design="class"),
     Binary(900, 0.1, 0.86, design="score"),
+    Binary(1800, 0.06, 0.91, design="score"),
     Binary(800, 0.3, 0.83, design="random"),
 ]
 CLUSTERED = [Binary(900, 0.3, 0.81, clusters=25), Binary(4000, 0.3, 0.81, clusters=450)]
@@ -242,7 +244,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", help=f"of {', '.join(list_studies([], []))}")
     parser.add_argument("--trials", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2029)
     parser.add_argument("--scores", action="append", default=[])
     parser.add_argument("--labels", action="append", default=[])
     given = parser.parse_args()
