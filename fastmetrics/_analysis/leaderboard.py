@@ -97,6 +97,8 @@ def leaderboard(
     standings = {}
     for metric, direction in directions.items():
         values = _read_values(metric, columns, rows)
+        if metric not in (higher_is_better or {}) and _is_negated_loss(metric, values):
+            direction = Direction(True)
         for data, models in places.items():
             ratio = None if fold is None else _test_over_train(models, test_share)
             each = {name: values[_in_order(own, models, ratio)] for name, own in models.items()}
@@ -167,6 +169,11 @@ def _find_directions(
                 f"after a metric, or pass higher_is_better={{{name!r}: True}} or False."
             )
     return {name: direction for name in names if (direction := known[name])}
+
+
+def _is_negated_loss(name: Any, values: Array) -> bool:
+    """No built-in loss is below 0, unless a scikit-learn scorer has changed its sign."""
+    return direction_of(str(name)) == Direction(False) and values.min() < 0 and values.max() <= 0
 
 
 def _test_over_train(models: dict[Any, dict[Any, int]], test_share: float | None) -> float:

@@ -196,14 +196,19 @@ def _find_by_name(name: str, average: Average) -> Metric:
     return find_metrics([name], average)[0]
 
 
+_OTHER_WORDS = "score|l2|max|linear|quadratic|quantile|of|per_image|samples|ovr|ovo"
+
+
 def direction_of(column: str) -> Direction | None:
     """That of the built-in metric that a column is named after, such as "val/f1_macro"."""
     name = re.sub(r"^(.*/)?((train|val|valid|eval|test)_)?", "", column.lower())
+    name = name.replace("matthews_corrcoef", "mcc")
+    if name.startswith(("neg_", "d2_")):  # scikit-learn's ways of turning a loss into a score
+        of_loss = direction_of(name.partition("_")[2])
+        return Direction(True) if of_loss == Direction(False) else None
     for base in sorted(BUILT_IN, key=len, reverse=True):
         taken = _parameters_of(base)
-        words = "|".join(
-            [*taken, *filter(None, AVERAGES), "score|l2|max|linear|quadratic|quantile|of|per_image"]
-        )
+        words = "|".join([*taken, *filter(None, AVERAGES), _OTHER_WORDS])
         if re.fullmatch(rf"{base}(_({words}|[0-9.e-]+))*", name):
             needed = [key for key in taken if taken[key].default is Parameter.empty or key == "k"]
             return _make(base, dict.fromkeys(needed, 1))._direction

@@ -7,9 +7,14 @@ import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 from scipy import stats
+from sklearn.datasets import make_classification
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import cross_validate
+from sklearn.naive_bayes import GaussianNB
 
 import fastmetrics as fm
 from fastmetrics._stats.distributions import holm
+from fastmetrics.integrations.sklearn import scorer
 
 RNG = np.random.default_rng(0)
 RUNS = pd.DataFrame(
@@ -20,6 +25,7 @@ RUNS = pd.DataFrame(
     for seed in range(5)
 )
 ONE = RUNS[RUNS.data == "x"].drop(columns="data")
+SKLEARN_NAMES = ["neg_log_loss", "d2_brier_score", "matthews_corrcoef", "roc_auc_ovo_weighted"]
 
 
 def values(model):
@@ -139,3 +145,22 @@ def test_an_index_that_repeats_a_column_and_our_own_names():
         fm.leaderboard(runs[["model"]])
     with pytest.raises(TypeError, match="higher_is_better"):
         fm.leaderboard(runs, higher_is_better=True)
+
+
+@pytest.mark.parametrize("scoring", ["log_loss", "brier_score", "fpr", *SKLEARN_NAMES])
+def test_the_columns_of_cross_validate_rank_the_better_model_first(scoring):
+    x, y = make_classification(120, 4, n_clusters_per_class=1, class_sep=2, random_state=0)
+    models = {"dummy": DummyClassifier(strategy="stratified", random_state=0), "real": GaussianNB()}
+    runs = pd.concat(
+        pd.DataFrame(cross_validate(model, x, y, cv=3, scoring={scoring: scorer(scoring)})).assign(
+            model=name, fold=range(3)
+        )
+        for name, model in models.items()
+    )
+    board = fm.leaderboard(runs)
+    assert (board.metrics, board.ranking) == ([f"test_{scoring}"], ["real", "dummy"])
+
+
+def test_a_given_direction_holds_for_a_negative_loss():
+    runs = {"model": [*"aabb"], "seed": [0, 1, 0, 1], "log_loss": [-1, -2, -3, -4]}
+    assert fm.leaderboard(runs, higher_is_better={"log_loss": False}).ranking == ["b", "a"]
