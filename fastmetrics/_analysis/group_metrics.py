@@ -264,7 +264,11 @@ class GroupMetrics(Tabular):
 
     @property
     def _legend(self) -> str:
-        parts = [f"Each value has its {100 * self.level:g}% interval."] if self.level else []
+        parts = []
+        if self.level:
+            lows = [column[:_MOST_SHOWN] for column in self._measured(0).values()]
+            unless = ", unless it has too few rows" if np.isnan(lows).any() else ""
+            parts.append(f"Each value has its {100 * self.level:g}% interval{unless}.")
         if len(self) > _MOST_SHOWN:
             parts.append(f"The first {_MOST_SHOWN} of {len(self):,} groups; the mean is of all.")
         return " ".join(parts)

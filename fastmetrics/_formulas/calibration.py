@@ -46,12 +46,16 @@ def calibration_ratio(bins: BinSums) -> Array:
 def points_by_score(probabilities: Array, hits: Array, weight: Array) -> tuple[Array, Array]:
     """`calibration_points` of rising probabilities, in bins that follow them.
 
-    Each bin has about as many positives, by the mean of those predicted and those observed. Bins of
-    equal width would put nearly all the rows of a rare event in one.
+    Each bin has about as much squared error, by the mean of that predicted and that observed. So
+    both ends get as many points as their rows can settle. Bins of equal width would put nearly all
+    the rows of a rare event in one.
     """
-    running = (ratio(weight * probabilities, weight @ probabilities), ratio(hits, hits.sum()))
-    shares = np.nansum(running, axis=0)
-    n_bins = int(np.clip(max(np.count_nonzero(hits), hits.sum()) // 20, 3, 15))
+    misses = weight - hits
+    predicted = weight * probabilities * (1 - probabilities)
+    observed = hits * (1 - probabilities) ** 2 + misses * probabilities**2
+    shares = np.nansum([ratio(errors, errors.sum()) for errors in (predicted, observed)], axis=0)
+    rows_per_weight = np.fmax(ratio(np.count_nonzero(weight), weight.sum()), 1)
+    n_bins = int(np.clip(observed.sum() * rows_per_weight // 12, 3, 15))
     middles = (shares.cumsum() - shares / 2) / (shares.sum() or 1)
     bins = np.minimum(middles * n_bins, n_bins - 1).astype(int)
     sums = (np.bincount(bins, column) for column in (weight, weight * probabilities, hits))

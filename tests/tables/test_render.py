@@ -351,3 +351,24 @@ def test_a_class_too_small_for_a_band_is_drawn_without_one():
     assert "ROC curve" in fm.Report([0, 1, 0, 0], y_score=[0.1, 0.2, 0.3, 0.4]).to_html(level=0.95)
     report = fm.Report([0, 1] * 10 + [2], y_score=np.random.default_rng(0).dirichlet([1] * 3, 21))
     assert len(report.plot("roc", level=0.95, ax=Figure().add_subplot()).collections) == 2
+
+
+def test_the_calibration_plot_treats_both_ends_alike():
+    rng = np.random.default_rng(0)
+    probabilities = rng.beta(0.2, 0.2, 4000)
+    y = rng.random(4000) < probabilities
+    points, mirrored = (
+        fm.Report(truth, y_score=scores).plot("calibration").lines[0].get_xydata()
+        for truth, scores in [(y, probabilities), (~y, 1 - probabilities)]
+    )
+    assert np.count_nonzero(points[:, 0] < 0.5) in (7, 8)
+    np.testing.assert_allclose(points, 1 - mirrored[::-1], atol=1e-9)
+
+
+def test_a_group_without_an_interval_is_marked():
+    y, scores = [0, 1] * 21, np.arange(42) % 5
+    keys = ["large"] * 40 + ["tiny"] * 2
+    groups = fm.by_group(y, y_score=scores, groups=keys, metrics="roc_auc", level=0.95)
+    assert "interval, unless it has too few rows" in str(groups)
+    marks = [text for text in groups.plot().texts if text.get_text() == "no interval"]
+    assert [round(mark.get_position()[1]) for mark in marks] == [1]

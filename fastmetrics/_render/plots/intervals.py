@@ -33,8 +33,12 @@ def draw_intervals(
     ax.set_yticks(rows, labels, **plain(labels))
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.set_xlabel(drawable(xlabel), **plain([drawable(xlabel)]))
+    has_interval = ~np.isnan(lows)
     for row, value in enumerate(np.asarray(values, float).tolist()):
         ax.text(1.02, row, format_number(value), va="center", transform=ax.get_yaxis_transform())
+        # Beside intervals, a bare dot would look like the most precise value.
+        if has_interval.any() and not has_interval[row] and value == value:
+            ax.text(value, row - 0.1, "no interval", ha="center", color=GREY, size="small")
     ax.grid(True, axis="x", color=GREY, alpha=0.15)
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "top", "right"]].set_visible(False)
