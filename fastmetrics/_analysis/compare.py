@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, Literal
@@ -15,10 +16,17 @@ from fastmetrics._analysis.sampled import sampling_of
 from fastmetrics._engine.checks import has_fractions
 from fastmetrics._engine.truth import find_classes
 from fastmetrics._inputs.batches import Arguments, shape_of
-from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once, repeatable
+from fastmetrics._inputs.columns import (
+    Array,
+    is_sparse,
+    read_labels,
+    read_numbers,
+    read_once,
+    repeatable,
+)
 from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import bad_option
-from fastmetrics._inputs.frames import column_names, refuse_reordering
+from fastmetrics._inputs.frames import column_names, find_columns, refuse_reordering
 from fastmetrics._inputs.gaps import read_truth
 from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._metrics.estimating import check_method
@@ -134,6 +142,8 @@ def compare(
     weights = read_once(sample_weight, "sample_weight", as_labels=False)
     shared = Arguments(truth, None, None, weights, class_axis)
     outputs = {name: repeatable(predictions[name]) for name in names}
+    if not isinstance(predictions, Mapping):
+        _refuse_classes_as_models(outputs, truth)
     clusters, groups = repeatable(clusters), repeatable(groups)
     results = []
     for found in wanted:
@@ -161,6 +171,21 @@ def _thresholds_of(threshold: Threshold, names: list[Any], has_labels: bool) -> 
     if strays := [key for key in keys if key not in names]:
         raise ValueError(f"threshold names {strays[0]!r}, which is not in {show_classes(names)}.")
     return [threshold.get(name) for name in names]
+
+
+def _refuse_classes_as_models(columns: dict[Any, Data], y_true: Data) -> None:
+    """Names alone do not tell, as models and classes may both be "a" and "b", or numbered."""
+    are_classes = False
+    with suppress(ValueError, TypeError):  # each model's reader words any fault later
+        first_rows = np.array([read_numbers(own[:64], "predictions") for own in columns.values()])
+        if has_fractions(first_rows) and np.allclose(first_rows.sum(axis=0), 1, atol=0.01):
+            classes = _classes_of(read_labels(y_true, "y_true"))
+            are_classes = find_columns(list(columns), classes, "predictions") is not None
+    if are_classes:
+        raise ValueError(
+            "predictions takes a column for each model, but its columns are one model's "
+            'probabilities of the classes. Pass it in a mapping, as in {"model": frame}.'
+        )
 
 
 def _line_up(models: list[Predictions], metric: Metric, has_groups: bool) -> None:

@@ -20,7 +20,7 @@ class Continuous(str):
 MISSING, NAN = Missing("a missing value"), Missing("a missing value (NaN)")
 _HINTS: dict[tuple[str, type], str] = {
     ("y_true", Continuous): " The true classes come first, before any scores.",
-    ("y_pred", Continuous): " Cut scores at a threshold, or pass them as y_score if it exists.",
+    ("y_pred", Continuous): " Cut scores at a threshold first. A Report takes them as y_score.",
     ("groups", Missing): " Fill it or drop the row.",
     ("clusters", Missing): " Fill it or drop the row.",
 }

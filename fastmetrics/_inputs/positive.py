@@ -53,7 +53,7 @@ def check_two_classes(classes: list[Any], pos_label: object, name: str = "y_scor
     """Refuse classes that one score per row cannot stand for."""
     if len(classes) > 2:
         raise ValueError(
-            f"{name} has one score per row, but there are the classes {show_classes(classes)}. "
+            f"{name} has one score per row, but the classes include {show_classes(classes)}. "
             "Pass a column of scores per class."
         )
     check_positive(classes, pos_label)
@@ -67,7 +67,10 @@ def ask_for_pos_label(classes: Sequence[object]) -> ValueError:
 
 
 def unknown_pos_label(pos_label: object, classes: Sequence[object]) -> ValueError:
-    return ValueError(f"pos_label={pos_label!r} is not among the classes {show_classes(classes)}.")
+    """With one score per row, only the first few classes are known."""
+    return ValueError(
+        f"pos_label={pos_label!r} is not among the classes, which include {show_classes(classes)}."
+    )
 
 
 def ask_for_average(classes: Array, multilabel: bool = False) -> ValueError:

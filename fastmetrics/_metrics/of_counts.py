@@ -135,8 +135,8 @@ class ClassCounts(Source[Cells, Counts]):
     def check_interval(self, metric: "Metric", view: Counts, over: Averaging) -> None:
         if over.classes.multilabel and over.how != "binary":
             raise NoIntervalError(
-                "A multilabel average has no interval: labels of one row vary together, and the "
-                "table has lost the rows.",
+                "A multilabel average has no interval: labels of one row vary together, and a "
+                "table keeps only their sums.",
                 "Pass average=None for an interval per label, or the rows to fastmetrics.compare.",
             )
         if not np.any(view):

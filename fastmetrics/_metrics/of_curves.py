@@ -165,7 +165,7 @@ class ThresholdTables(Source[ScoreSums, Columns]):
         if over.how != "binary":
             raise NoIntervalError(
                 f"An average of {metric.name} over classes has no interval: their curves vary "
-                "together, and the report has lost the rows.",
+                "together, and a report keeps each curve on its own.",
                 "Pass average=None for an interval per class, or the rows to fastmetrics.compare.",
             )
 

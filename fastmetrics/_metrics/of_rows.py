@@ -70,7 +70,7 @@ class Histogram(Source[RowSums, View]):
 
     def check_interval(self, metric: "Metric", view: View, over: Averaging) -> None:
         if over.classes.multilabel and not (self.keeps_rows_whole or self.keeps_images_whole):
-            cause = "labels of one row vary together, and the report has lost the rows"
+            cause = "labels of one row vary together, and a report keeps only their sums"
             raise no_interval(metric.name, cause, "Pass the rows to fastmetrics.compare.")
 
 

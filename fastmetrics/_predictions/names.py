@@ -37,6 +37,16 @@ def classes_named(names: list[Any], truth: Labels) -> Array | None:
     return None
 
 
+def refuse_negative_column(name: Any, truth: Labels, pos_label: object, argument: str) -> None:
+    """For a frame of one column. A number may be its default name, so only text counts."""
+    is_other = isinstance(name, str) and isinstance(pos_label, str) and name != pos_label
+    if is_other and name in find_classes(truth).tolist():
+        raise ValueError(
+            f"The column of {argument} is named after the class {name!r}, but pos_label is "
+            f"{pos_label!r}. Pass that class's scores, or an array if these are they."
+        )
+
+
 def order_by_labels(names: list[Any], task: Task, argument: str) -> Order:
     """Match columns with the task's labels, or else with the names that it gives them."""
     return find_named(names, task.column_labels(len(names)).tolist(), task.names, argument)

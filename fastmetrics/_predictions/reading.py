@@ -40,6 +40,7 @@ from fastmetrics._predictions.names import (
     labels_named,
     order_by_labels,
     order_multilabel,
+    refuse_negative_column,
 )
 from fastmetrics._predictions.task import Form, Task
 
@@ -91,6 +92,8 @@ class Rows:
             self._match_multilabel(given)
         elif columns > 1 and batch.class_axis == 1 and (names := column_names(given.y_score)):
             self._match_scores(names)
+        elif self.form.has_one_score and (names := column_names(given.y_score)):
+            refuse_negative_column(names[0], self.truth, task.pos_label, self.score_name)
 
     def _read(self, given: Arguments) -> Arguments:
         """Read each container once, as a stream allows no more, and keep its columns' names."""

@@ -45,7 +45,8 @@ class Gap(Difference):
         test = f" ({self.low:#.4g} to {self.high:#.4g}, p = {self.p_value:.2g})"
         shown = "" if math.isnan(self.low) else test
         rest = f", leaving out {self.left_out:,} without an interval" if self.left_out else ""
-        return f"{self.value:#.4g}{shown} from {self.lowest!r} up to {self.highest!r}{rest}"
+        low, high = (repr(x) if isinstance(x, str) else x for x in (self.lowest, self.highest))
+        return f"{self.value:#.4g}{shown} from {low} up to {high}{rest}"
 
 
 def widest_gap(

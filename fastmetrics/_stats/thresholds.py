@@ -101,7 +101,8 @@ def _unreachable(
     best = (np.fmax if constraint.is_floor else np.fmin).reduce(values)
     beside = f" together with {' and '.join(met)}" if met else ""
     beside += f" at confidence {confidence:g}" if confidence else ""
-    found = f"the best reachable value is {best:.6g}" if best == best else "it is undefined here"
+    found = f"the best that any reaches is {constraint.name}={best:.6g}"
+    found = found if best == best else "it is undefined here"
     return ValueError(
         f"No threshold meets {constraint.name}={constraint.limit:g}{beside}; {found}."
     )

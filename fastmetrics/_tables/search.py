@@ -64,7 +64,10 @@ class Search:
             self.metric = find_metric(name, beta=beta)
             self.metric._check_single("best_threshold")
             if self.metric.source.key != COUNTS:
-                raise ValueError(f"metric must be one of counts, which {self.metric.name} is not.")
+                raise ValueError(
+                    f"metric must depend on the threshold, as f1 and the other count metrics do, "
+                    f"but {self.metric.name} does not."
+                )
             self.higher_is_better = self.metric.higher_is_better
             self._is_monotone = self.metric.is_monotone and self.metric.average in _PLAIN
 

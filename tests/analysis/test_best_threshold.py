@@ -157,13 +157,16 @@ def test_confidence_makes_the_floor_hold_in_the_population():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"min_precision": 0.9}, "min_precision=0.9; the best reachable value is 0.666667"),
+        (
+            {"min_precision": 0.9},
+            "min_precision=0.9; the best .* min_precision=0.666667",
+        ),
         (
             {"min_recall": 1, "max_flagged": 2},
-            "with max_flagged=2; the best reachable value is 0.5",
+            "with max_flagged=2; the best that any reaches is min_recall=0.5",
         ),
         ({"min_recall": 80}, "min_recall"),
-        ({"metric": "roc_auc"}, "metric must be one of"),
+        ({"metric": "roc_auc"}, "metric must depend on the threshold"),
         ({"metric": "f1", "beta": 2}, "beta"),
         ({"metric": "f1", "cost": {"fp": 1}}, "either"),
         ({"metric": lambda **_: 1}, "one value for each"),

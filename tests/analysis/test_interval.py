@@ -208,7 +208,7 @@ def test_multilabel_has_intervals_only_where_rows_are_not_needed():
     y, score = (column.reshape(-1, 4) for column in binary())
     report = fm.Report(y, y_score=score)
     for name in ("f1", "roc_auc", "log_loss"):
-        with pytest.raises(ValueError, match="lost the rows"):
+        with pytest.raises(ValueError, match="vary together"):
             fm.interval(report, name)
     one_label = fm.interval(fm.ConfusionMatrix(y[:, 2], score[:, 2] >= 0.5), "recall")
     assert fm.interval(report, "recall", average=None).low[2] == one_label.low

@@ -106,3 +106,28 @@ def test_groups_take_any_keys_that_sort(keys, ids):
 def test_a_missing_key_names_its_row(keys):
     with pytest.raises(ValueError, match=r"groups has a missing value.* at row 1\. Fill"):
         fm.by_group([0, 1], [0, 1], groups=keys)
+
+
+def test_one_column_named_after_a_negative_class_is_refused():
+    y, frame = ["cat", "dog", "dog", "cat"], pd.DataFrame({"cat": [0.9, 0.2, 0.3, 0.6]})
+    routes = [
+        lambda label: fm.Report(y, y_score=frame, pos_label=label)["roc_auc"],
+        lambda label: fm.ThresholdCurve(y, frame, pos_label=label).roc_auc(),
+        lambda label: fm.compare(y, {0: frame}, pos_label=label).estimates[0].value,
+    ]
+    for route in routes:
+        assert route("cat") == 1
+        with pytest.raises(ValueError, match="named after the class 'cat', but pos_label is 'dog'"):
+            route("dog")
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_compare_does_not_take_class_probabilities_for_models(frame):
+    y, cat = ["cat", "dog"] * 3, np.array([0.9, 0.2, 0.3, 0.6, 0.7, 0.1])
+    probabilities = frame({"dog": 1 - cat, "cat": cat})
+    with pytest.raises(ValueError, match="one model's probabilities"):
+        fm.compare(y, probabilities, pos_label="cat")
+    found = fm.compare(y, {"model": probabilities}, pos_label="cat")
+    assert found.estimates["model"].value == pytest.approx(8 / 9)
+    for models in [{"good": cat, "bad": 1 - cat}, {"cat": cat, "dog": cat / 2}]:
+        assert len(fm.compare(y, frame(models), pos_label="cat").estimates) == 2
