@@ -54,7 +54,7 @@ def points_by_score(probabilities: Array, hits: Array, weight: Array) -> tuple[A
     predicted = weight * probabilities * (1 - probabilities)
     observed = hits * (1 - probabilities) ** 2 + misses * probabilities**2
     shares = np.nansum([ratio(errors, errors.sum()) for errors in (predicted, observed)], axis=0)
-    rows_per_weight = np.fmax(ratio(np.count_nonzero(weight), weight.sum()), 1)
+    rows_per_weight = np.fmax(ratio(float(np.count_nonzero(weight)), weight.sum()), 1)
     n_bins = int(np.clip(observed.sum() * rows_per_weight // 12, 3, 15))
     middles = (shares.cumsum() - shares / 2) / (shares.sum() or 1)
     bins = np.minimum(middles * n_bins, n_bins - 1).astype(int)
