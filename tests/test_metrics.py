@@ -69,7 +69,7 @@ def test_a_metric_is_a_frozen_value():
         (lambda: fm.Report(Y, Y, metrics="roc_auc"), "no y_score"),
         (lambda: fm.Report(Y, y_score=S, metrics="roc_auc")["log_loss"], "metrics="),
         (lambda: fm.Report(metrics="f1")["f1"], "no rows"),
-        (lambda: fm.best_threshold(Y, S, "roc_auc"), "of counts"),
+        (lambda: fm.best_threshold(Y, S, "roc_auc"), "depend on the threshold"),
         (lambda: fm.ThresholdCurve(Y, S).metric("f1"), "curve.at"),
     ],
 )

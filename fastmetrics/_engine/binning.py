@@ -76,6 +76,14 @@ def _end_share(above: Array, max_bins: int) -> Array:
     return share
 
 
+def _extend_lows(lows: Array, highs: Array) -> None:
+    """Make `lows` their running minimum. The highs fall, so only the few wide bins can lower it."""
+    wide = np.flatnonzero(lows < highs)
+    if len(wide):
+        reach = np.minimum.accumulate(lows[wide]).repeat(np.diff(wide, append=len(lows)))
+        np.minimum(lows[wide[0] :], reach, out=lows[wide[0] :])
+
+
 def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     """Join the bins that overlap, then the lightest neighbours, down to at most `max_bins`."""
     columns: list[tuple[Array, ...]] = [(*part.table, part.highs) for part in parts]
@@ -84,7 +92,7 @@ def merge_bins(parts: list[Bins], max_bins: int) -> Bins:
     joined = [np.concatenate(column) for column in zip(*columns, strict=True)]
     order = joined[3].argsort(kind="stable")[::-1].copy()
     lows, positive, negative, highs, *squares = (column.take(order) for column in joined)
-    lows = np.minimum.accumulate(lows)
+    _extend_lows(lows, highs)
     bins = Bins(ThresholdTable(lows, positive, negative), highs, tuple(squares) or None)
     bins = _join(bins, highs[1:] < lows[:-1]) if len(lows) else bins
     if len(bins.highs) <= max_bins:

@@ -208,7 +208,7 @@ def roc_auc_score(
     check_choice("average", average, _AVERAGES)
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else check_number("max_fpr", max_fpr, 0, 1, open_low=True)
-    pos_label = None if pos_label is None else read_label("pos_label", pos_label)
+    pos_label = read_label("pos_label", pos_label)
     y_score = read_once(y_score, "y_score", False)
     truth, scores, weights = read_scored_rows(y_true, y_score, sample_weight, "y_score", True)
     if truth[0].ndim == 2:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from _fastmetrics.recode import recode
+from _fastmetrics.views import view_plain
 from fastmetrics._inputs.classes import (
     Array,
     BadRowError,
@@ -55,22 +56,22 @@ _ndarray = np.ndarray
 
 def read_labels(data: Any, name: str) -> Labels:
     """Read class labels of any shape."""
-    if type(data) is _ndarray and data.dtype in PLAIN_DTYPES and data.ndim:
-        return data, None
+    if (plain := view_plain(data)) is not None:
+        return plain, None
     return _read(data, name, True)
 
 
 def read_numbers(data: Any, name: str) -> Array:
     """Read scores or weights of any shape as bool, integer or float, not yet checked for NaN."""
-    if type(data) is _ndarray and data.dtype in PLAIN_DTYPES and data.ndim:
-        return data
+    if (plain := view_plain(data)) is not None:
+        return plain
     return read_named(data, name)[0]
 
 
 def read_named(data: Any, name: str) -> Labels:
     """`read_numbers`, as a `Column` if the container names its columns."""
-    if type(data) is _ndarray and data.dtype in PLAIN_DTYPES and data.ndim:
-        return data, None
+    if (plain := view_plain(data)) is not None:
+        return plain, None
     labels = values, classes = _read(data, name, False)
     if classes is None:
         return labels

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from _fastmetrics.views import view_tensor
 from fastmetrics._inputs.arrow import UnknownFormatError, read_arrow
 from fastmetrics._inputs.classes import BadRowError, Column, Labels, code_array, decode, refuse_any
 from fastmetrics._inputs.float_formats import from_bfloat16
@@ -134,15 +135,9 @@ def _read_masked(data: Any, exact: bool) -> Labels:
 
 
 def _read_tensor(data: Any, exact: bool) -> Labels:
-    torch = sys.modules["torch"]
-    if data.requires_grad:
-        data = data.detach()
-    dtype = data.dtype
-    if not dtype.is_complex and dtype is not torch.bfloat16:
-        try:
-            return data.numpy(), None
-        except (TypeError, RuntimeError):
-            pass  # asking first would slow every small call: it is on a device, sparse or float8
+    if (values := view_tensor(data)) is not None:
+        return values, None
+    torch, data, dtype = sys.modules["torch"], data.detach(), data.dtype
     if dtype.is_complex or data.is_meta or data.is_nested:
         raise UnreadableError("a complex, nested or meta tensor")
     data = (data.dequantize() if data.is_quantized else data).cpu().to_dense().resolve_neg()

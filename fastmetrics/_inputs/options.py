@@ -54,9 +54,11 @@ def check_bins(n_bins: Any, name: str = "n_bins") -> int:
 
 def read_label(name: str, value: Any) -> Any:
     """Return one class as a Python scalar, which compares exactly. None passes."""
+    if value is None or type(value) is int:  # the defaults, in calls of a few microseconds
+        return value
     if isinstance(value, np.generic):
         value = value.item()
-    if value is not None and not (isinstance(value, (int, str, float, Real)) and value == value):
+    if not (isinstance(value, (int, str, float, Real)) and value == value):
         raise bad_option(name, value, "a number, a bool or a string")
     return value
 

@@ -1,6 +1,5 @@
 """One model's rows under a task, and every view of them that a metric can need."""
 
-import math
 from copy import copy
 from typing import Any, Self, cast
 
@@ -193,8 +192,10 @@ class Predictions(Rows):
         reads &= ~Reads.MATRIX if self.task.score_type == "logit" else Reads.RANKS
         codes = self.codes if reads else None
         if self.kept is not None:  # to drop rows would copy the scores
-            own, codes = codes, np.full(math.prod(self.shape), -1, np.int32)
-            codes[self.kept] = 0 if own is None else own
+            own, codes = codes, -self.is_ignored.view(np.int8)
+            if own is not None:
+                codes = codes.astype(np.int32)
+                codes[self.kept] = own
         assert self._given_scores is not None
         found = scan_rows(self._given_scores, codes, reads, self._is_packed)
         if found is None:

@@ -112,7 +112,8 @@ class Rows:
         ignored = find_ignored(self.truth, self.task.ignored, gaps)
         if ignored is None:
             return
-        self.kept = np.flatnonzero(per_row(ignored) < values.shape[1] if multilabel else ~ignored)
+        self.is_ignored: Array = per_row(ignored) == values.shape[1] if multilabel else ignored
+        self.kept = np.flatnonzero(~self.is_ignored)
         self.ignored_cells = ignored[self.kept] if multilabel else None
         self.truth = self.keep(values), self.truth[1]
         self.predicted = self.predicted and (self.keep(self.predicted[0]), self.predicted[1])

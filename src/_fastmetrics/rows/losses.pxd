@@ -15,7 +15,7 @@ from _fastmetrics.common.columns cimport (
 from _fastmetrics.common.pieces cimport MAX_PIECES, piece_start
 from _fastmetrics.common.sums cimport sum_of
 from _fastmetrics.rows.logarithms cimport log_of
-from _fastmetrics.rows.matrix cimport load_class
+from _fastmetrics.rows.matrix cimport class_of
 
 cdef enum:  # which loss to compute
     NO_LOSS = 0  # only check the scores
@@ -131,6 +131,7 @@ cdef inline bint matrix_terms(
     cdef double[BLOCK] spare, own, sums
     cdef int64_t[BLOCK] offsets
     cdef const double* scores
+    cdef Column column
     cdef double error
     cdef bint valid = True
     cdef Py_ssize_t i, c
@@ -142,7 +143,8 @@ cdef inline bint matrix_terms(
     if job.loss != BRIER and job.loss != NO_LOSS:
         load(&job.scores, start, size, offsets, <double*>own)
     for c in range(job.classes):
-        scores = load_class(&job.scores, job.class_stride, c, start, size, spare)
+        column = class_of(&job.scores, job.class_stride, c, start, size)
+        scores = load_doubles(&column, start, size, spare)
         valid &= all_within(scores, size, job.least, job.greatest)
         for i in range(size):
             sums[i] += scores[i]

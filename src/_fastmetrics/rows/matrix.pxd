@@ -1,14 +1,13 @@
 # Read a block of a score matrix one class at a time.
 
 from _fastmetrics.common.cache cimport CACHE_LINE, prefetch
-from _fastmetrics.common.columns cimport Column, load_doubles
+from _fastmetrics.common.columns cimport Column
 
 
-cdef inline const double* load_class(
-    const Column* scores, Py_ssize_t class_stride, Py_ssize_t c, Py_ssize_t start, Py_ssize_t size,
-    double* spare,
+cdef inline Column class_of(
+    const Column* scores, Py_ssize_t class_stride, Py_ssize_t c, Py_ssize_t start, Py_ssize_t size
 ) noexcept nogil:
-    """Load one class of a block, and fetch as much of the next block, which hardware would miss."""
+    """Return one class, and fetch its share of the next block, which hardware would miss."""
     cdef Column column = scores[0]
     cdef const char* next_block = scores.data + (start + size) * scores.stride
     cdef Py_ssize_t line, share = size * scores.itemsize
@@ -16,4 +15,4 @@ cdef inline const double* load_class(
     next_block += c * (share if class_stride == scores.itemsize else class_stride)
     for line in range(share // CACHE_LINE):
         prefetch(next_block, CACHE_LINE * line)
-    return load_doubles(&column, start, size, spare)
+    return column

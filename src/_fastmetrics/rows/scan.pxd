@@ -5,6 +5,7 @@
 # best class's log-odds never saturate.
 
 cimport numpy as cnp
+from cython cimport floating
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
@@ -16,7 +17,7 @@ from _fastmetrics.common.columns cimport (
 from _fastmetrics.common.pieces cimport PIECE_ROWS, count_pieces
 from _fastmetrics.common.sums cimport sum_of
 from _fastmetrics.rows.logarithms cimport exp_of, log1p_of, log_of
-from _fastmetrics.rows.matrix cimport load_class
+from _fastmetrics.rows.matrix cimport class_of
 from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
@@ -146,38 +147,45 @@ cdef inline bint scan_along(
     return True
 
 
+cdef inline const floating* load_across(
+    const ScanJob* job, const Column* column, Py_ssize_t c, Py_ssize_t start, Py_ssize_t size,
+    floating* spare,
+) noexcept nogil:
+    """Load one class of a block. Only float32 scores may be loaded as such."""
+    cdef Column own = class_of(column, job.class_stride, c, start, size)
+    if floating is float:
+        return <const float*>native_items(&own, start, size, NULL, <char*>spare)
+    else:
+        return load_scores(job, &own, start, size, spare)
+
+
 cdef inline bint top_across(
     const ScanJob* job, const Column* column, Py_ssize_t start, Py_ssize_t size, Block* block,
-    double* kept,
+    floating* kept,
 ) noexcept nogil:
     """Unless `kept` is NULL, it receives the block's scores, class by class."""
     # Each class writes to the other half, as updates in place compile to mispredicted branches.
-    cdef double[2][BLOCK] best, best_class
-    cdef double[BLOCK] spare
-    cdef Column own = column[0]
-    cdef const double* scores
-    cdef double score, before, class_before
-    cdef int64_t bad = 0
+    cdef floating[2][BLOCK] best, best_class
+    cdef floating[BLOCK] spare
+    cdef const floating* scores
+    cdef floating score, before, class_before, infinity = INFINITY
+    cdef int32_t bad = 0
     cdef Py_ssize_t i, c, half = 0
     for i in range(size):
-        best[0][i], best_class[0][i] = -INFINITY, 0
+        best[0][i], best_class[0][i] = -infinity, 0
     for c in range(job.classes):
-        if job.is_bfloat16:
-            own.data = column.data + c * job.class_stride
-            scores = load_scores(job, &own, start, size, spare)
-        else:
-            scores = load_class(column, job.class_stride, c, start, size, spare)
+        scores = load_across(job, column, c, start, size, &spare[0])
         if kept:
-            memcpy(kept + c * BLOCK, scores, 8 * size)
+            memcpy(kept + c * BLOCK, scores, sizeof(floating) * size)
         for i in range(size):
             score, before, class_before = scores[i], best[half][i], best_class[half][i]
-            bad |= not score < INFINITY
-            best_class[1 - half][i] = <double>c if score > before else class_before
+            bad |= not score < infinity
+            best_class[1 - half][i] = <floating>c if score > before else class_before
             best[1 - half][i] = max(before, score)
         half = 1 - half
     for i in range(size):
         block.top[i], block.best[i] = best_class[half][i], best[half][i]
-        bad |= best[half][i] == -INFINITY
+        bad |= best[half][i] == -infinity
     return not bad
 
 
@@ -294,7 +302,11 @@ cdef inline bint scan_block(
     column.data += row // column.size * job.outer_stride
     if not load_truth(job, row, size, &block):
         return False
-    if job.is_across and top_across(job, &column, start, size, &block, kept):
+    cdef bint is_float32 = column.kind == b"f" and column.itemsize == 4
+    if job.is_across and (
+        top_across(job, &column, start, size, &block, <float*>NULL)  # with twice the lanes
+        if is_float32 and not kept else top_across(job, &column, start, size, &block, kept)
+    ):
         if kept:
             rank_across(job.classes if job.ranks else 0, size, &block, kept)
         if sums:

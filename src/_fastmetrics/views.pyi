@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def view_tensor(tensor: Any) -> NDArray[Any] | None: ...
+def view_plain(data: object) -> NDArray[Any] | None: ...
