@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from fastmetrics._inputs.columns import Array
 
 Traceable: TypeAlias = ThresholdTable | UnsortedRows
 _THREADED_POINTS = 1 << 19
+Result = TypeVar("Result")
 
 
 def _rate(running: Array) -> Array:
@@ -122,13 +123,11 @@ def cache_sized_parts(points: int, size: int = 8000) -> list[slice]:
     return [slice(start, start + size) for start in range(0, points, size)]
 
 
-def for_each_part(function: Callable[[slice], None], points: int) -> None:
+def for_each_part(function: Callable[[slice], Result], points: int) -> list[Result]:
     """Threads take longer parts, or they would mostly wait for the GIL."""
     if points >= _THREADED_POINTS:
-        map_in_threads(function, cache_sized_parts(points, 1 << 15))
-    else:
-        for part in cache_sized_parts(points):
-            function(part)
+        return map_in_threads(function, cache_sized_parts(points, 1 << 15))
+    return [function(part) for part in cache_sized_parts(points)]
 
 
 def to_draw(table: ThresholdTable, kind: str) -> tuple[Array, Array]:

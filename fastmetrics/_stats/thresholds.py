@@ -144,10 +144,21 @@ def best_point(
     values: Array, higher_is_better: bool, feasible: Array | None, rounding: float
 ) -> int:
     """The first best point, so the highest of those equal within `rounding`. NaN never wins."""
-    if feasible is not None:
-        values = np.where(feasible, values, np.nan)
-    best = (np.fmax if higher_is_better else np.fmin).reduce(values)
+    better = np.fmax if higher_is_better else np.fmin
+
+    def candidates(part: slice) -> Array:
+        return values[part] if feasible is None else np.where(feasible[part], values[part], np.nan)
+
+    def first_at_best(found: Array) -> int:
+        is_best = found >= best - rounding if higher_is_better else found <= best + rounding
+        return int(is_best.argmax())
+
+    parts, bests = zip(
+        *for_each_part(lambda part: (part, better.reduce(candidates(part))), len(values)),
+        strict=True,
+    )
+    best = better.reduce(bests)
     if best != best:
         raise ValueError("The metric is undefined at every threshold that meets the constraints.")
-    is_best = values >= best - rounding if higher_is_better else values <= best + rounding
-    return int(is_best.argmax())
+    part: slice = parts[first_at_best(np.array(bests))]
+    return int(part.start) + first_at_best(candidates(part))

@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine.binning import Bins
 from fastmetrics._engine.sorting import Summary, count_runs, summarize
 from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._predictions.sides import Side, flag
 from fastmetrics._sums.score_table import ScoreTable, sort_side
+
+_BLOCK_ROWS = 1 << 18
 
 
 class UnsortedTable(ScoreTable):
@@ -63,8 +66,14 @@ class UnsortedTable(ScoreTable):
     def counts_at(self, threshold: Any) -> Array:
         if threshold not in self._flagged:
             is_positive, scores, _ = self._read_side()
-            flagged = flag(scores, self._round(threshold, scores))
-            rows = int(np.count_nonzero(flagged))
-            tp = int(np.count_nonzero(np.logical_and(flagged, is_positive, out=flagged)))
-            self._flagged[threshold] = tp, rows - tp
+            cut = self._round(threshold, scores)
+
+            def count(start: int) -> tuple[int, int]:
+                block = slice(start, start + _BLOCK_ROWS)
+                flagged = flag(scores[block], cut)
+                tp = int(np.count_nonzero(flagged & is_positive[block]))
+                return tp, int(np.count_nonzero(flagged)) - tp
+
+            tps, fps = zip(*map_in_threads(count, range(0, len(scores), _BLOCK_ROWS)), strict=True)
+            self._flagged[threshold] = sum(tps), sum(fps)
         return self._counts_of(*self._flagged[threshold])

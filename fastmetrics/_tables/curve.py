@@ -376,7 +376,8 @@ class ThresholdCurve(Table, CurveMethods):
         with self._lock:
             scores = self._scores()
             table, weighted = scores.table, scores.is_weighted
-            if not search.is_cost and len(table.positive) and not table.positive.any():
+            has_positive = table.positive[:4096].any() or table.positive.any()  # `any` reads all
+            if not search.is_cost and len(table.positive) and not has_positive:
                 raise ValueError("y_true has no positive row, so no threshold can be chosen.")
             if search.confidence:
                 require_independent(self._state, sum(scores.totals()))

@@ -190,3 +190,16 @@ def test_confidence_makes_the_floor_hold_in_the_population():
 def test_errors(options, message):
     with pytest.raises(ValueError, match=message):
         fm.best_threshold([0, 1, 1], [0.9, 0.5, 0.1], **options)
+
+
+@pytest.mark.parametrize("rows", [30_000, 600_000])
+def test_the_first_best_point_is_found_across_the_parts_of_a_long_curve(rows):
+    rng = np.random.default_rng(0)
+    y = rng.random(rows) < 0.3
+    scores = rng.normal(size=rows) + y
+    curve = fm.ThresholdCurve(y, scores)
+    point = curve.best_threshold("recall")  # it stays 1 from the last positive on
+    assert point.threshold == scores[y].min()
+    limited = curve.best_threshold("recall", max_flagged=rows // 2)
+    flagged = np.argsort(-scores)[: rows // 2]
+    assert limited.threshold == scores[flagged][y[flagged]].min()

@@ -299,3 +299,10 @@ def test_a_curve_that_is_read_between_small_steps_sees_each():
                 whole = fm.ThresholdCurve(*seen[:2], sample_weight=seen[2] if weighed else None)
                 found = (fm.interval(x, "average_precision")[:4] for x in (curve, whole))
                 np.testing.assert_allclose(*found)
+
+
+def test_a_long_report_counts_every_block_of_its_unsorted_rows():
+    rng = np.random.default_rng(0)
+    y, scores = rng.random(600_000) < 0.3, rng.random(600_000)
+    found = fm.Report(y, y_score=scores).to_dict()["confusion_matrix"]
+    assert found == fm.confusion_matrix(y, scores >= 0.5).tolist()
