@@ -71,18 +71,21 @@ cdef inline bint binary_terms(
 cdef inline void sum_rows(
     const double* scores, Py_ssize_t rows, Py_ssize_t classes, double* sums
 ) noexcept nogil:
-    cdef double[4] four
-    cdef Py_ssize_t i, j, c
-    for i in range(rows // 4):
-        for j in range(4):
-            four[j] = 0
-        for c in range(classes):
-            for j in range(4):
-                four[j] += scores[(4 * i + j) * classes + c]
-        memcpy(sums + 4 * i, four, sizeof(four))
-    for i in range(rows & ~3, rows):
-        sums[i] = 0
-        for c in range(classes):
+    """Of two classes or more. Each row adds up pairs, which every instruction set loads whole."""
+    cdef double[2 * BLOCK] pairs
+    cdef const double* four
+    cdef Py_ssize_t i, c, lane
+    for i in range(rows):
+        pairs[2 * i], pairs[2 * i + 1] = scores[i * classes], scores[i * classes + 1]
+    for c in range((classes - 2) // 4):
+        four = scores + 2 + 4 * c
+        for i in range(rows):
+            for lane in range(2):
+                pairs[2 * i + lane] += four[i * classes + lane] + four[i * classes + 2 + lane]
+    for i in range(rows):
+        sums[i] = pairs[2 * i] + pairs[2 * i + 1]
+    for c in range(classes - (classes - 2) % 4, classes):
+        for i in range(rows):
             sums[i] += scores[i * classes + c]
 
 
