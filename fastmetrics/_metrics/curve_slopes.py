@@ -32,13 +32,15 @@ class Sloped(NamedTuple):
     slopes: Array  # beside the weights
 
 
-def find_slopes(metric: "Metric", weights: Array, squares: Array, starts: Array) -> Sloped | None:
+def find_slopes(
+    metric: "Metric", weights: Array, squares: Array, starts: Array, keeps_slopes: bool = True
+) -> Sloped | None:
     """Group i has the runs starts[i]:starts[i + 1]. A metric at a cut takes only one group."""
     if metric.slopes is None:
         return _slopes_at_cut(metric, weights, squares) if metric.cut else None
-    slopes = np.empty(weights.shape)
+    slopes = np.empty(weights.shape) if keeps_slopes else None
     found = dispatch.kernels.curve_slopes((*weights,), (*squares,), starts, *metric.slopes, slopes)
-    return Sloped(found[:, 0], found[:, 1], slopes)
+    return Sloped(found[:, 0], found[:, 1], np.empty((2, 0)) if slopes is None else slopes)
 
 
 def _around_cut(metric: "Metric", weights: Array, growth: float) -> tuple[int, Array]:

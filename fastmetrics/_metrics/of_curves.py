@@ -161,6 +161,10 @@ class ThresholdTables(Source[ScoreSums, Columns]):
     ) -> Sample:
         return TableSample(metric, over, Sampling(0), held.view.choose(over)[0])
 
+    def expect_interval(self, sums: ScoreSums) -> None:
+        if len(columns := sums.columns()) == 1:
+            _ = columns[0].runs  # which give the areas too, so unsorted rows are ranked only once
+
     def check_interval(self, metric: "Metric", view: Columns, over: Averaging) -> None:
         if over.how != "binary":
             raise NoIntervalError(

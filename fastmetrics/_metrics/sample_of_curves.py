@@ -132,8 +132,8 @@ class CurveSample(_SampleOfCurve):
     def _is_smooth(self) -> bool:
         return bool(self.metric.slopes or (self.metric.cut and self.sampling.grouping is None))
 
-    def _slopes(self, curve: _Curve) -> Sloped | None:
-        return find_slopes(self.metric, curve.weights, curve.squares, curve.runs.starts)
+    def _slopes(self, curve: _Curve, are_kept: bool = True) -> Sloped | None:
+        return find_slopes(self.metric, curve.weights, curve.squares, curve.runs.starts, are_kept)
 
     def influence(self) -> Influence | None:
         if not self._is_smooth:
@@ -164,7 +164,8 @@ class CurveSample(_SampleOfCurve):
         if not (self._is_smooth and self.sizes.min() >= least):
             return None
         is_plain = self.sampling.weights is None and self.sides[0].weights is None
-        found = self._slopes(self._tabulate(self.sides[0], False) if is_plain else self.first)
+        curve = self._tabulate(self.sides[0], False) if is_plain else self.first
+        found = self._slopes(curve, are_kept=False)
         return found and self._spread_of(found.variances)
 
     @cached
@@ -284,7 +285,8 @@ class TableSample(_SampleOfCurve):
         if self.sizes.min() < least:
             return None
         weights, squares = self.table.runs
-        found = find_slopes(self.metric, weights, squares, np.array([0, weights.shape[1]]))
+        starts = np.array([0, weights.shape[1]])
+        found = find_slopes(self.metric, weights, squares, starts, keeps_slopes=False)
         return found and self._spread_of(found.variances)
 
     def influence(self) -> Influence | None:

@@ -97,6 +97,9 @@ class Source(ABC, Generic[Kept, View]):
     def sample_sums(self, metric: "Metric", held: Held[Kept, View], over: Averaging) -> Sample:
         """A sample whose rows stand for the cells of a table."""
 
+    def expect_interval(self, sums: Kept) -> None:
+        """Told before a value is read whose interval will follow, so that the two share work."""
+
     @abstractmethod
     def check_interval(self, metric: "Metric", view: View, over: Averaging) -> None:
         """Raise if a table's sums cannot give the metric an interval."""

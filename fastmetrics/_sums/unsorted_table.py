@@ -11,7 +11,7 @@ import numpy as np
 
 from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine.binning import Bins
-from fastmetrics._engine.sorting import Summary, count_runs, summarize
+from fastmetrics._engine.sorting import Summary, ThresholdTable, count_runs, summarize
 from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._predictions.sides import Side, flag
@@ -61,7 +61,9 @@ class UnsortedTable(ScoreTable):
         is_positive, scores, counted = self._read_side()
         if counted is not None:  # a multilabel task has ignored cells
             is_positive, scores = is_positive[counted], scores[counted]
-        return list(count_runs(is_positive, scores))
+        positive, negative = count_runs(is_positive, scores)
+        self._summary = self._summary or ThresholdTable(positive, positive, negative).summarize()
+        return [positive, negative]
 
     def counts_at(self, threshold: Any) -> Array:
         if threshold not in self._flagged:

@@ -44,6 +44,7 @@ def interval_of(
         is_single = not metric.per_class or over.how is not None
         exact = metric._exact_for(over if is_single else over._replace(how="binary"))
         check_method(method, exact.methods if exact else (), metric)
+        metric.source.expect_interval(sums)
         if is_single:
             return _interval(metric, held, over, method, plan)
         numbers = np.full((len(over.classes.labels), 4), np.nan)  # where a class has no interval

@@ -117,6 +117,8 @@ def find(report: "Report", level: float | None, with_matrix: bool) -> Findings |
         notes.append("Raw scores have no default cut; pass threshold for count metrics.")
     for metric in report._contents().metrics:
         try:
+            if plan and (sums := report._state.sums.get(metric.source.key)) is not None:
+                metric.source.expect_interval(sums)
             results.append(reading.result(metric))
             if plan:
                 found = interval_of(report, metric, None, plan)
