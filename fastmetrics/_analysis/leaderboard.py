@@ -97,12 +97,11 @@ def leaderboard(
     standings = {}
     for metric, direction in directions.items():
         values = _read_values(metric, columns, rows)
-        if metric not in (higher_is_better or {}) and _is_negated_loss(metric, values):
-            direction = Direction(True)
         for data, models in places.items():
             ratio = None if fold is None else _test_over_train(models, test_share)
             each = {name: values[_in_order(own, models, ratio)] for name, own in models.items()}
-            standings[data, metric] = Standing(each, direction, ratio, level)
+            own = direction or _direction_of_loss(metric, np.concatenate([*each.values()]))
+            standings[data, metric] = Standing(each, own, ratio, level)
     left_out = [name for name in others if name not in directions and metrics is None]
     return Leaderboard(standings, level, left_out)
 
@@ -150,30 +149,39 @@ def _read_values(name: str, columns: dict[Any, Any], rows: int) -> Array:
 
 def _find_directions(
     runs: Any, columns: list[Any], metrics: Any, given: Mapping[str, bool]
-) -> dict[str, Direction]:
-    known = {name: direction_of(str(name)) for name in columns}
-    known |= runs._directions if isinstance(runs, GroupMetrics) else {}
+) -> dict[str, Direction | None]:
+    """None stands for a loss that is known only by its name, so that its sign must decide."""
+    guessed = {name: direction_of(str(name)) for name in columns}
+    known = dict(runs._directions) if isinstance(runs, GroupMetrics) else {}
     wanted = [metrics] if isinstance(metrics, str | Metric) else list(metrics or ())
-    known |= {metric.name: metric._direction for metric in wanted if isinstance(metric, Metric)}
+    known |= {m.name: m._direction for m in wanted if isinstance(m, Metric) and m.origin.function}
+    guessed |= {m.name: m._direction for m in wanted if isinstance(m, Metric)}
     for name, is_higher in given.items():
         check_flag(f"higher_is_better[{name!r}]", is_higher)
         known[_find_column("higher_is_better", name, columns)] = Direction(bool(is_higher))
     names = [_find_column("metrics", getattr(m, "name", m), columns) for m in wanted]
-    names = names or [name for name in columns if known[name]] or columns
-    if not names:
+    names = names or [name for name in columns if name in known or guessed[name]]
+    if not (names or columns):
         raise ValueError("runs has no column of values beside those that name the runs.")
-    for name in names:
-        if not known.get(name):
-            raise ValueError(
-                f"It is not known which way {name!r} is better. Give runs a column that is named "
-                f"after a metric, or pass higher_is_better={{{name!r}: True}} or False."
-            )
-    return {name: direction for name in names if (direction := known[name])}
+    unknown = [name for name in names or columns if not (name in known or guessed[name])]
+    if unknown:
+        raise ValueError(
+            f"It is not known which way is better for {show_classes(unknown)}. Give runs a row for "
+            "each run and a column that is named after a metric, or pass a direction, as in "
+            f"higher_is_better={{{unknown[0]!r}: True}}."
+        )
+    guessed = {name: None if own == Direction(False) else own for name, own in guessed.items()}
+    return {name: known.get(name, guessed[name]) for name in names}
 
 
-def _is_negated_loss(name: Any, values: Array) -> bool:
+def _direction_of_loss(name: Any, values: Array) -> Direction:
     """No built-in loss is below 0, unless a scikit-learn scorer has changed its sign."""
-    return direction_of(str(name)) == Direction(False) and values.min() < 0 and values.max() <= 0
+    if values.min() < 0 < values.max():
+        raise ValueError(
+            f"runs[{name!r}] is named after a loss, but has values on both sides of 0. Give them "
+            f"one sign, or pass higher_is_better={{{name!r}: True}} or False."
+        )
+    return Direction(bool(values.min() < 0))
 
 
 def _test_over_train(models: dict[Any, dict[Any, int]], test_share: float | None) -> float:

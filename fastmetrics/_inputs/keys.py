@@ -56,7 +56,10 @@ def _read_column(data: Data, name: str) -> Labels:
             if isinstance(error.args[2], Missing):
                 raise
     if hasattr(type(data), "factorize"):
-        codes, keys = sys.modules["pandas"].factorize(data, sort=True)
+        try:
+            codes, keys = sys.modules["pandas"].factorize(data, sort=True)
+        except TypeError:  # such as dicts, which it cannot hash
+            codes, keys = _by_value(data, name)
     elif has_zone:
         codes, times = coded(read_labels(data, name), name)
         rows = some_rows(codes, len(times))

@@ -205,7 +205,8 @@ def direction_of(column: str) -> Direction | None:
     name = name.replace("matthews_corrcoef", "mcc")
     if name.startswith(("neg_", "d2_")):  # scikit-learn's ways of turning a loss into a score
         of_loss = direction_of(name.partition("_")[2])
-        return Direction(True) if of_loss == Direction(False) else None
+        # Only the values show whether "neg_" is a sign, so it has the loss's own direction here.
+        return Direction(name.startswith("d2_")) if of_loss == Direction(False) else None
     for base in sorted(BUILT_IN, key=len, reverse=True):
         taken = _parameters_of(base)
         words = "|".join([*taken, *filter(None, AVERAGES), _OTHER_WORDS])

@@ -113,8 +113,8 @@ def test_views_keep_names_as_text():
     [
         (RUNS, {}, "repeats a run of the model 'a' in row 15"),
         (ONE, {"model": "method"}, "model names 'method'"),
-        (ONE, {"metrics": "lr"}, "which way 'lr' is better"),
-        (ONE[["model", "seed", "lr"]], {}, "which way 'lr' is better"),
+        (ONE, {"metrics": "lr"}, "which way is better for .'lr'"),
+        (ONE[["model", "seed", "lr"]], {}, "which way is better for .'lr'"),
         (ONE.assign(accuracy=[np.nan] + [1] * 14), {}, r"runs\['accuracy'\] has a missing.* row 0"),
         (ONE.iloc[1:], {"fold": "seed"}, "different folds"),
         (ONE, {"test_share": 0.2}, "needs fold"),
@@ -164,3 +164,25 @@ def test_the_columns_of_cross_validate_rank_the_better_model_first(scoring):
 def test_a_given_direction_holds_for_a_negative_loss():
     runs = {"model": [*"aabb"], "seed": [0, 1, 0, 1], "log_loss": [-1, -2, -3, -4]}
     assert fm.leaderboard(runs, higher_is_better={"log_loss": False}).ranking == ["b", "a"]
+
+
+@pytest.mark.parametrize("name", ["log_loss", "neg_log_loss", "neg_fpr"])
+def test_the_sign_of_a_loss_decides_its_direction_in_each_data_set(name):
+    runs = {"model": [*"aabb"] * 2, "seed": [0, 1] * 4, "data": [*"xxxxyyyy"]}
+    runs[name] = [0.1, 0.2, 0.5, 0.6, -0.1, -0.2, -0.5, -0.6]
+    board = fm.leaderboard(runs, dataset="data")
+    assert board.ranking == ["a", "b"]
+    assert "1.00" in str(board)  # the mean rank of a model that wins both
+    with pytest.raises(ValueError, match="both sides of 0"):
+        fm.leaderboard(runs, seed="seed", fold="data")
+
+
+def test_your_own_metric_keeps_its_direction_under_the_name_of_a_loss():
+    bias = fm.Metric.from_rows("calibration_error", np.subtract, higher_is_better=False)
+    runs = {"model": [*"aabb"], "seed": [0, 1, 0, 1], bias.name: [-5, -6, -1, -2]}
+    assert fm.leaderboard(runs, metrics=bias).ranking == ["a", "b"]
+
+
+def test_models_may_be_a_pandas_column_of_parameters():
+    runs = pd.DataFrame({"model": [{"C": 1}, {"C": 2}], "f1": [0.1, 0.2]})
+    assert fm.leaderboard(runs).ranking == [(2,), (1,)]
