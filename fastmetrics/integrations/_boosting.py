@@ -78,6 +78,11 @@ class BoostingMetric:
         task = Task.read(score_type=self.score_type, threshold=self.threshold, multilabel=False)
         return find_metric(self.name, self.average or "auto", self.beta), task
 
+    def __setattr__(self, name: str, value: object) -> None:
+        for derived in ("_options", "_log_name"):
+            vars(self).pop(derived, None)
+        super().__setattr__(name, value)
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
 

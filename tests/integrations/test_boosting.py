@@ -368,3 +368,10 @@ def test_rankers_stop_on_the_mean_over_their_queries():
     assert logs[1]["train"][own.__name__][-1] == pytest.approx(
         by_query(model.predict(data)), abs=1e-5
     )
+
+
+def test_an_option_that_is_set_later_takes_effect():
+    y, scores, metric = np.array([0, 1]), np.array([0.2, 0.8]), lightgbm_metric("f1", threshold=0.5)
+    assert metric(y, scores)[:2] == ("f1_threshold=0.5", 1)
+    metric.threshold = 0.9
+    assert metric(y, scores)[:2] == ("f1_threshold=0.9", 0)
