@@ -228,3 +228,30 @@ def test_a_binned_interval_holds_the_exact_value(name):
     y, scores = binary_rows(20_000, decimals=9)
     found = fm.interval(fm.ThresholdCurve(y, scores, max_bins=6), METRICS[name], n_resamples=99)
     assert found.low <= fm.ThresholdCurve(y, scores).metric(METRICS[name]) <= found.high
+
+
+def test_a_report_does_not_answer_for_another_function_of_the_same_name():
+    absolute = fm.Metric.from_rows("error", lambda y, score: abs(y - score))
+    squared = fm.Metric.from_rows("error", lambda y, score: (y - score) ** 2)
+    report = fm.Report([0, 1], y_score=[0.25, 0.75], metrics=[absolute])
+    assert report[absolute] == report["error"] == 0.25
+    for read in (report.__getitem__, lambda metric: fm.interval(report, metric)):
+        with pytest.raises(ValueError, match="another function under the name 'error'"):
+            read(squared)
+
+
+def test_compare_reads_grades_beside_a_ranking_metric_as_by_group_does():
+    grades, scores = [0, 1, 2, 0, 3, 1] * 5, [0.1, 0.5, 0.7, 0.6, 0.9, 0.2] * 5
+    query, metrics = np.arange(30) // 6, ["ndcg", "average_precision"]
+    found = fm.compare(grades, {0: scores}, metrics, groups=query)[metrics[1]].estimates[0].value
+    grouped = fm.by_group(grades, y_score=scores, groups=query, metrics=metrics).mean(metrics[1])
+    assert found == pytest.approx(grouped) == (1 + 1 + 3 / 4 + 4 / 5) / 4
+    with pytest.raises(ValueError, match="Grades of relevance need groups"):
+        fm.compare(grades, {0: scores}, "ndcg")
+
+
+@pytest.mark.parametrize("average", ["macro", "weighted", "micro"])
+def test_an_average_of_curves_refuses_only_ignored_classes(average):
+    report = fm.Report([0, 1, 2], y_score=np.eye(3), ignore_label=0)
+    with pytest.raises(ValueError, match="ignore_label leaves no class"):
+        report[fm.metric("roc_auc", average=average, classes=[0])]

@@ -21,17 +21,17 @@ from fastmetrics._inputs.columns import (
     is_sparse,
     read_labels,
     read_numbers,
-    read_once,
     repeatable,
 )
 from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import bad_option
-from fastmetrics._inputs.frames import column_names, find_columns, refuse_reordering
-from fastmetrics._inputs.gaps import read_truth
+from fastmetrics._inputs.frames import column_names, refuse_reordering, value_of, without_affixes
+from fastmetrics._inputs.gaps import read_beside, read_truth
 from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._metrics.estimating import check_method
 from fastmetrics._metrics.lookup import find_metrics
 from fastmetrics._metrics.metric import Metric
+from fastmetrics._metrics.of_curves import SCORES
 from fastmetrics._metrics.preparing import prepare
 from fastmetrics._metrics.sample_of_curves import CurveSample
 from fastmetrics._metrics.sample_of_rows import MeanSample
@@ -139,7 +139,7 @@ def compare(
     has_labels = multilabel is not False and len(shape_of(truth, "y_true")) > 1
     cuts = _thresholds_of(threshold, names, has_labels)
     tasks = [Task.read(threshold=cut, **options) for cut in cuts]
-    weights = read_once(sample_weight, "sample_weight", as_labels=False)
+    weights = read_beside(sample_weight, "sample_weight", False, ignore_label is not None)
     shared = Arguments(truth, None, None, weights, class_axis)
     outputs = {name: repeatable(predictions[name]) for name in names}
     if not isinstance(predictions, Mapping):
@@ -152,7 +152,8 @@ def compare(
             name: _read(task, shared, found, outputs[name], f"predictions[{name!r}]")
             for name, task in zip(names, own, strict=True)
         }
-        _line_up(list(models.values()), found, groups is not None)
+        rankers = [m for m in wanted if m.takes_grades and found.source.key == SCORES]
+        _line_up(list(models.values()), [found, *rankers], groups is not None)
         with models[names[0]]:  # every model has the same rows
             for rows in models.values():
                 _refuse_scores_as_labels(rows, shared.y_true)
@@ -175,12 +176,17 @@ def _thresholds_of(threshold: Threshold, names: list[Any], has_labels: bool) -> 
 
 def _refuse_classes_as_models(columns: dict[Any, Data], y_true: Data) -> None:
     """Names alone do not tell, as models and classes may both be "a" and "b", or numbered."""
+
+    def add_up_to_one(rows: slice) -> bool:
+        values = np.array([read_numbers(own[rows], "predictions") for own in columns.values()])
+        return has_fractions(values) and np.allclose(values.sum(axis=0), 1, atol=0.01)
+
     are_classes = False
     with suppress(ValueError, TypeError):  # each model's reader words any fault later
-        first_rows = np.array([read_numbers(own[:64], "predictions") for own in columns.values()])
-        if has_fractions(first_rows) and np.allclose(first_rows.sum(axis=0), 1, atol=0.01):
-            classes = _classes_of(read_labels(y_true, "y_true"))
-            are_classes = find_columns(list(columns), classes, "predictions") is not None
+        if add_up_to_one(slice(64)) and add_up_to_one(slice(None)):
+            classes = {*map(value_of, _classes_of(read_labels(y_true, "y_true")))}
+            spellings = list(columns), without_affixes(list(columns))
+            are_classes = any(len(classes & {*map(value_of, names)}) > 1 for names in spellings)
     if are_classes:
         raise ValueError(
             "predictions takes a column for each model, but its columns are one model's "
@@ -188,9 +194,9 @@ def _refuse_classes_as_models(columns: dict[Any, Data], y_true: Data) -> None:
         )
 
 
-def _line_up(models: list[Predictions], metric: Metric, has_groups: bool) -> None:
+def _line_up(models: list[Predictions], metrics: list[Metric], has_groups: bool) -> None:
     for model in models:
-        prepare(model, [metric], has_groups)
+        prepare(model, metrics, has_groups)
     for a, b in combinations(models, 2):
         refuse_reordering(a.header, b.header)
     models[0].require_rows()
@@ -285,7 +291,7 @@ def _read(task: Task, shared: Arguments, metric: Metric, data: Data, name: str) 
     is_extended = isinstance(data, np.ndarray) and data.dtype.kind == "f" and data.itemsize > 8
     are_scores = is_extended and has_fractions(data[data == data])
     if metric.source.decides and task.threshold is None and not are_scores:
-        output = read_once(data, name)
+        output = read_beside(data, name, True, task.ignore_label is not None)
         if _holds_labels(task, shared.y_true, output, name):
             given = given._replace(y_pred=output, y_score=None)
         else:

@@ -138,7 +138,8 @@ def read_multilabel_batch(given: Arguments) -> Batch:
         values = read_numbers(dense(data), name)
         if values.shape != truth.shape:
             raise _mismatch(name, values.shape, truth.shape)
-        return np.moveaxis(values, axis, -1).reshape(math.prod(shape), truth.shape[axis])
+        values = values if axis == truth.ndim - 1 else np.moveaxis(values, axis, -1)
+        return values.reshape(math.prod(shape), truth.shape[axis])
 
     return Batch(
         shape,

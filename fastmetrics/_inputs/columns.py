@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from _fastmetrics.recode import recode
-from _fastmetrics.views import view_plain
+from _fastmetrics.views import is_plain, view_plain
 from fastmetrics._inputs.classes import (
     Array,
     BadRowError,
@@ -19,7 +19,6 @@ from fastmetrics._inputs.classes import (
     union_classes,
 )
 from fastmetrics._inputs.containers import (
-    PLAIN_DTYPES,
     UnreadableError,
     is_sparse,
     reader_for,
@@ -85,7 +84,7 @@ def read_named(data: Any, name: str) -> Labels:
 
 def read_once(data: Any, name: str, as_labels: bool = True) -> Any:
     """Return what reads as `data` does, but at no cost. A sparse matrix and None pass."""
-    if data is None or (type(data) is _ndarray and data.dtype in PLAIN_DTYPES) or is_sparse(data):
+    if data is None or (type(data) is _ndarray and is_plain(data)) or is_sparse(data):
         return data
     if as_labels and type(data) is Column:
         return data

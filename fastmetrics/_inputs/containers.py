@@ -9,14 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from _fastmetrics.views import view_tensor
+from _fastmetrics.views import is_plain, view_tensor
 from fastmetrics._inputs.arrow import UnknownFormatError, read_arrow
 from fastmetrics._inputs.classes import BadRowError, Column, Labels, code_array, decode, refuse_any
 from fastmetrics._inputs.float_formats import from_bfloat16
 from fastmetrics._inputs.objects import BytesError, Reader, read_columns, read_flat, read_items
-
-# What the kernels read as it is.
-PLAIN_DTYPES = frozenset(np.dtype(order + code) for order in "<>" for code in "?bBhHiIlLqQefd")
 
 
 class UnreadableError(Exception):
@@ -108,7 +105,7 @@ def _read_array_like(data: Any, exact: bool) -> Labels:
             raise UnreadableError("an array on a device (copy it to the host first)") from None
         raise
     dtype = values.dtype
-    if dtype in PLAIN_DTYPES:
+    if is_plain(values):
         return values, None
     if dtype.type.__module__ == "ml_dtypes" and "complex" not in dtype.name:
         if dtype.name == "bfloat16":
@@ -152,8 +149,8 @@ def is_packed(data: Any) -> bool:
     torch = sys.modules.get("torch")
     if torch is None or type(data) is not torch.Tensor or data.dtype is not torch.bfloat16:
         return False
-    is_plain = data.layout is torch.strided and not (data.is_meta or data.is_nested)
-    return bool(is_plain and data.ndim > 1 and data.numel() > 1 << 15)
+    is_dense = data.layout is torch.strided and not (data.is_meta or data.is_nested)
+    return bool(is_dense and data.ndim > 1 and data.numel() > 1 << 15)
 
 
 def read_packed(data: Any) -> NDArray[np.int16] | None:
@@ -218,7 +215,7 @@ def _read_categorical(data: Any, exact: bool) -> Labels:
         categories = read(data.categories, exact)
     except BadRowError:  # a bad category matters only where a row has it
         return _read_array_like(data.astype(object), exact)
-    if categories[0].dtype not in PLAIN_DTYPES:
+    if not is_plain(categories[0]):
         return categories[0][codes], None
     return decode(codes, categories)
 

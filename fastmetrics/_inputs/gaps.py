@@ -1,11 +1,20 @@
-"""Read the truth once, with its declared order and the missing values that are to be ignored."""
+"""Read the truth once, with its declared order, and the missing values of rows that are ignored."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastmetrics._inputs.classes import Column
-from fastmetrics._inputs.columns import Array, is_sparse, read_labels, read_once, repeatable
+from fastmetrics._inputs.columns import (
+    Array,
+    Labels,
+    is_sparse,
+    read_labels,
+    read_named,
+    read_once,
+    repeatable,
+)
 from fastmetrics._inputs.errors import Missing, RowError
 from fastmetrics._inputs.frames import column_names, declared_order
 from fastmetrics._inputs.objects import is_missing
@@ -32,12 +41,50 @@ def _read_with_gaps(data: Data, name: str) -> Any:
     except RowError as error:
         if not isinstance(error.args[2], Missing):
             raise
-    gaps, rest = _split(data)
-    found, classes = read_labels(rest, name)
+    gaps, (found, classes) = _read_others(data, name, read_labels)
     values = np.zeros(gaps.shape + found.shape[1:], found.dtype)
     values[~gaps] = found
     gaps = np.broadcast_to(gaps.reshape(gaps.shape + (1,) * (found.ndim - 1)), values.shape)
     return Column.of((values, classes), column_names(data), gaps)
+
+
+def read_padded(data: Data, name: str, as_labels: bool) -> Labels:
+    """Read predictions, scores or weights, with NaN for a missing number.
+
+    That is refused later, but only in a row that is not ignored.
+    """
+    data, read = repeatable(data), read_labels if as_labels else read_named
+    try:
+        return read(data, name)
+    except RowError as error:
+        if not isinstance(error.args[2], Missing):
+            raise
+        gaps, (found, classes) = _read_others(data, name, read)
+        if classes is not None or (found.dtype.kind in "iu" and (abs(found) > 2**53).any()):
+            raise
+    values = np.full(gaps.shape + found.shape[1:], np.nan, np.result_type(found, np.float16))
+    values[~gaps] = found
+    return Column.of((values, None), column_names(data))
+
+
+def read_beside(data: Data, name: str, as_labels: bool, ignores_rows: bool) -> Any:
+    """`read_once` for what goes with the truth."""
+    if not ignores_rows or data is None or type(data) is Column or is_sparse(data):
+        return read_once(data, name, as_labels)
+    return Column.of(read_padded(data, name, as_labels))
+
+
+def _read_others(
+    data: Data, name: str, read: Callable[[Data, str], Labels]
+) -> tuple[Array, Labels]:
+    """Return the mask of the missing values, and the others as they are read."""
+    gaps, rest = _split(data)
+    try:
+        return gaps, read(rest, name)
+    except RowError as error:
+        _, place, cause = error.args
+        error.args = name, int(np.argwhere(~gaps)[place, 0]), cause
+        raise
 
 
 def _split(data: Data) -> tuple[Array, Data]:
@@ -46,7 +93,9 @@ def _split(data: Data) -> tuple[Array, Data]:
         return np.ma.getmaskarray(data), data.compressed()
     for find, drop in () if column_names(data) else _SERIES_METHODS:
         if hasattr(data, find) and hasattr(data, drop):
-            return np.asarray(getattr(data, find)()), getattr(data, drop)()
+            gaps, rest = np.asarray(getattr(data, find)()), getattr(data, drop)()
+            if len(rest) < len(gaps):  # else they lie deeper, in lists or in an Arrow dictionary
+                return gaps, rest
     cells = np.asarray(data, object)
     gaps = np.fromiter(map(is_missing, cells.flat), bool, cells.size).reshape(cells.shape)
     return gaps, cells[~gaps]

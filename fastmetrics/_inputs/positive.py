@@ -60,9 +60,11 @@ def check_two_classes(classes: list[Any], pos_label: object, name: str = "y_scor
 
 
 def ask_for_pos_label(classes: Sequence[object]) -> ValueError:
+    may_be_grades = len(classes) > 2 and not isinstance(classes[0], str)
+    grades = " Grades of relevance need groups, and ndcg or another ranking metric in the call."
     return ValueError(
         f"The classes are {show_classes(classes)}, so pass pos_label to say which is positive. "
-        "Only bool, 0/1 and -1/+1 go without it."
+        f"Only bool, 0/1 and -1/+1 go without it.{grades if may_be_grades else ''}"
     )
 
 

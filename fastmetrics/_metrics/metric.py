@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
+from inspect import isfunction
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -230,6 +231,19 @@ class Metric:
         self._check_task(form.multilabel)
         if lack := self.source.refusal(task, form):
             raise ValueError(f"{self.name} needs {lack}.")
+
+    def _refuse_namesake(self, kept: "Metric") -> None:
+        """The sums of a user's function are filed by its name, and would answer for another."""
+        functions = self.origin.function, kept.origin.function
+        if self.source.key != kept.source.key or self.origin.maker != "from_rows":
+            return
+        # Pickling by value, as joblib does, copies a function and keeps its code.
+        a, b = (f.__code__ if isfunction(f) and not f.__closure__ else f for f in functions)
+        if None not in functions and a != b:
+            raise ValueError(
+                f"The report measured another function under the name {kept.name!r}. Pass that "
+                "name for its value, or measure the rows again with this metric."
+            )
 
     def _exact_for(self, over: Averaging) -> Exact | None:
         return self.exact if self.exact and self.exact.suits(over) else None

@@ -83,6 +83,8 @@ class Columns:
             return [columns[over.place]]
         if over.how is not None:
             columns = [c for place, c in enumerate(columns) if place not in over.classes.skipped]
+            if not columns:
+                raise ValueError("ignore_label leaves no class for the average to take.")
         return [columns[0].pooled(columns)] if over.how == "micro" else columns
 
 

@@ -19,13 +19,12 @@ from fastmetrics._inputs.columns import (
     Array,
     Column,
     is_sparse,
-    read_once,
 )
 from fastmetrics._inputs.containers import read_packed
 from fastmetrics._inputs.errors import RowError
 from fastmetrics._inputs.float_formats import from_bfloat16
 from fastmetrics._inputs.frames import are_default, column_names, is_shuffled
-from fastmetrics._inputs.gaps import read_truth
+from fastmetrics._inputs.gaps import read_beside, read_truth
 from fastmetrics._inputs.ignoring import find_ignored, per_row
 from fastmetrics._inputs.keys import read_keys
 from fastmetrics._inputs.options import Data, read_classes
@@ -97,10 +96,14 @@ class Rows:
 
     def _read(self, given: Arguments) -> Arguments:
         """Read each container once, as a stream allows no more, and keep its columns' names."""
-        y_true, y_pred, y_score = given[:3]
-        y_true = read_truth(y_true, None in self.task.ignored)
-        y_pred = read_once(y_pred, self.pred_name)
-        return Arguments(y_true, y_pred, read_once(y_score, self.score_name, False), *given[3:])
+        ignores, weights = self.task.ignore_label is not None, given.sample_weight
+        return Arguments(
+            read_truth(given.y_true, None in self.task.ignored),
+            read_beside(given.y_pred, self.pred_name, True, ignores),
+            read_beside(given.y_score, self.score_name, False, ignores),
+            read_beside(weights, "sample_weight", False, True) if ignores else weights,
+            *given[4:],
+        )
 
     def _drop_ignored(self, gaps: Array | None, class_axis: int | None) -> None:
         values, multilabel = self.truth[0], self.form.multilabel

@@ -66,7 +66,7 @@ class ScoreSums(Sums):
     sorted_rows: int = 0  # the length of the first part, if it came from a merge
     waiting: int = 0  # that of the other parts
     is_sampled: bool = False  # the buffer has sampling weights
-    reprieve: int = 0  # so many rows may wait, as their table would take more room than they do
+    reprieve: int = 0  # so many rows may wait, as they came at once or their table would be larger
     _tables: list[ScoreTable] | None = field(default=None, init=False)
     _unsorted: list[ScoreTable] | None = field(default=None, init=False)
 
@@ -146,7 +146,9 @@ class ScoreSums(Sums):
         """A table per column, with every row in it."""
         if self._tables is None:
             parts = self.parts
-            if self.buffer.size:
+            if self._unsorted and len(self._unsorted) == 1:  # which may have sorted them already
+                parts = ([self._unsorted[0].bins],)
+            elif self.buffer.size:
                 parts = (*parts, _sort(self.buffer, self.is_sampled))
             columns = zip(*parts or [[_EMPTY]], strict=True)
             is_merged = len(self.parts) == 1 and not (self.waiting or self.buffer.size)

@@ -48,7 +48,7 @@ _ZERO_AND_ONE = ((0, 1), (1, 0))
 class ThresholdCurve(Table, CurveMethods):
     """The positive and negative rows at every distinct score of a binary task.
 
-    The scores are sorted once, and every curve, area and threshold is read from the result. Build a
+    Every curve, area and threshold is read from it, with no further pass over your data. Build a
     curve from data, or start it empty and grow it with `update`, `+=` and `+`. A row is flagged, or
     predicted positive, if its score is at least the threshold. An undefined value is NaN.
 

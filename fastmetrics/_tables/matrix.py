@@ -17,6 +17,7 @@ from fastmetrics._inputs.containers import is_packed
 from fastmetrics._inputs.cross_table import read_cross_table
 from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import check_choice
+from fastmetrics._inputs.gaps import read_padded
 from fastmetrics._inputs.options import Data, check_integer, optional_classes
 from fastmetrics._inputs.positive import is_conventional, unknown_pos_label
 from fastmetrics._inputs.rows import check_range
@@ -239,9 +240,11 @@ class ConfusionMatrix(Table, CountMethods):
         ):
             # For a small batch of plain labels, a fraction of the time of the full path.
             truth = read_labels(y_true, "y_true")
-            output = (
-                read_labels(y_pred, "y_pred") if y_score is None else read_named(y_score, "y_score")
-            )
+            data, name = (y_pred, "y_pred") if y_score is None else (y_score, "y_score")
+            if self._task.ignore_label is not None:
+                output = read_padded(data, name, as_labels=y_score is None)
+            else:
+                output = read_labels(data, name) if y_score is None else read_named(data, name)
             with self._lock:
                 if add_step(self._state, self._task, truth, output, y_pred is None, sample_weight):
                     return

@@ -15,6 +15,7 @@ from fastmetrics._inputs.columns import Column, read_labels, read_named
 from fastmetrics._inputs.containers import is_packed
 from fastmetrics._inputs.docstrings import documented
 from fastmetrics._inputs.errors import check_choice
+from fastmetrics._inputs.gaps import read_padded
 from fastmetrics._inputs.options import Data, show_classes
 from fastmetrics._inputs.positive import check_two_classes, join_classes, positive_or_default
 from fastmetrics._metrics.lookup import find_metric, find_metrics, restore
@@ -163,7 +164,11 @@ class Report(Table):
         has_usual_axis = class_axis is None or (type(class_axis) is int and abs(class_axis) == 1)
         is_step = y_pred is None and sample_weight is None and has_usual_axis
         if is_step and self._steps and not (is_on_device or y_score is None or is_packed(y_score)):
-            labels, output = read_labels(y_true, "y_true"), read_named(y_score, "y_score")
+            labels = read_labels(y_true, "y_true")
+            if self._task.ignore_label is None:
+                output = read_named(y_score, "y_score")
+            else:
+                output = read_padded(y_score, "y_score", as_labels=False)
             with self._lock:
                 if self._steps and self._steps.offer(labels, output, self):
                     return
@@ -331,6 +336,9 @@ class Report(Table):
         """A name is first that of one of the report's own metrics."""
         with self._lock:
             shown = self._contents().metrics if self._read().form else ()
+        if isinstance(metric, Metric):
+            for other in shown:
+                metric._refuse_namesake(other)
         own = (m for m in shown if metric in (m.name, m))
         return find_metric(next(own, metric), average, beta)
 

@@ -9,7 +9,10 @@ cnp.import_array()
 cdef dict MODULES = sys.modules
 
 
-cdef inline bint is_plain(cnp.ndarray values) noexcept:
+cpdef bint is_plain(cnp.ndarray values) except -1:
+    """Whether the kernels read this dtype as it is."""
+    if values is None:
+        return False
     return cnp.PyArray_TYPE(values) <= cnp.NPY_DOUBLE or cnp.PyArray_TYPE(values) == cnp.NPY_FLOAT16
 
 
@@ -29,4 +32,4 @@ def view_plain(data):
     if type(data) is not cnp.ndarray:
         is_tensor = type(data) is getattr(MODULES.get("torch"), "Tensor", None)
         data = view_tensor(data) if is_tensor else None
-    return data if data is not None and is_plain(data) and cnp.PyArray_NDIM(data) else None
+    return data if is_plain(data) and cnp.PyArray_NDIM(data) else None

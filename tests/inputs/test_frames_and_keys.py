@@ -131,3 +131,43 @@ def test_compare_does_not_take_class_probabilities_for_models(frame):
     assert found.estimates["model"].value == pytest.approx(8 / 9)
     for models in [{"good": cat, "bad": 1 - cat}, {"cat": cat, "dog": cat / 2}]:
         assert len(fm.compare(y, frame(models), pos_label="cat").estimates) == 2
+
+
+def test_class_probabilities_are_told_beside_ignored_and_absent_classes():
+    p = np.linspace(0.1, 0.4, 70)
+    y, frame = np.r_[-1, np.arange(69) % 2], pd.DataFrame({0: 1 - 2 * p, 1: p, 2: p})
+    with pytest.raises(ValueError, match="one model's probabilities"):
+        fm.compare(y, frame, ignore_label=-1)
+    late = np.r_[[0.5] * 64, p[:6]]
+    models = pd.DataFrame({"model_0": late, "model_1": late})
+    assert len(fm.compare(y, models, ignore_label=-1).estimates) == 2
+
+
+@pytest.mark.parametrize("column", [list, pl.Series, pa.array, pd.array])
+def test_ignored_rows_may_have_nulls(column):
+    y, scores = [-100, 0, 1, 1, 0], column([None, 0.2, 0.8, 0.4, 0.3])
+    predicted, weights = column([None, 0, 1, 0, 0]), column([None, 1, 1, 1, 1])
+    options = {"ignore_label": -100, "sample_weight": weights}
+    report, matrix = fm.Report(ignore_label=-100), fm.ConfusionMatrix(ignore_label=-100)
+    for _ in range(2):  # the second is a step
+        report.update(y, y_score=scores)
+        matrix.update(y, predicted)
+    found = [report["accuracy"], matrix.accuracy(), fm.Report(y, predicted, **options)["accuracy"]]
+    groups = fm.by_group(y, y_score=scores, groups=[0] * 5, metrics="accuracy", **options)
+    found.append(groups["accuracy"][0])
+    both = fm.compare(y, {0: scores, 1: predicted}, "accuracy", **options)
+    assert [*found, both.estimates[0].value, both.estimates[1].value] == [0.75] * 6
+    with pytest.raises(ValueError, match=r"y_score has a missing value.* at row 0"):
+        report.update([0, *y[1:]], y_score=scores)
+    with pytest.raises(ValueError, match=r"y_pred has a missing value.* at row 0"):
+        matrix.update([0, *y[1:]], predicted)
+
+
+def test_a_fault_behind_a_null_names_its_own_row():
+    with pytest.raises(ValueError, match=r"the text 'a'.* at row 2"):
+        fm.Report([-100, 0, 1], y_score=[None, 0.5, "a"], ignore_label=-100)
+
+
+def test_a_missing_truth_may_lie_in_an_arrow_dictionary():
+    y = pa.array([None, "a", "b"]).dictionary_encode(null_encoding="encode")
+    assert fm.ConfusionMatrix(y, ["a", "a", "a"], ignore_label=[None]).accuracy() == 0.5
