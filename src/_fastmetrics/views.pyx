@@ -13,7 +13,10 @@ cpdef bint is_plain(cnp.ndarray values) except -1:
     """Whether the kernels read this dtype as it is."""
     if values is None:
         return False
-    return cnp.PyArray_TYPE(values) <= cnp.NPY_DOUBLE or cnp.PyArray_TYPE(values) == cnp.NPY_FLOAT16
+    cdef int number = cnp.PyArray_TYPE(values)
+    if number == cnp.NPY_LONGDOUBLE:  # which is float64 on Windows and on ARM Macs
+        return cnp.PyArray_ITEMSIZE(values) == 8
+    return number <= cnp.NPY_DOUBLE or number == cnp.NPY_FLOAT16
 
 
 cpdef view_tensor(tensor):
