@@ -12,6 +12,7 @@ import numpy as np
 from _fastmetrics.pool import map_in_threads
 from fastmetrics._engine.binning import Bins
 from fastmetrics._engine.sorting import Summary, ThresholdTable, count_runs, summarize
+from fastmetrics._formulas.curves import cache_sized_parts
 from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.columns import Array
 from fastmetrics._predictions.sides import Side, flag
@@ -70,12 +71,12 @@ class UnsortedTable(ScoreTable):
             is_positive, scores, _ = self._read_side()
             cut = self._round(threshold, scores)
 
-            def count(start: int) -> tuple[int, int]:
-                block = slice(start, start + _BLOCK_ROWS)
+            def count(block: slice) -> tuple[int, int]:
                 flagged = flag(scores[block], cut)
                 tp = int(np.count_nonzero(flagged & is_positive[block]))
                 return tp, int(np.count_nonzero(flagged)) - tp
 
-            tps, fps = zip(*map_in_threads(count, range(0, len(scores), _BLOCK_ROWS)), strict=True)
+            blocks = cache_sized_parts(len(scores), _BLOCK_ROWS)
+            tps, fps = zip(*map_in_threads(count, blocks), strict=True)
             self._flagged[threshold] = sum(tps), sum(fps)
         return self._counts_of(*self._flagged[threshold])

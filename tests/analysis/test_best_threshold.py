@@ -159,7 +159,7 @@ def test_confidence_makes_the_floor_hold_in_the_population():
     [
         (
             {"min_precision": 0.9},
-            "min_precision=0.9; the best .* min_precision=0.666667",
+            "min_precision=0.9; the best that any reaches is min_precision=0.666667",
         ),
         (
             {"min_recall": 1, "max_flagged": 2},
