@@ -20,33 +20,35 @@ CURVES = {
 }
 
 
-def epoch(classes, metrics):
+def epoch(classes, metrics, device="cpu", feed=iter):
+    """`feed` goes through the batches, and may do other work between them."""
+
     def build(rows):
         generator = torch.Generator().manual_seed(SEED)
         y = torch.randperm(rows, generator=generator) % classes
         logits = torch.randn((rows, classes), generator=generator)
         logits[torch.arange(rows), y] += 3
-        batches = list(zip(y.split(256), logits.split(256), strict=True))
+        batches = list(zip(y.to(device).split(256), logits.to(device).split(256), strict=True))
         peers = {
             str(place): make(classes, validate_args=False, **options)
             for place, (make, options) in enumerate(metrics.values())
         }
         report, collection = (
             fm.Report(metrics=list(metrics), score_type="logit"),
-            MetricCollection(peers),
+            MetricCollection(peers).to(device),
         )
 
         def ours():
             report.reset()
-            for truth, scores in batches:
+            for truth, scores in feed(batches):
                 report.update(truth, y_score=scores)
             return list(report.scalars().values())
 
         def theirs():
             collection.reset()
-            for truth, scores in batches:
+            for truth, scores in feed(batches):
                 collection.update(scores, truth)
-            return list(collection.compute().values())
+            return [float(value) for value in collection.compute().values()]
 
         return {OURS: ours, "torchmetrics": theirs}
 

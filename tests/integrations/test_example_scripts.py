@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
         ("examples/lightgbm_early_stopping.py", "lightgbm", r"Estimator: F1 0\.[56]"),
         ("examples/xgboost_early_stopping.py", "xgboost", r"Estimator: F1 0\.[56]"),
         ("examples/dask_cluster.py", "distributed", r"between 0\.85\d+ and 0\.85"),
-        ("benchmarks/gpu.py --device cpu --quick", "torchmetrics", "256x1000 logits in a"),
+        ("-m benchmarks.gpu --device cpu --quick", "torchmetrics", "1,000 classes .*%"),
     ],
 )
 def test_script_runs(command, library, output):
