@@ -57,15 +57,19 @@ def by_threads(data, rows):
 
 def profile(call):
     """Return the seconds of a call on one thread, and those outside the jobs that threads share."""
-    shared = []
+    shared, share = [], tasks.share
 
-    def run_alone(work, _count):
+    def timed(work):
         start = time.perf_counter()
         work()
         shared.append(time.perf_counter() - start)
         return []
 
-    with patch.object(tasks, "recruit", run_alone), patch.object(pool, "recruit", run_alone):
+    with (
+        patch.object(pool, "limit", 1),
+        patch.object(tasks, "share", lambda queue: timed(partial(share, queue))),
+        patch.object(pool, "recruit", lambda work, _count: timed(work)),
+    ):
         start = time.perf_counter()
         _result = call()
         seconds = time.perf_counter() - start

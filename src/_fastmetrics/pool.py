@@ -1,4 +1,4 @@
-"""The thread pool that every kernel shares.
+"""How many threads a call may use, and a pool for work in Python. Kernels use tasks.pyx.
 
 OpenMP is avoided: libgomp hangs after `fork`, and a second runtime beside PyTorch's can crash.
 """
@@ -39,6 +39,7 @@ def _quota_cores(root: str = "/sys/fs/cgroup") -> int | None:
     return math.ceil(int(words[0]) / int(words[1]))
 
 
+@cache
 def _usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
@@ -62,19 +63,27 @@ def num_threads() -> int:
     return limit or _default_threads()
 
 
+def _most_helpers() -> int:
+    return max(_usable_cores(), 8)
+
+
+def count_helpers(tasks: int) -> int:
+    """How many threads should work on so many tasks, beside the caller."""
+    return max(0, min(tasks - 1, num_threads() - 1, _most_helpers()))
+
+
 @cache
 def _executor() -> "ThreadPoolExecutor":
     from concurrent.futures import ThreadPoolExecutor  # slow to import
 
-    # Threads start on demand, so this is only a ceiling.
-    return ThreadPoolExecutor(max(_usable_cores(), 8), "fastmetrics")
+    return ThreadPoolExecutor(_most_helpers(), "fastmetrics")  # threads start on demand
 
 
 def recruit(work: Callable[[], None], tasks: int) -> "list[Future[None]]":
     """Offer `work` to other threads. The caller must run it too, as they may never start."""
     helpers = []
     with suppress(RuntimeError):  # no thread can start, as at interpreter exit
-        for _ in range(min(tasks, num_threads()) - 1):
+        for _ in range(count_helpers(tasks)):
             helpers.append(_executor().submit(work))
     return helpers
 
@@ -104,10 +113,10 @@ def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) ->
     return [results[index] for index in range(len(items))]
 
 
-def _forget_parent() -> None:
-    _executor.cache_clear()
-    _default_threads.cache_clear()
+def call_after_fork(function: Callable[[], None]) -> None:
+    if hasattr(os, "register_at_fork"):  # Windows has no fork
+        os.register_at_fork(after_in_child=function)
 
 
-if hasattr(os, "register_at_fork"):  # Windows has no fork
-    os.register_at_fork(after_in_child=_forget_parent)
+for _cached in (_executor, _default_threads, _usable_cores):
+    call_after_fork(_cached.cache_clear)

@@ -1,58 +1,165 @@
-"""Run a kernel's independent tasks on the pool, without the GIL."""
+"""Run a kernel's independent tasks on helper threads that never take the GIL.
+
+A step of a kernel may last only 100 µs. Python's threads would each take the GIL to start it and
+again to end it, one after another, so that more of them would make the step slower.
+
+A caller posts its queue of tasks, and works on it too. Helpers look for posts with a free seat.
+"""
 
 cimport cython
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from cpython.pythread cimport (
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
+    PyThread_release_lock, PyThread_start_new_thread, PyThread_type_lock,
+)
+from libc.string cimport memset
 
 from _fastmetrics.common.cache cimport CACHE_LINE
 
-from _fastmetrics.pool import recruit
+from _fastmetrics.pool import call_after_fork, count_helpers
 
 cdef extern from "common/compiler.h" nogil:
     Py_ssize_t read_counter(Py_ssize_t* counter)
-    Py_ssize_t increment_counter(Py_ssize_t* counter)  # returns the old value
+    Py_ssize_t add_to_counter(Py_ssize_t* counter, Py_ssize_t amount)  # returns the old value
+    Py_ssize_t swap_counter(Py_ssize_t* counter, Py_ssize_t value)  # likewise
     void yield_thread()
+
+cdef enum:
+    MAX_HELPERS = 255
+    MAX_POSTS = 16  # further callers at the same time work alone
+    LOOKS_BEFORE_SLEEP = 256  # about 0.1 ms, which outlasts the gaps between a call's steps
+
+# Posts are never freed, so a helper may come late. It reads `queue` only once it has a seat.
+cdef struct Post:
+    void* queue  # borrowed from the caller, or NULL; changed under the GIL
+    Py_ssize_t seats  # for how many more helpers; atomic
+    Py_ssize_t visitors  # helpers that have a seat or are trying for one; atomic
+
+cdef struct Helper:
+    PyThread_type_lock bell  # held, except to wake the helper
+    Py_ssize_t is_asleep  # atomic; whoever clears it for a sleeping helper must ring
+
+cdef Post[MAX_POSTS] posts
+cdef Helper[MAX_HELPERS] helpers
+cdef Py_ssize_t started = 0  # the number of helpers; changed under the GIL
 
 
 cdef inline void* aligned(void* memory) noexcept nogil:
     return <void*>((<size_t>memory + CACHE_LINE - 1) & ~<size_t>(CACHE_LINE - 1))
 
 
+@cython.final
 @cython.internal
 cdef class Queue:
     cdef Task task  # called once for each index
     cdef void* job  # the task's first argument
     cdef Py_ssize_t count  # of indices
     cdef Py_ssize_t taken  # the next index; atomic
-    cdef Py_ssize_t finished  # how many calls have returned; atomic
+    cdef Py_ssize_t helpers  # how many are wanted
     cdef size_t scratch_bytes  # per thread
 
-    cdef void drain(self, void* memory) noexcept nogil:
-        cdef Py_ssize_t index = increment_counter(&self.taken)
+    cdef bint has_tasks(self) noexcept nogil:
+        return read_counter(&self.taken) < self.count
+
+    cdef void drain(self) noexcept nogil:
+        """Work until no task is left. A thread that gets no memory leaves them to the others."""
+        cdef void* memory = PyMem_RawMalloc(self.scratch_bytes + CACHE_LINE)
+        if not memory:
+            return
+        wake_helpers(self.helpers)  # those that wake first help to wake the rest
+        cdef Py_ssize_t index = add_to_counter(&self.taken, 1)
         while index < self.count:
             self.task(self.job, index, aligned(memory))
-            increment_counter(&self.finished)
-            index = increment_counter(&self.taken)
-
-    def help(self):
-        cdef void* memory = PyMem_RawMalloc(self.scratch_bytes + CACHE_LINE)
-        if memory:  # otherwise the caller does this share
-            with nogil:
-                self.drain(memory)
-            PyMem_RawFree(memory)
+            index = add_to_counter(&self.taken, 1)
+        PyMem_RawFree(memory)
 
 
-cdef int share(Queue queue, void* memory) except -1:
-    try:
-        if queue.count > 1:
-            recruit(queue.help, queue.count)
-    finally:
-        # The job lives on the caller's stack, so not even Ctrl-C may leave before every task has
-        # ended. A helper that starts later finds no task and never touches the job.
+cdef void wake_helpers(Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        if read_counter(&helpers[i].is_asleep) and swap_counter(&helpers[i].is_asleep, False):
+            PyThread_release_lock(helpers[i].bell)
+
+
+cdef Post* find_seat() noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(MAX_POSTS):
+        if read_counter(&posts[i].seats) > 0:
+            return &posts[i]
+    return NULL
+
+
+cdef void visit(Post* post) noexcept nogil:
+    add_to_counter(&post.visitors, 1)
+    if add_to_counter(&post.seats, -1) > 0 and (<Queue>post.queue).has_tasks():
+        (<Queue>post.queue).drain()
+    add_to_counter(&post.visitors, -1)
+
+
+cdef void sleep(Helper* helper) noexcept nogil:
+    swap_counter(&helper.is_asleep, True)
+    # A caller that posted just before saw this helper awake, and will not ring.
+    if not (find_seat() and swap_counter(&helper.is_asleep, False)):
+        PyThread_acquire_lock(helper.bell, WAIT_LOCK)
+
+
+cdef void serve(void* helper) noexcept nogil:
+    cdef Post* post
+    cdef int looks = 0
+    while True:
+        post = find_seat()
+        if post:
+            visit(post)
+            looks = 0
+        elif looks < LOOKS_BEFORE_SLEEP:
+            yield_thread()
+            looks += 1
+        else:
+            sleep(<Helper*>helper)
+            looks = 0
+
+
+cdef Py_ssize_t start_helpers(Py_ssize_t wanted) noexcept:
+    """Return how many of them there are, which is fewer if the system refuses a thread."""
+    global started
+    cdef Helper* helper
+    while started < min(wanted, MAX_HELPERS):
+        helper = &helpers[started]
+        helper.bell, helper.is_asleep = PyThread_allocate_lock(), False
+        if not helper.bell:
+            break
+        PyThread_acquire_lock(helper.bell, WAIT_LOCK)
+        if <long>PyThread_start_new_thread(serve, helper) == -1:
+            PyThread_free_lock(helper.bell)
+            break
+        started += 1
+    return min(wanted, started)
+
+
+cdef Post* find_free_post() noexcept:
+    cdef Py_ssize_t i
+    for i in range(MAX_POSTS):
+        if not posts[i].queue:
+            return &posts[i]
+    return NULL
+
+
+def share(Queue queue not None):
+    """The job lives on the caller's stack, so nothing may raise until every helper has left."""
+    cdef Py_ssize_t wanted = count_helpers(queue.count)
+    cdef Post* post = find_free_post()
+    if not (wanted and post):
         with nogil:
-            queue.drain(memory)
-            while read_counter(&queue.finished) < queue.count:
-                yield_thread()
-    return 0
+            queue.drain()
+        return
+    queue.helpers, post.queue = start_helpers(wanted), <void*>queue
+    with nogil:
+        swap_counter(&post.seats, queue.helpers)
+        queue.drain()
+        swap_counter(&post.seats, 0)
+        while read_counter(&post.visitors):
+            yield_thread()
+    post.queue = NULL
 
 
 cdef int run_tasks(
@@ -60,18 +167,27 @@ cdef int run_tasks(
 ) except -1:
     cdef Py_ssize_t index
     cdef Queue queue
-    cdef void* memory = PyMem_RawMalloc(scratch_bytes + CACHE_LINE)
-    if not memory:
-        raise MemoryError()
-    try:
-        if rows < RELEASE_GIL_ROWS:
-            for index in range(count):
-                task(job, index, aligned(memory))
-        else:
-            queue = Queue()
-            queue.task, queue.job, queue.count = task, job, count
-            queue.scratch_bytes = scratch_bytes
-            share(queue, memory)
-    finally:
+    cdef void* memory
+    if rows < RELEASE_GIL_ROWS:
+        memory = PyMem_RawMalloc(scratch_bytes + CACHE_LINE)
+        if not memory:
+            raise MemoryError()
+        for index in range(count):
+            task(job, index, aligned(memory))
         PyMem_RawFree(memory)
+        return 0
+    queue = Queue()
+    queue.task, queue.job, queue.count, queue.scratch_bytes = task, job, count, scratch_bytes
+    share(queue)
+    if queue.has_tasks():
+        raise MemoryError()
     return 0
+
+
+def _forget_parent():
+    global started
+    started = 0
+    memset(posts, 0, sizeof(posts))
+
+
+call_after_fork(_forget_parent)

@@ -25,7 +25,9 @@ static inline uint64_t folded_product(uint64_t a, uint64_t b)
 }
 
 #define read_counter(counter) __atomic_load_n(counter, __ATOMIC_SEQ_CST)
-#define increment_counter(counter) __atomic_fetch_add(counter, 1, __ATOMIC_SEQ_CST) /* as it was */
+/* These two return the counter as it was. */
+#define add_to_counter(counter, amount) __atomic_fetch_add(counter, amount, __ATOMIC_SEQ_CST)
+#define swap_counter(counter, value) __atomic_exchange_n(counter, value, __ATOMIC_SEQ_CST)
 
 #ifdef _WIN32
 /* Declared here because windows.h defines many plain words as macros. */
