@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Coordinates(IntEnum):
     ROC = constants.AS_ROC  # the true and the false positive rate
     PRECISION = constants.AS_PRECISION  # recall and precision
     DET = constants.AS_DET  # the false negative and the false positive rate
+    CONFUSION = constants.AS_CONFUSION  # tp, fp, fn and tn
 
     @property
     def start_at_infinity(self) -> bool:
@@ -60,26 +61,19 @@ class ThresholdTable(NamedTuple):
 
     def accumulate_rows(
         self, keep: Keep, coordinates: Coordinates = Coordinates.COUNTS
-    ) -> tuple[Array, Array, Array | None]:
+    ) -> tuple[Any, ...]:
         """Like `accumulate`, but with the numbers of the rows kept, or None for all."""
         return dispatch.kernels.trace_table(self.positive, self.negative, keep, coordinates)
 
     def accumulate(
         self, keep: Keep = Keep.ALL, coordinates: Coordinates = Coordinates.COUNTS
-    ) -> tuple[Array, Array, Array]:
-        """Return both coordinates, by default tp and fp, and the thresholds."""
-        first, second, kept = self.accumulate_rows(keep, coordinates)
+    ) -> tuple[Array, ...]:
+        """Return the coordinates, by default tp and fp, and the thresholds."""
+        *columns, kept = self.accumulate_rows(keep, coordinates)
         thresholds = self.thresholds if kept is None else self.thresholds.take(kept)
         if coordinates.start_at_infinity:
             thresholds = with_flag_nothing(thresholds)
-        return first, second, thresholds
-
-    def count_unflagged(self) -> tuple[Array, Array]:
-        """Return (fn, tn) beside `accumulate()`, summed from below to keep small weights."""
-        fn, tn, _ = dispatch.kernels.trace_table(
-            self.positive[::-1].copy(), self.negative[::-1].copy(), Keep.ALL, Coordinates.COUNTS
-        )
-        return fn[::-1], tn[::-1]
+        return *columns, thresholds
 
 
 class UnsortedRows(NamedTuple):
@@ -93,18 +87,18 @@ class UnsortedRows(NamedTuple):
 
     def accumulate(
         self, keep: Keep = Keep.ALL, coordinates: Coordinates = Coordinates.COUNTS
-    ) -> tuple[Array, Array, Array]:
+    ) -> tuple[Array, ...]:
         if self.scores.itemsize > 8:
             return tabulate(*self).accumulate(keep, coordinates)
         found = dispatch.kernels.trace_scores(*self[:3], keep, coordinates, False, self.masks)
         if found is None:
             raise refusal(self.scores, self.name, self.weights, MASKED if self.masks else FINITE)
-        first, second, thresholds = found[0]
+        *columns, thresholds = found[0]
         if not coordinates.start_at_infinity:
             thresholds = _restore(thresholds, self.scores)
         elif _has_integer_keys(self.scores):
             thresholds = with_flag_nothing(_restore(thresholds, self.scores))
-        return first, second, thresholds
+        return *columns, thresholds
 
 
 def _has_integer_keys(scores: Array) -> bool:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from fastmetrics._engine.sorting import (
     Keep,
     ThresholdTable,
     UnsortedRows,
-    tabulate,
     with_flag_nothing,
 )
 from fastmetrics._formulas import counts as formulas
@@ -50,17 +49,10 @@ def precision_recall(source: Traceable, drop_intermediate: bool) -> tuple[Array,
     return precision[::-1], _or_nan(recall)[::-1], thresholds[::-1]
 
 
-def det(source: Traceable, drop_intermediate: bool, weighted: bool) -> tuple[Array, Array, Array]:
+def det(source: Traceable, drop_intermediate: bool) -> tuple[Array, Array, Array]:
     """From the highest threshold that misses nothing up to the lowest with no false alarm."""
-    if weighted and isinstance(source, UnsortedRows):
-        source = tabulate(*source)
-    fnr, fpr, thresholds = source.accumulate(Keep.ALL, Coordinates.DET)
-    if weighted and isinstance(source, ThresholdTable):
-        fn = source.count_unflagged()[0]
-        np.divide(fn, fn[0] or 1, out=fnr)
-    if drop_intermediate and len(fnr) > 2:
-        kept = np.flatnonzero(np.concatenate([[True], fnr[2:] != fnr[:-2], [True]]))
-        fnr, fpr, thresholds = fnr[kept], fpr[kept], thresholds[kept]
+    keep = Keep.RECALL_CHANGES if drop_intermediate else Keep.ALL
+    fnr, fpr, thresholds = source.accumulate(keep, Coordinates.DET)
     span = slice(fpr.searchsorted(0, "right") - 1, bisect_left(fnr, True, key=lambda x: x == 0) + 1)
     return _or_nan(fpr)[span][::-1], _or_nan(fnr)[span][::-1], thresholds[span][::-1]
 
@@ -79,21 +71,19 @@ def standardize_partial_area(area: Array | float, max_fpr: float) -> Array | flo
     return 0.5 + 0.5 * (area - chance) / (max_fpr - chance)
 
 
-def counts_at_thresholds(table: ThresholdTable, weighted: bool) -> Counts:
-    """The positive class's counts at every threshold, after those for flagging nothing."""
-    tp, fp, _ = table.accumulate()
-    if not weighted:
-        return counts_of_rows(tp, fp)
-    fn, tn = table.count_unflagged()
-    return Counts(tn, fp, fn, tp)
+def counts_at_thresholds(source: Traceable, keep: Keep = Keep.ALL) -> tuple[Counts, Any]:
+    """The positive class's counts at the thresholds kept, after those for flagging nothing.
+
+    Beside them come the thresholds, or for a table the numbers of its rows, or None for all.
+    """
+    accumulate = source.accumulate_rows if isinstance(source, ThresholdTable) else source.accumulate
+    tp, fp, fn, tn, kept = accumulate(keep, Coordinates.CONFUSION)
+    return Counts(tn, fp, fn, tp), kept
 
 
 def counts_at_steps(source: Traceable) -> Counts:
     """The counts at the thresholds on both sides of every positive row, and at the ends."""
-    if isinstance(source, ThresholdTable):  # whose thresholds need not be gathered
-        return counts_of_rows(*source.accumulate_rows(Keep.RECALL_CHANGES)[:2])
-    tp, fp, _ = source.accumulate(Keep.RECALL_CHANGES)
-    return counts_of_rows(tp, fp)
+    return counts_at_thresholds(source, Keep.RECALL_CHANGES)[0]
 
 
 def counts_of_tables(tables: Array) -> Counts:
@@ -102,20 +92,6 @@ def counts_of_tables(tables: Array) -> Counts:
     above = np.concatenate([nothing, tables], axis=-1).cumsum(axis=-1)
     below = np.concatenate([nothing, tables[..., ::-1]], axis=-1).cumsum(axis=-1)[..., ::-1]
     return Counts(below[..., 1, :], above[..., 1, :], below[..., 0, :], above[..., 0, :])
-
-
-def counts_of_rows(tp: Array, fp: Array) -> Counts:
-    """From running counts of unweighted rows, for which subtraction is exact."""
-    if len(tp) < _THREADED_POINTS:
-        return Counts(fp[-1] - fp, fp, tp[-1] - tp, tp)
-    tn, fn = np.empty((2, len(tp)))
-
-    def subtract(part: slice) -> None:
-        np.subtract(fp[-1], fp[part], out=tn[part])
-        np.subtract(tp[-1], tp[part], out=fn[part])
-
-    for_each_part(subtract, len(tp))
-    return Counts(tn, fp, fn, tp)
 
 
 def cache_sized_parts(points: int, size: int = 8000) -> list[slice]:

@@ -200,9 +200,7 @@ def det_curve(
     pos_label = read_label("pos_label", pos_label)
     is_known = pos_label is None or pos_label in split[1]
     is_positive = orient(split, pos_label) if is_known else mask_positives(truth, pos_label)
-    fpr, fnr, thresholds = curves.det(
-        _unsorted(is_positive, scores, weights), drop_intermediate, weights is not None
-    )
+    fpr, fnr, thresholds = curves.det(_unsorted(is_positive, scores, weights), drop_intermediate)
     if np.isnan(fpr[0] + fnr[0]):
         warn("An error rate is undefined, as one class of y_true has no weight.")
     return fpr, fnr, thresholds
@@ -244,12 +242,7 @@ def confusion_matrix_at_thresholds(
     (array([1., 1., 2., 2.]), array([0.8, 0.6, 0.4, 0.2]))
     """
     rows = _read_rows(y_true, y_score, pos_label, sample_weight)
-    if rows.weights is None:
-        tp, fp, thresholds = rows.accumulate()
-        tn, fp, fn, tp = curves.counts_of_rows(tp, fp)
-    else:
-        table = tabulate(*rows)
-        (tn, fp, fn, tp), thresholds = curves.counts_at_thresholds(table, True), table.thresholds
+    (tn, fp, fn, tp), thresholds = curves.counts_at_thresholds(rows)
     return tn[1:], fp[1:], fn[1:], tp[1:], thresholds
 
 
@@ -308,7 +301,7 @@ def metric_at_thresholds(
     if isinstance(metric_func, partial) and not metric_func.args:
         function, fixed = metric_func.func, metric_func.keywords | options
     if function in _SWEEPABLE and "sample_weight" not in fixed and split and len(split[1]) == 2:
-        cells = curves.counts_at_thresholds(table, weights is not None)
+        cells, _ = curves.counts_at_thresholds(table)
 
         def measure(part: slice) -> Array:
             both = Counts(*(cell[1:][part] for cell in cells)).with_negative_class()

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastmetrics._engine import dispatch
-from fastmetrics._engine.sorting import Keep, ThresholdTable
-from fastmetrics._formulas.curves import counts_of_rows
+from fastmetrics._engine.sorting import ThresholdTable
+from fastmetrics._formulas.curves import counts_at_thresholds
 from fastmetrics._inputs.columns import Array
 from fastmetrics._metrics.sweeps import DrawnCurves
 from fastmetrics._stats.influence import LARGE
@@ -46,8 +46,8 @@ def find_slopes(
 def _around_cut(metric: "Metric", weights: Array, growth: float) -> tuple[int, Array]:
     """Return the cut, and the starts of stretches that are single runs there and grow from it."""
     assert metric.cut
-    tp, fp, _ = ThresholdTable(weights[0], *weights).accumulate_rows(Keep.ALL)
-    cut, size = int(metric.cut(counts_of_rows(tp, fp))), weights.shape[1]
+    counts, _ = counts_at_thresholds(ThresholdTable(weights[0], *weights))
+    cut, size = int(metric.cut(counts)), weights.shape[1]
     steps = (growth ** np.arange(np.log(size + 1) / np.log(growth) + 1)).astype(np.int64)
     starts = np.concatenate([[0, cut], cut - steps, cut + steps])
     return cut, np.unique(starts[(starts >= 0) & (starts < size)])

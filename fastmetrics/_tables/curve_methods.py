@@ -107,7 +107,7 @@ class CurveMethods(ABC):
         >>> fnr
         array([0. , 0.5, 0.5])
         """
-        return curves.det(self._scores().table, drop_intermediate, self._scores().is_weighted)
+        return curves.det(self._scores().table, drop_intermediate)
 
     def gain(self) -> tuple[Array, Array, Array]:
         """The points of the cumulative gain curve.

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmetrics._engine.sorting import Keep, ThresholdTable
 from fastmetrics._formulas.counts import Counts
-from fastmetrics._formulas.curves import counts_at_thresholds, counts_of_rows
+from fastmetrics._formulas.curves import counts_at_thresholds
 from fastmetrics._inputs.columns import Array
 from fastmetrics._inputs.errors import bad_option
 from fastmetrics._inputs.options import check_number
@@ -106,19 +106,15 @@ class Search:
         """Return (table rows to flag, value, matrix). `values` replace the metric's."""
         if not len(table.thresholds):
             raise ValueError("The curve has no rows to choose a threshold from.")
-        kept = None
-        if self._is_monotone and values is None and not self.confidence and not weighted:
-            # The inside of a run of negatives is never better than its start.
-            tp, fp, kept = table.accumulate_rows(Keep.RECALL_CHANGES)
-            counts = counts_of_rows(tp, fp)
-        else:
-            counts = counts_at_thresholds(table, weighted)
+        # The inside of a run of negatives is then never better than its start.
+        skips_runs = self._is_monotone and values is None and not self.confidence and not weighted
+        counts, kept = counts_at_thresholds(table, Keep.RECALL_CHANGES if skips_runs else Keep.ALL)
         feasible = None
         if self.constraints:
             constraints = [c._replace(rounding=1e-10 * weighted) for c in self.constraints]
             variances = None
             if squares and self.confidence:
-                variances = counts_at_thresholds(ThresholdTable(table.thresholds, *squares), True)
+                variances, _ = counts_at_thresholds(ThresholdTable(table.thresholds, *squares))
             feasible = feasible_points(counts, variances, constraints, self.confidence)
         values = self._values(counts) if values is None else values
         # A cost, a function or a metric without limits has any scale.

@@ -14,6 +14,7 @@ AS_COUNTS: Final[int]
 AS_ROC: Final[int]
 AS_PRECISION: Final[int]
 AS_DET: Final[int]
+AS_CONFUSION: Final[int]
 
 RUNS: int
 PLACED_RUNS: int

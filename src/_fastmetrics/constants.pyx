@@ -35,6 +35,7 @@ AS_COUNTS = points.AS_COUNTS
 AS_ROC = points.AS_ROC
 AS_PRECISION = points.AS_PRECISION
 AS_DET = points.AS_DET
+AS_CONFUSION = points.AS_CONFUSION
 
 # The `result` of `tabulate_runs`.
 RUNS = runs.RUNS

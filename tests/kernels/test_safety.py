@@ -63,13 +63,23 @@ def test_ranking_needs_at_most_12_bytes_a_row(rows, kind):
         assert peak_bytes(partial(function, rows[0], scores)) <= 12 * ROWS
 
 
-@pytest.mark.parametrize("kind", ["uniform", "float32", "few values", "one heavy tie"])
-def test_a_curve_needs_at_most_12_bytes_a_row_beside_itself(rows, kind):
+@pytest.mark.parametrize("kind", ["uniform", "float32", "few values", "one heavy tie", "separated"])
+@pytest.mark.parametrize("weighting", [None, "by row", "by class"])
+def test_a_curve_needs_at_most_12_bytes_a_row_beside_itself(rows, kind, weighting):
     fm.set_num_threads(2)
-    y, scores = rows[2] < 0.1, SCORES[kind](np.random.default_rng(1), ROWS)
-    for function in (fm.roc_curve, fm.precision_recall_curve, fm.det_curve):
-        output = sum(column.nbytes for column in function(y, scores))
-        assert peak_bytes(partial(function, y, scores)) <= output + 12 * ROWS
+    y, rng = rows[2] < 0.1, np.random.default_rng(1)
+    scores = -rows[2] if kind == "separated" else SCORES[kind](rng, ROWS)
+    weights = {None: None, "by row": rng.random(ROWS), "by class": np.where(y, 1.7, 0.3)}[weighting]
+    for function in [fm.confusion_matrix_at_thresholds] + [
+        partial(curve, drop_intermediate=drops)
+        for curve in (fm.roc_curve, fm.precision_recall_curve, fm.det_curve)
+        for drops in (False, True)
+    ]:
+        call = partial(function, y, scores, sample_weight=weights)
+        sizes = [column.nbytes for column in call()]
+        # Where the curve is short, sorting the weighted rows is the peak.
+        sorting = 20 * ROWS + sizes[-1] if weighting else 0
+        assert peak_bytes(call) <= max(sum(sizes) + 12 * ROWS, sorting)
 
 
 def test_memory_grows_with_the_classes_and_not_their_square():
@@ -92,14 +102,14 @@ def test_counts_pass_32_bits():
     assert fm.confusion_matrix(y, p).tolist() == [[0, 0], [size, 0]]
 
 
-def test_eight_threads_at_once(rows):
+def test_many_callers_at_once(rows):
     y, p, scores = (column[:150_000] for column in rows)
 
     def measure(shift):
         return fm.roc_auc_score(y[shift:], scores[shift:]), fm.f1_score(y[shift:], p[shift:])
 
     fm.set_num_threads(4)
-    with ThreadPoolExecutor(8) as threads:
+    with ThreadPoolExecutor(32) as threads:
         assert list(threads.map(measure, range(32))) == list(map(measure, range(32)))
 
 
@@ -107,6 +117,7 @@ def test_eight_threads_at_once(rows):
 def test_calls_work_after_a_fork():
     code = """
         import signal, threading
+        count_threads = lambda: len(os.listdir("/proc/self/task")) if sys.platform == "linux" else 2
         fm.set_num_threads(4)
         scores = np.random.default_rng(0).random(300_000)
         measure = lambda: fm.roc_auc_score(scores > 0.3, scores)
@@ -116,7 +127,7 @@ def test_calls_work_after_a_fork():
         for _ in range(5):
             if not os.fork():
                 signal.alarm(60)
-                os._exit(0 if measure() == 1 and threading.active_count() > 1 else 1)
+                os._exit(0 if measure() == 1 and count_threads() > 1 else 1)
             print(os.wait()[1], end="", flush=True)
     """
     assert run_python(code) == "00000"
@@ -195,7 +206,7 @@ def test_a_failed_allocation_is_a_memory_error():
 def test_calls_leak_nothing(rows, size, calls):
     y, p, scores = (column[:size].copy() for column in rows)
     bad = np.append(scores[1:], np.nan)
-    fm.set_num_threads(1)  # a helper that has yet to start holds a little memory
+    fm.set_num_threads(2)
 
     def held_after(repeats):
         for _ in range(repeats):
@@ -263,15 +274,38 @@ def test_default_threads_stay_within_a_cpu_quota(monkeypatch, tmp_path, files, e
     assert pool._default_threads.__wrapped__() == 5
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 def test_threads_start_only_for_large_input_and_when_allowed():
     code = """
-        import threading
-        for threads, rows in (None, 10**6), (4, 1000), (4, 10**6):
+        before = len(os.listdir("/proc/self/task"))
+        for threads, rows in (None, 10**6), (4, 1000), (4, 10**6), (2, 10**6):
             fm.set_num_threads(threads)
             fm.roc_auc_score(np.arange(rows) % 2, np.arange(rows))
-            print(threading.active_count() > 1, end=" ")
+            print(len(os.listdir("/proc/self/task")) - before, end=" ")
     """
-    assert run_python(code, FASTMETRICS_NUM_THREADS="1") == "False False True"
+    assert run_python(code, FASTMETRICS_NUM_THREADS="1") == "0 0 3 3"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the threads' states in /proc")
+def test_helpers_fall_asleep_and_wake_again():
+    code = """
+        import re, time
+        from pathlib import Path
+        tasks = Path("/proc/self/task")
+        before, scores = set(tasks.iterdir()), np.random.default_rng(0).random(300_000)
+        fm.set_num_threads(4)
+
+        def count_sleeps():
+            fm.roc_auc_score(scores > 0.3, scores)
+            while True:
+                states = [(task / "status").read_text() for task in set(tasks.iterdir()) - before]
+                if all("(sleeping)" in state for state in states):
+                    return sum(int(re.search(r"\\bvoluntary.*?(\\d+)", s)[1]) for s in states)
+                time.sleep(0.01)
+
+        print(count_sleeps() < count_sleeps())
+    """
+    assert run_python(code) == "True"
 
 
 def test_an_interrupt_stops_the_helpers():

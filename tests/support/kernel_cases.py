@@ -183,12 +183,18 @@ def sort(rng, rows, kind=None):
     assert_array_equal(_scores_of(table[0], scores), thresholds)
     close(table[1:], sums)
     options = pick(rng, list(Keep)), pick(rng, list(Coordinates))
-    *pair, kept = twins.trace_table(*table[1:3], *options)
-    curve = run("trace_scores", *arguments, *options, False)[0]
-    lead = int(options[1].start_at_infinity and curve[2].dtype.kind == "f")
-    assert_array_equal(_scores_of(curve[2][lead:], scores), thresholds[kept])
-    assert (curve[2][:lead] == np.inf).all()
-    close(curve[:2], pair, options[1] == Coordinates.DET)
+    *expected, kept = twins.trace_table(*table[1:3], *options)
+    *columns, found = run("trace_scores", *arguments, *options, False)[0]
+    lead = int(options[1].start_at_infinity and found.dtype.kind == "f")
+    assert (found[:lead] == np.inf).all()
+    found = _scores_of(found[lead:], scores)
+    if options[1] == Coordinates.DET and len(kept):  # which may lack points beyond its ends
+        (fnr, fpr), is_found = expected, np.append(True, np.isin(thresholds[kept], found))
+        is_outside = np.append(fpr[1:] == 0, False) | np.append(False, fnr[:-1] == 0)
+        assert is_found[-1] and is_outside[~is_found].all()
+        expected, kept = [fnr[is_found], fpr[is_found]], kept[is_found[1:]]
+    assert_array_equal(found, thresholds[kept])
+    close(columns, expected)
     if order is not None:
         assert_array_equal(np.sort(order), np.arange(rows))
         assert (scores[order[:-1]] >= scores[order[1:]]).all()
@@ -293,11 +299,12 @@ def trace_table(rng, rows):
     )
     for keep in Keep:
         coordinates = pick(rng, list(Coordinates))
-        found = run("trace_table", positive, negative, keep, coordinates)
-        *pair, kept = twins.trace_table(positive, negative, keep, coordinates)
-        close(found[:2], pair, coordinates == Coordinates.DET)
-        assert_array_equal(range(rows) if found[2] is None else found[2], kept)
-        assert coordinates != Coordinates.ROC or (np.diff(found[:2]) >= 0).all()
+        *columns, found = run("trace_table", positive, negative, keep, coordinates)
+        *expected, kept = twins.trace_table(positive, negative, keep, coordinates)
+        close(columns, expected)
+        assert_array_equal(range(rows) if found is None else found, kept)
+        assert coordinates != Coordinates.ROC or (np.diff(columns) >= 0).all()
+        assert coordinates != Coordinates.DET or (np.diff(columns[0]) <= 0).all()
 
 
 def sum_losses(rng, rows):

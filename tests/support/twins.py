@@ -67,22 +67,27 @@ def summarize_scores(is_positive, scores, weights, max_fpr):
 
 
 def trace_table(positive, negative, keep, coordinates):
-    """Both coordinates, and the rows that are kept."""
+    """The coordinates, and the rows that are kept."""
     tp, fp = positive.cumsum(), negative.cumsum()
+    fn, tn = (np.append(side[::-1].cumsum()[::-1], 0) for side in (positive, negative))
     kept = np.ones(len(tp), bool)
+    first = 0 if coordinates == Coordinates.DET else 1
     if keep == Keep.ROC_CORNERS:
-        kept[1:-1] = (np.diff(tp, 2) != 0) | (np.diff(fp, 2) != 0)
+        steps = np.diff([np.append(0, tp), np.append(0, fp)], 2)
+        kept[first:-1] = steps.any(axis=0)[first:]
     elif keep == Keep.RECALL_CHANGES:
-        kept[1:-1] = positive[1:-1] + positive[2:] > 0
+        kept[first:-1] = positive[first:-1] + positive[first + 1 :] > 0
     tp, fp = np.append(0, tp[kept]), np.append(0, fp[kept])
+    fn, tn = fn[np.append(True, kept)], tn[np.append(True, kept)]
     positives, negatives = tp[-1] or 1, fp[-1] or 1
-    pair = {
+    columns = {
         Coordinates.COUNTS: (tp, fp),
         Coordinates.ROC: (tp / positives, fp / negatives),
         Coordinates.PRECISION: (tp / positives, np.append(1, ratio(tp, tp + fp)[1:])),
-        Coordinates.DET: ((tp[-1] - tp) / positives, fp / negatives),
+        Coordinates.DET: (fn / positives, fp / negatives),
+        Coordinates.CONFUSION: (tp, fp, fn, tn),
     }[coordinates]
-    return *pair, np.flatnonzero(kept)
+    return *columns, np.flatnonzero(kept)
 
 
 def check_runs(is_positive, scores, counts, runs):

@@ -32,6 +32,7 @@ cdef struct Partition:
     double* weights  # the sum per [piece][stream], if rows are weighted
     Bucket* buckets  # from the highest scores down
     double positive, negative  # the weight of each class
+    int64_t* room_for_keys  # where to keep those of weighted rows, or NULL for beside the rest
     uint16_t* stream_of_row  # where to keep each row's stream, or NULL
 
 

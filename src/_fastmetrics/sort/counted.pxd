@@ -7,13 +7,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from _fastmetrics.common.columns cimport BLOCK
 from _fastmetrics.sort.points cimport (
-    AS_TABLE, IS_POINT, KEEP_ALL, KEEP_ROC_CORNERS, Curve, Stretch, Weights, count_points,
-    mark_points, prefetch_point, write_keys, write_values,
+    AS_TABLE, ENDS_TIE, IS_POINT, KEEP_ALL, KEEP_ROC_CORNERS, Curve, Stretch, Weights, count_points,
+    mark_points,
 )
 from _fastmetrics.sort.tabulate cimport Table, tabulate
-
-cdef enum:
-    ENDS_TIE = 4  # a bit of a mark, until the points are known
+from _fastmetrics.sort.writing cimport prefetch_point, write_keys, write_values
 
 cdef struct Cursor:  # in the rows of a stretch
     Weights above  # the rows so far

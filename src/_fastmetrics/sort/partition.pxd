@@ -165,7 +165,10 @@ cdef inline void claim_partition(
     Partition* partition, size_t* address, Py_ssize_t rows
 ) noexcept nogil:
     cdef Py_ssize_t streams = 2 * partition.count * partition.pieces
-    partition.rows = claim_rows(address, rows, partition.job.carries)
+    if partition.room_for_keys:
+        partition.rows = Rows(partition.room_for_keys, <int64_t*>claim(address, 8 * rows), 0, 0)
+    else:
+        partition.rows = claim_rows(address, rows, partition.job.carries)
     partition.starts = <Py_ssize_t*>claim(address, sizeof(Py_ssize_t) * (streams + 1))
     partition.weights = <double*>claim(address, 8 * streams * partition.job.carries)
     partition.buckets = <Bucket*>claim(address, sizeof(Bucket) * partition.count)

@@ -1,17 +1,14 @@
-# Turn a stretch of the threshold table into points of a curve.
+# Find the rows of the threshold table that become points of a curve.
 #
 # Whether a row becomes a point depends on it and on the next row. So each stretch first marks its
 # points but the last. Once the stretches are joined, each knows where its points go and the weight
 # above them, and can write them in their final form.
 
 from libc.math cimport fabs
-from libc.stdint cimport int64_t, uint8_t, uint16_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint8_t, uint16_t
 
-from _fastmetrics.common.cache cimport prefetch
 from _fastmetrics.common.columns cimport BLOCK, Column, count_blocks
 from _fastmetrics.common.sums cimport sum_of
-from _fastmetrics.sort.keys cimport restore_scores
 from _fastmetrics.sort.tabulate cimport Table
 
 cdef enum:  # which points to keep, beside the first and the last
@@ -25,9 +22,11 @@ cdef enum:  # what to write for each point, one value for each class
     AS_ROC = 2  # the true and the false positive rate
     AS_PRECISION = 3  # recall and precision
     AS_DET = 4  # the false negative and the false positive rate
+    AS_CONFUSION = 5  # tp and fp, and in two further columns fn and tn
 
 cdef enum:
-    IS_POINT = 2  # the bit of a mark; the others are left as they are
+    IS_POINT = 2  # a bit of a mark; the others are left as they are
+    ENDS_TIE = 4  # another, which says that the next row has another key
 
 cdef struct Weights:  # one for each class
     double positive, negative
@@ -38,9 +37,11 @@ cdef struct Curve:
     bint in_turn  # whether each stretch continues the running sums of the one before
     Weights slack  # steps that differ by no more than this count as equal
     Weights total  # of the table
+    Weights total_upward  # the same, summed from below
     const Column* scores  # to turn keys back into; without, a point has its row's number
     bint narrows  # whether the scores are written as float32
     Table points  # the result; the keys may be NULL
+    Table unflagged  # the further columns of AS_CONFUSION
 
 cdef struct Stretch:
     Py_ssize_t first_row  # in the table, or in the marks
@@ -50,7 +51,12 @@ cdef struct Stretch:
     uint8_t* first_mark  # that of its first row
     uint8_t* last_mark  # that of its last row
     Weights first, last  # the steps of its first and last row
-    Weights above, own  # the weight in earlier stretches, and in this one
+    Weights above, own, below  # the weight in earlier stretches, in this one, and in later ones
+    Weights own_upward  # `own` summed from below, as fn and tn are
+
+
+cdef inline Weights plus(Weights a, Weights b) noexcept nogil:
+    return Weights(a.positive + b.positive, a.negative + b.negative)
 
 
 cdef inline bint is_point(
@@ -72,24 +78,41 @@ cdef inline Py_ssize_t count_points(const uint8_t* marks, Py_ssize_t size) noexc
     return points
 
 
+cdef inline bint sums_upward(const Curve* curve) noexcept nogil:
+    """Subtracting tp from the total would lose small weights, which make up the last fn."""
+    return curve.weighted and (curve.form == AS_DET or curve.form == AS_CONFUSION)
+
+
+cdef inline void weigh_stretch(const Curve* curve, Stretch* stretch, Table table) noexcept nogil:
+    """Weights are added in the order in which they are written, so that no sum turns at a joint."""
+    cdef const double* positive = table.positive
+    cdef const double* negative = table.negative
+    cdef Py_ssize_t i, last = table.size - 1
+    cdef double tp = 0, fp = 0, fn = 0, tn = 0
+    if sums_upward(curve):
+        for i in range(table.size):
+            tp, fp = tp + positive[i], fp + negative[i]
+            fn, tn = fn + positive[last - i], tn + negative[last - i]
+    elif curve.weighted:
+        for i in range(table.size):
+            tp, fp = tp + positive[i], fp + negative[i]
+    else:
+        tp, fp = sum_of(positive, table.size), sum_of(negative, table.size)
+    stretch.own, stretch.own_upward = Weights(tp, fp), Weights(fn, tn)
+
+
 cdef inline void mark_points(
     const Curve* curve, Stretch* stretch, Table table, uint8_t* marks
 ) noexcept nogil:
     cdef const double* positive = table.positive
     cdef const double* negative = table.negative
     cdef Py_ssize_t i, last = table.size - 1
-    cdef double tp = 0, fp = 0
     cdef Weights slack = curve.slack
     cdef int keep = curve.keep
     stretch.rows = stretch.points = table.size
     if curve.form == AS_TABLE:
         return
-    if curve.weighted:  # in the order of `write_points`, so that no sum falls at a joint
-        for i in range(table.size):
-            tp, fp = tp + positive[i], fp + negative[i]
-    else:
-        tp, fp = sum_of(positive, table.size), sum_of(negative, table.size)
-    stretch.own = Weights(tp, fp)
+    weigh_stretch(curve, stretch, table)
     if keep == KEEP_ALL or not table.size:
         return
     stretch.first = Weights(positive[0], negative[0])
@@ -146,7 +169,8 @@ cdef inline void mark_joints(
         if not stretch.rows:
             continue
         if not previous:
-            add_point(stretch, stretch.first_mark)
+            if curve.form != AS_DET:  # whose first point is the one that flags nothing
+                add_point(stretch, stretch.first_mark)
         elif is_point(
             curve.keep, curve.slack, previous.last.positive, previous.last.negative,
             stretch.first.positive, stretch.first.negative,
@@ -160,113 +184,43 @@ cdef inline void mark_joints(
 cdef inline Py_ssize_t join_stretches(
     Curve* curve, Stretch* stretches, Py_ssize_t count
 ) noexcept nogil:
-    """Find where each stretch's points go, and return the number of rows that are dropped."""
+    """Find the weight around each stretch, and return the number of rows that are dropped."""
     cdef Py_ssize_t i, dropped = 0
     if curve.keep != KEEP_ALL:
         mark_joints(curve, stretches, count)
-    curve.points.size = 0
     for i in range(count):
-        stretches[i].first_point = curve.points.size
-        curve.points.size += stretches[i].points
         dropped += stretches[i].rows - stretches[i].points
         if not curve.in_turn:
             stretches[i].above = curve.total
-            curve.total.positive += stretches[i].own.positive
-            curve.total.negative += stretches[i].own.negative
+            curve.total = plus(curve.total, stretches[i].own)
+    curve.total_upward = Weights(0, 0)
+    for i in range(count - 1, -1, -1):
+        stretches[i].below = curve.total_upward
+        curve.total_upward = plus(curve.total_upward, stretches[i].own_upward)
     return dropped
 
 
-cdef inline void prefetch_point(const Curve* curve, Py_ssize_t point) noexcept nogil:
-    """A loop of running sums has time to spare for this, and the stores after it would wait."""
-    prefetch(curve.points.positive, 8 * (point + BLOCK))
-    prefetch(curve.points.negative, 8 * (point + BLOCK))
-    if curve.points.keys:
-        prefetch(curve.points.keys, (4 if curve.narrows else 8) * (point + BLOCK))
+cdef inline void skip_ends(Stretch* stretches, Py_ssize_t count) noexcept nogil:
+    """Leave out stretches that lie wholly outside a DET curve, apart from the last.
 
-
-cdef inline void write_values(
-    const Curve* curve, Weights base, const double* tps, const double* fps, Py_ssize_t size,
-    Py_ssize_t at,
-) noexcept nogil:
-    """Write points whose counts are `base` plus these. A class without weight has rates of 0."""
-    cdef double* first = curve.points.positive + at
-    cdef double* second = curve.points.negative + at
-    cdef double positives = curve.total.positive or 1, negatives = curve.total.negative or 1
-    cdef double tp, total = curve.total.positive
+    That curve runs from the last point without a false alarm to the first that misses nothing.
+    """
+    cdef Stretch* later = NULL
+    cdef Stretch* stretch
     cdef Py_ssize_t i
-    if curve.form == AS_COUNTS:
-        for i in range(size):
-            first[i], second[i] = base.positive + tps[i], base.negative + fps[i]
-    elif curve.form == AS_ROC:
-        for i in range(size):
-            first[i] = (base.positive + tps[i]) / positives
-            second[i] = (base.negative + fps[i]) / negatives
-    elif curve.form == AS_PRECISION:
-        for i in range(size):
-            tp = base.positive + tps[i]
-            first[i], second[i] = tp / positives, tp / (tp + (base.negative + fps[i]))
-    else:
-        for i in range(size):
-            first[i] = (total - (base.positive + tps[i])) / positives
-            second[i] = (base.negative + fps[i]) / negatives
+    cdef bint misses_nothing = True
+    for i in range(count - 1, -1, -1):
+        stretch = stretches + i
+        if not stretch.rows:
+            continue
+        misses_nothing &= not stretch.own.positive
+        if later and (misses_nothing or not later.above.negative + later.own.negative):
+            stretch.points = 0
+        later = stretch
 
 
-cdef inline void write_keys(
-    const Curve* curve, const int64_t* keys, Py_ssize_t size, Py_ssize_t at
-) noexcept nogil:
-    cdef double[BLOCK] scores
+cdef inline void place_points(Curve* curve, Stretch* stretches, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i
-    if curve.narrows:
-        restore_scores(curve.scores, keys, size, <int64_t*>scores)
-        for i in range(size):
-            (<float*>curve.points.keys)[at + i] = <float>scores[i]
-    elif curve.scores:
-        restore_scores(curve.scores, keys, size, curve.points.keys + at)
-    elif curve.points.keys:
-        memcpy(curve.points.keys + at, keys, 8 * size)
-
-
-cdef inline void write_points(
-    const Curve* curve, const Stretch* stretch, Table table, const uint8_t* marks
-) noexcept nogil:
-    cdef Weights base = stretch.above
-    if curve.in_turn:  # the running sums then start from the weight above
-        base = Weights(0, 0)
-    cdef double tp = stretch.above.positive - base.positive
-    cdef double fp = stretch.above.negative - base.negative
-    cdef double[BLOCK] tps, fps
-    cdef int64_t[BLOCK] numbers, kept_keys
-    cdef const int64_t* keys
-    cdef const double* positive
-    cdef const double* negative
-    cdef Py_ssize_t i, block, start, size, count, at = stretch.first_point
-    for block in range(count_blocks(table.size)):
-        start = block * BLOCK
-        size = count = min(BLOCK, table.size - start)
-        positive, negative = table.positive + start, table.negative + start
-        if table.keys:
-            keys = table.keys + start
-        else:
-            for i in range(size):
-                numbers[i] = stretch.first_row + start + i
-            keys = numbers
-        if curve.form == AS_TABLE:
-            memcpy(curve.points.positive + at, positive, 8 * size)
-            memcpy(curve.points.negative + at, negative, 8 * size)
-        else:
-            if stretch.points == stretch.rows:
-                for i in range(size):
-                    tp, fp = tp + positive[i], fp + negative[i]
-                    tps[i], fps[i] = tp, fp
-                    if i % 8 == 0:
-                        prefetch_point(curve, at + i)
-            else:
-                count = 0
-                for i in range(size):  # a row that is no point is overwritten
-                    tp, fp = tp + positive[i], fp + negative[i]
-                    tps[count], fps[count], kept_keys[count] = tp, fp, keys[i]
-                    count += (marks[start + i] & IS_POINT) // IS_POINT
-                keys = kept_keys
-            write_values(curve, base, tps, fps, count, at)
-        write_keys(curve, keys, count, at)
-        at += count
+    for i in range(count):
+        stretches[i].first_point = curve.points.size
+        curve.points.size += stretches[i].points

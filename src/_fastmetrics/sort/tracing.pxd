@@ -2,9 +2,12 @@
 #
 # The first pass sorts each bucket, puts it back where it lay and marks its points. The result is
 # then allocated at its exact size, and the second pass writes it. The whole table never exists.
+#
+# Weighted rows take twice the room, so their thresholds are written in a pass of their own, after
+# which the keys can be freed. Their ties are marked for the passes that have no keys.
 
 cimport numpy as cnp
-from libc.math cimport INFINITY, fmod, ldexp
+from libc.math cimport fmod, ldexp
 from libc.stdint cimport int64_t, uint8_t
 
 from _fastmetrics.common.arrays cimport empty, zeros
@@ -12,15 +15,15 @@ from _fastmetrics.common.columns cimport BLOCK, count_blocks
 from _fastmetrics.sort.buckets cimport (
     BUCKETS_PER_TASK, Bucket, Partition, count_tasks, gather_bucket, gather_payload, put_back,
 )
-from _fastmetrics.sort.counted cimport Cursor, mark_rows, write_rows
+from _fastmetrics.sort.counted cimport Cursor, mark_rows, mark_tie_ends, write_rows
 from _fastmetrics.sort.job cimport Rows, weights_of
-from _fastmetrics.sort.keys cimport has_integer_keys
 from _fastmetrics.sort.ordering cimport Sorter, claim_sorter, sort_given
 from _fastmetrics.sort.points cimport (
-    AS_DET, AS_PRECISION, AS_ROC, AS_TABLE, KEEP_ROC_CORNERS, Curve, Stretch, Weights,
-    join_stretches, mark_corners_in_turn, mark_points, write_points,
+    AS_DET, ENDS_TIE, KEEP_ROC_CORNERS, Curve, Stretch, Weights, join_stretches,
+    mark_corners_in_turn, mark_points, place_points, skip_ends,
 )
 from _fastmetrics.sort.tabulate cimport Table, claim_table, tabulate
+from _fastmetrics.sort.writing cimport write_coordinates, write_thresholds
 from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
@@ -30,6 +33,7 @@ cdef struct Trace:
     Curve curve  # the options and the result
     const Partition* partition  # the input with a stretch per bucket, or NULL
     Table table  # the input otherwise, without keys
+    Py_ssize_t rows  # of the input
     Py_ssize_t count  # of stretches
     Stretch* stretches  # what is known of each
     uint8_t* marks  # per row of a stretch; the lowest bit is the class of a bucket's sorted row
@@ -40,12 +44,29 @@ cdef struct Tracer:  # of one thread
     Sorter sorter  # orders a bucket
     Table table  # of that bucket
 
+ctypedef void (*Step)(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil
+
+cdef struct Pass:
+    const Trace* trace  # the stretches
+    Step step  # what to do with each, though once marked only with those that have points
+
 
 cdef inline size_t claim_tracer(Tracer* tracer, const Trace* trace, size_t address) noexcept nogil:
     cdef bint carries = trace.partition and trace.partition.job.carries
     claim_sorter(&tracer.sorter, &address, trace.capacity, carries)
     tracer.table = claim_table(&address, tracer.sorter.ordered.keys, trace.capacity)
     return address
+
+
+cdef inline void recall_bucket(
+    const Partition* partition, Py_ssize_t index, const uint8_t* marks, Rows rows
+) noexcept nogil:
+    """Gather a sorted bucket's weights, beside stand-ins for its keys that tie as they do."""
+    cdef Py_ssize_t i, ties = 0
+    gather_payload(partition, index, rows.payload)
+    for i in range(partition.buckets[index].size):
+        rows.keys[i] = ties
+        ties += marks[i] & ENDS_TIE
 
 
 cdef inline Table read_stretch(
@@ -67,45 +88,78 @@ cdef inline Table read_stretch(
         table.positive[0], table.negative[0] = bucket.positive, bucket.negative
         table.size = bucket.positive + bucket.negative > 0
         return table
-    if not is_at_hand:
-        gather_bucket(trace.partition, index, rows)
-    cdef const double* weights = weights_of(trace.partition.job, rows[0])
-    tabulate(&table, rows.size, trace.marks + bucket.start, weights)
+    cdef const uint8_t* marks = trace.marks + bucket.start
+    if bucket.size and not is_at_hand:
+        recall_bucket(trace.partition, index, marks, rows[0])
+    tabulate(&table, bucket.size, marks, weights_of(trace.partition.job, rows[0]))
     return table
 
 
-cdef inline bint is_counted(const Trace* trace, Py_ssize_t index) noexcept nogil:
-    """Whether a stretch has sorted rows without weights."""
-    if not trace.partition or trace.curve.weighted:
+cdef inline bint needs_sorting(const Trace* trace, Py_ssize_t index) noexcept nogil:
+    if not trace.partition:
         return False
     return trace.partition.buckets[index].size and not trace.partition.buckets[index].is_tie
 
 
-cdef inline void mark_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil:
+cdef inline void mark_bucket(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil:
     cdef Stretch* stretch = trace.stretches + index
-    cdef const Bucket* bucket = trace.partition.buckets + index if trace.partition else NULL
-    stretch.first_row = bucket.start if bucket else index * STRETCH_ROWS
-    cdef uint8_t* marks = trace.marks + stretch.first_row
-    if bucket and not bucket.is_tie:
-        gather_bucket(trace.partition, index, &tracer.sorter.given)
-        tracer.sorter.is_positive = marks
-        sort_given(&tracer.sorter)
+    cdef const Bucket* bucket = trace.partition.buckets + index
+    cdef uint8_t* marks = trace.marks + bucket.start
+    gather_bucket(trace.partition, index, &tracer.sorter.given)
+    tracer.sorter.is_positive = marks
+    sort_given(&tracer.sorter)
+    if trace.curve.weighted:
+        mark_tie_ends(tracer.table.keys, bucket.size, ENDS_TIE, marks)
+        mark_points(&trace.curve, stretch, read_stretch(trace, tracer, index, True), marks)
+        put_back(trace.partition, index, tracer.sorter.ordered)  # by now with the table's keys
+    else:
         put_back(trace.partition, index, tracer.sorter.ordered)
-    if trace.order:
-        gather_payload(trace.partition, index, trace.order + stretch.first_row)
-    if is_counted(trace, index):
         mark_rows(&trace.curve, stretch, tracer.table, bucket.size, marks)
         stretch.own = Weights(bucket.positive, bucket.negative)
+
+
+cdef inline void mark_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil:
+    cdef Stretch* stretch = trace.stretches + index
+    stretch.first_row = (
+        trace.partition.buckets[index].start if trace.partition else index * STRETCH_ROWS
+    )
+    cdef uint8_t* marks = trace.marks + stretch.first_row
+    if needs_sorting(trace, index):
+        mark_bucket(trace, tracer, index)
     else:
-        mark_points(&trace.curve, stretch, read_stretch(trace, tracer, index, True), marks)
+        mark_points(&trace.curve, stretch, read_stretch(trace, tracer, index, False), marks)
+    if trace.order:
+        gather_payload(trace.partition, index, trace.order + stretch.first_row)
+
+
+cdef inline void write_stretch_thresholds(
+    const Trace* trace, Tracer* tracer, Py_ssize_t index
+) noexcept nogil:
+    cdef const Stretch* stretch = trace.stretches + index
+    cdef Rows rows = Rows(tracer.table.keys, NULL, 0, 0)
+    if needs_sorting(trace, index):
+        gather_bucket(trace.partition, index, &rows)
+    else:
+        rows.keys = read_stretch(trace, tracer, index, False).keys
+    write_thresholds(&trace.curve, stretch, rows.keys, trace.marks + stretch.first_row)
+
+
+cdef inline void write_stretch_coordinates(
+    const Trace* trace, Tracer* tracer, Py_ssize_t index
+) noexcept nogil:
+    cdef const Stretch* stretch = trace.stretches + index
+    cdef Table table = read_stretch(trace, tracer, index, False)
+    write_coordinates(&trace.curve, stretch, table, trace.marks + stretch.first_row)
 
 
 cdef inline void write_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil:
+    """Write every column, of a table or of rows without weights."""
+    if not needs_sorting(trace, index):
+        write_stretch_thresholds(trace, tracer, index)
+        write_stretch_coordinates(trace, tracer, index)
+        return
     cdef const Stretch* stretch = trace.stretches + index
     cdef const uint8_t* marks = trace.marks + stretch.first_row
-    if not is_counted(trace, index):
-        write_points(&trace.curve, stretch, read_stretch(trace, tracer, index, False), marks)
-        return
     cdef Cursor cursor
     cdef Rows rows = tracer.sorter.ordered
     cdef Py_ssize_t block, start
@@ -120,13 +174,21 @@ cdef inline void write_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t in
         )
 
 
-cdef inline void mark_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
-    cdef Trace* trace = <Trace*>context
+cdef inline void pass_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
+    cdef const Pass* job = <Pass*>context
     cdef Py_ssize_t index, first = task * BUCKETS_PER_TASK
     cdef Tracer tracer
-    claim_tracer(&tracer, trace, <size_t>scratch)
-    for index in range(first, min(first + BUCKETS_PER_TASK, trace.count)):
-        mark_stretch(trace, &tracer, index)
+    claim_tracer(&tracer, job.trace, <size_t>scratch)
+    for index in range(first, min(first + BUCKETS_PER_TASK, job.trace.count)):
+        if job.step == mark_stretch or job.trace.stretches[index].points:
+            job.step(job.trace, &tracer, index)
+
+
+cdef inline int run_pass(const Trace* trace, Step step) except -1:
+    cdef Pass job = Pass(trace, step)
+    cdef Tracer tracer
+    cdef size_t scratch_bytes = claim_tracer(&tracer, trace, 0)
+    return run_tasks(pass_task, &job, count_tasks(trace.count), trace.rows, scratch_bytes)
 
 
 cdef inline void mark_in_turn_task(void* context, Py_ssize_t _task, void* scratch) noexcept nogil:
@@ -144,15 +206,6 @@ cdef inline void mark_in_turn_task(void* context, Py_ssize_t _task, void* scratc
     trace.curve.slack = Weights(0, 0)
 
 
-cdef inline void write_task(void* context, Py_ssize_t task, void* scratch) noexcept nogil:
-    cdef Trace* trace = <Trace*>context
-    cdef Py_ssize_t index, first = task * BUCKETS_PER_TASK
-    cdef Tracer tracer
-    claim_tracer(&tracer, trace, <size_t>scratch)
-    for index in range(first, min(first + BUCKETS_PER_TASK, trace.count)):
-        write_stretch(trace, &tracer, index)
-
-
 cdef inline bint has_exact_sums(const Trace* trace) noexcept nogil:
     """Taken from whole sums in several stretches; a single one is quickly marked again."""
     cdef Weights own
@@ -166,60 +219,25 @@ cdef inline bint has_exact_sums(const Trace* trace) noexcept nogil:
     return trace.count > 2 and max(trace.curve.slack.positive, trace.curve.slack.negative) < 1
 
 
-cdef inline cnp.ndarray column_of(cnp.ndarray block, void* start, cnp.npy_intp size, int type_num):
-    cdef cnp.ndarray column = cnp.PyArray_SimpleNewFromData(1, &size, type_num, start)
-    cnp.set_array_base(column, block)
-    return column
+cdef inline tuple mark_trace(Trace* trace, Weights total):
+    """Find the points. The trace then points into the returned arrays.
 
-
-cdef inline tuple allocate_points(Curve* curve, bint has_keys):
-    """Return the columns of the result, with the point that flags nothing already in them."""
-    cdef Py_ssize_t lead = curve.form != AS_TABLE, size = lead + curve.points.size
-    cdef int key_type = cnp.NPY_INT64
-    cdef Py_ssize_t key_lead = 0
-    if curve.scores and not has_integer_keys(curve.scores):
-        key_lead = curve.form == AS_ROC or curve.form == AS_DET
-        curve.narrows = not key_lead and curve.scores.kind == b"f" and curve.scores.itemsize == 4
-        key_type = cnp.NPY_FLOAT if curve.narrows else cnp.NPY_DOUBLE
-    cdef Py_ssize_t key_room = (size + 1) // 2 if curve.narrows else size * has_keys
-    # As one block the result stays in malloc's hands between calls; three would be returned to the
-    # system and faulted in again, which takes as long as the sort.
-    cdef cnp.ndarray block = empty(2 * size + key_room, cnp.NPY_DOUBLE)
-    cdef double* values = <double*>block.data
-    curve.points.positive, curve.points.negative = values + lead, values + size + lead
-    if lead:
-        values[0] = curve.form == AS_DET and curve.total.positive > 0
-        values[size] = curve.form == AS_PRECISION
-    if key_lead:
-        values[2 * size] = INFINITY
-    keys = None
-    if has_keys:
-        curve.points.keys = <int64_t*>values + 2 * size + key_lead
-        keys = column_of(block, values + 2 * size, key_lead + curve.points.size, key_type)
-    return (
-        column_of(block, values, size, cnp.NPY_DOUBLE),
-        column_of(block, values + size, size, cnp.NPY_DOUBLE),
-        keys,
-    )
-
-
-cdef inline tuple run_trace(Trace* trace, Py_ssize_t rows, Weights total):
-    """Return the three columns of the result. `total` need only be near each class's weight."""
+    `total` need only be near each class's weight.
+    """
     cdef Curve* curve = &trace.curve
     cdef Tracer tracer
-    cdef Py_ssize_t tasks = count_tasks(trace.count)
-    cdef size_t scratch_bytes = claim_tracer(&tracer, trace, 0)
     cdef cnp.ndarray stretches = zeros(trace.count, sizeof(Stretch), cnp.NPY_UINT8)
-    cdef cnp.ndarray marks = empty(rows, cnp.NPY_UINT8)
+    cdef cnp.ndarray marks = empty(trace.rows, cnp.NPY_UINT8)
     trace.stretches, trace.marks = <Stretch*>stretches.data, <uint8_t*>marks.data
     curve.slack = Weights(ldexp(total.positive, -50), ldexp(total.negative, -50))
-    run_tasks(mark_task, trace, tasks, rows, scratch_bytes)
+    run_pass(trace, mark_stretch)
     cdef Py_ssize_t dropped = join_stretches(curve, trace.stretches, trace.count)
     # scikit-learn finds corners in running sums, so where steps are equal but for rounding, only
     # the very same additions keep the same points.
     if dropped and curve.keep == KEEP_ROC_CORNERS and not has_exact_sums(trace):
-        run_tasks(mark_in_turn_task, trace, 1, rows, scratch_bytes)
-        dropped = join_stretches(curve, trace.stretches, trace.count)
-    columns = allocate_points(curve, trace.partition != NULL or dropped > 0)
-    run_tasks(write_task, trace, tasks, rows, scratch_bytes)
-    return columns
+        run_tasks(mark_in_turn_task, trace, 1, trace.rows, claim_tracer(&tracer, trace, 0))
+        join_stretches(curve, trace.stretches, trace.count)
+    if curve.form == AS_DET and trace.partition:
+        skip_ends(trace.stretches, trace.count)
+    place_points(curve, trace.stretches, trace.count)
+    return stretches, marks

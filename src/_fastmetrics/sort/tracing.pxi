@@ -10,8 +10,12 @@ from _fastmetrics.sort.buckets cimport Partition
 from _fastmetrics.sort.job cimport SortJob, open_sort
 from _fastmetrics.sort.partition cimport BUCKET_ROWS, open_partition, partition_rows
 from _fastmetrics.sort.points cimport AS_TABLE, KEEP_ALL, KEEP_ROC_CORNERS, Weights
+from _fastmetrics.sort.result cimport allocate_coordinates, allocate_points, allocate_thresholds
 from _fastmetrics.sort.tabulate cimport Table
-from _fastmetrics.sort.tracing cimport STRETCH_ROWS, Trace, run_trace
+from _fastmetrics.sort.tracing cimport (
+    STRETCH_ROWS, Trace, mark_trace, run_pass, write_stretch, write_stretch_coordinates,
+    write_stretch_thresholds,
+)
 
 
 cdef int open_trace(Trace* trace, int keep, int form, bint weighted) except -1:
@@ -22,16 +26,29 @@ cdef int open_trace(Trace* trace, int keep, int form, bint weighted) except -1:
     return 0
 
 
+cdef tuple write_trace(Trace* trace):
+    columns = allocate_points(&trace.curve)
+    run_pass(trace, write_stretch)
+    return columns
+
+
+cdef list write_only_coordinates(Trace* trace):
+    columns = allocate_coordinates(&trace.curve, None)
+    run_pass(trace, write_stretch_coordinates)
+    return columns
+
+
 def trace_scores(
     cnp.ndarray is_positive not None, cnp.ndarray scores not None, cnp.ndarray weights, int keep,
     int form, bint with_order, bint masks=False,
 ):
-    """Return ((two columns of the `form`, the points' scores), row order), or None for bad data.
+    """Return ((the columns of the `form`, the points' scores), row order), or None for bad data.
 
-    Except in a table, the two columns start with a point that flags nothing. Scores that have no
+    Except in a table, the columns start with a point that flags nothing. Scores that have no
     weight are left out. The others come as int64 bits if they were 64-bit integers. Otherwise, for
     AS_ROC and AS_DET they are float64 after an infinity, and for the rest float32 stays float32.
-    The row order, or None, is for unweighted rows only.
+    AS_DET may lack points that `skip_ends` finds outside the curve. The row order, or None,
+    is for unweighted rows only.
     """
     cdef SortJob job
     cdef Partition partition
@@ -40,23 +57,32 @@ def trace_scores(
     open_trace(&trace, keep, form, job.carries)
     job.carries |= with_order
     open_partition(&partition, &job)
+    cdef Py_ssize_t index, rows = job.scores.size
+    cdef cnp.ndarray keys = empty(rows, cnp.NPY_INT64) if trace.curve.weighted else None
+    if trace.curve.weighted:
+        partition.room_for_keys = <int64_t*>keys.data
     _memory = partition_rows(&partition, BUCKET_ROWS)
     if job.bad:
         return None
-    cdef Py_ssize_t index, rows = job.scores.size
     cdef cnp.ndarray order = empty(rows, cnp.NPY_INT64) if with_order else None
     if with_order:
         trace.order = <int64_t*>order.data
     trace.partition, trace.count, trace.capacity = &partition, partition.count, 1
-    trace.curve.scores = &job.scores
+    trace.rows, trace.curve.scores = rows, &job.scores
     for index in range(partition.count):
         if not partition.buckets[index].is_tie:
             trace.capacity = max(trace.capacity, partition.buckets[index].size)
-    return run_trace(&trace, rows, Weights(partition.positive, partition.negative)), order
+    _marks = mark_trace(&trace, Weights(partition.positive, partition.negative))
+    if not trace.curve.weighted:
+        return write_trace(&trace), order
+    thresholds = allocate_thresholds(&trace.curve, 0)
+    run_pass(&trace, write_stretch_thresholds)
+    keys = None  # before the larger part of the result is allocated
+    return (*write_only_coordinates(&trace), thresholds), None
 
 
 def trace_table(cnp.ndarray positive not None, cnp.ndarray negative not None, int keep, int form):
-    """Return the two columns of `trace_scores`, and the rows that were kept or None for all."""
+    """Return the columns of `trace_scores`, and the rows that were kept or None for all."""
     cdef Trace trace
     cdef Py_ssize_t rows = cnp.PyArray_SIZE(positive)
     cdef double* positives = <double*>buffer_of(positive, cnp.NPY_DOUBLE, rows)
@@ -64,7 +90,10 @@ def trace_table(cnp.ndarray positive not None, cnp.ndarray negative not None, in
     cdef Weights total = Weights(0, 0)
     open_trace(&trace, keep, form, True)
     trace.table = Table(NULL, positives, negatives, rows)
-    trace.count = (rows + STRETCH_ROWS - 1) // STRETCH_ROWS
+    trace.rows, trace.count = rows, (rows + STRETCH_ROWS - 1) // STRETCH_ROWS
     if keep == KEEP_ROC_CORNERS:
         total = Weights(sum_of(positives, rows), sum_of(negatives, rows))
-    return run_trace(&trace, rows, total)
+    _marks = mark_trace(&trace, total)
+    if trace.curve.points.size < rows:
+        return write_trace(&trace)
+    return (*write_only_coordinates(&trace), None)
