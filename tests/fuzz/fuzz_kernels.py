@@ -14,16 +14,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from _fastmetrics.constants import BLOCK
 from support.awkward import pick
-from support.kernel_cases import (
-    CASES,
-    SWITCHES,
-    changing_input,
-    count_pairs,
-    measure_queries,
-    random_bytes,
-    sort,
-    tabulate_runs,
-)
+from support.kernel_cases import CASES
+from support.kernel_cases.counting import count_pairs
+from support.kernel_cases.harness import SWITCHES
+from support.kernel_cases.rough import changing_input, random_bytes
+from support.kernel_cases.sorting import measure_queries, sort, tabulate_runs
 
 
 def run_case(seed, index):

@@ -12,9 +12,10 @@ import fastmetrics as fm
 from _fastmetrics import constants
 from _fastmetrics.factorize import Coder
 from _fastmetrics.recode import recode
-from support import kernel_cases, twins
+from support import twins
 from support.awkward import FLOATS, INTEGERS, LAYOUTS, SCORES, laid_out
-from support.kernel_cases import CASES, SWITCHES, close, run
+from support.kernel_cases import CASES, counting, sorting
+from support.kernel_cases.harness import SWITCHES, close, run
 
 every_case = pytest.mark.parametrize("case", CASES)
 
@@ -32,7 +33,7 @@ def test_both_sides_of_every_switch(case):
             case(np.random.default_rng(rows), rows)
 
 
-@pytest.mark.parametrize("case", [kernel_cases.count_pairs, kernel_cases.mask_greater_label])
+@pytest.mark.parametrize("case", [counting.count_pairs, counting.mask_greater_label])
 def test_labels_guessed_from_a_sample(case):
     for seed in range(100):
         case(np.random.default_rng(seed), constants.GUESS_FROM_ROWS + seed)
@@ -42,8 +43,8 @@ def test_labels_guessed_from_a_sample(case):
 def test_sort_of_hard_scores(kind):
     crowded, threaded = constants.EXCHANGE_ROUNDS + 1, constants.RELEASE_GIL_ROWS
     for seed, rows in enumerate([crowded, 1000, 1000, threaded, threaded + 1, 20_000, 80_000]):
-        kernel_cases.sort(np.random.default_rng([seed, len(kind)]), rows, kind)
-        kernel_cases.tabulate_runs(np.random.default_rng([seed, len(kind)]), rows, kind)
+        sorting.sort(np.random.default_rng([seed, len(kind)]), rows, kind)
+        sorting.tabulate_runs(np.random.default_rng([seed, len(kind)]), rows, kind)
 
 
 @pytest.mark.parametrize("kind", SCORES)
@@ -142,7 +143,7 @@ def test_every_dtype_in_every_layout(dtype):
 def test_every_float16_keeps_its_value():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     finite = halves[np.isfinite(halves)]
-    thresholds = kernel_cases.tabulate(np.ones(len(finite), bool), finite)[0]
+    thresholds = sorting.tabulate(np.ones(len(finite), bool), finite)[0]
     assert_array_equal(thresholds, np.unique(finite)[::-1])
 
 

@@ -9,9 +9,10 @@ from numpy.testing import assert_array_equal
 from _fastmetrics import constants
 from fastmetrics._engine.queries import rank_rows, rank_segments
 from fastmetrics._inputs.errors import RowError
-from support import kernel_cases, twins
+from support import twins
 from support.awkward import SCORES
-from support.kernel_cases import close
+from support.kernel_cases import sorting
+from support.kernel_cases.harness import close
 
 ROWS = st.tuples(st.sampled_from([0, 0, 1, 2.5]), st.sampled_from([-np.inf, -0.0, 0.0, 1.0]))
 
@@ -30,7 +31,7 @@ def test_ties_give_the_mean_over_their_orders(kernels, rows, k):
 def test_hard_scores(kind):
     few, leaf = constants.COUNTED_ROWS, constants.LEAF_ROWS
     for seed, rows in enumerate([few, few + 1, 200, 1000, 1000, 3 * leaf]):
-        kernel_cases.measure_queries(np.random.default_rng([seed, len(kind)]), rows, kind)
+        sorting.measure_queries(np.random.default_rng([seed, len(kind)]), rows, kind)
 
 
 @pytest.mark.parametrize("k", [1, 10, 11, 12, 100, 30_000, None])

@@ -17,8 +17,8 @@ import pytest
 
 import fastmetrics as fm
 from _fastmetrics import pool
-from support import kernel_cases
 from support.awkward import SCORES
+from support.kernel_cases import rough
 
 ROWS = 1_000_000
 VARIABLES = ("FASTMETRICS_NUM_THREADS", "OMP_NUM_THREADS")
@@ -147,7 +147,7 @@ def test_calls_work_at_exit():
 
 def test_a_changing_input_crashes_no_kernel():
     for seed in range(20):
-        kernel_cases.changing_input(np.random.default_rng(seed), [300, 40_000][seed % 2])
+        rough.changing_input(np.random.default_rng(seed), [300, 40_000][seed % 2])
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
