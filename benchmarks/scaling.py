@@ -1,8 +1,9 @@
 """Time and memory from 10M to 100M rows, time by threads, and the time to import. Needs 10 GB.
 
-`python -m benchmarks.scaling serial` prints only the share of each sort that runs on one thread.
+Name the parts to run only those: `python -m benchmarks.scaling serial threads rows import`.
 """
 
+import statistics
 import subprocess
 import sys
 import time
@@ -40,17 +41,41 @@ def measure(call, rows):
     return seconds, peak / rows
 
 
-def by_threads(data, rows):
+def sorting_calls(d):
+    narrow = d.score.astype("float32")
+    return {
+        "`roc_auc_score`": lambda: fm.roc_auc_score(d.y, d.score),
+        "`average_precision_score`": lambda: fm.average_precision_score(d.y, d.score),
+        "`roc_curve`": lambda: fm.roc_curve(d.y, d.score),
+        "`roc_curve`, weighted": lambda: fm.roc_curve(d.y, d.score, sample_weight=d.weights),
+        "`precision_recall_curve`": lambda: fm.precision_recall_curve(d.y, d.score),
+        "`precision_recall_curve`, float32": lambda: fm.precision_recall_curve(d.y, narrow),
+        "`det_curve`": lambda: fm.det_curve(d.y, d.score),
+        "`confusion_matrix_at_thresholds`": lambda: fm.confusion_matrix_at_thresholds(d.y, d.score),
+        "`best_threshold`": lambda: fm.best_threshold(d.y, d.score),
+        "`ThresholdCurve`": lambda: fm.ThresholdCurve(d.y, d.score),
+        "`Report`": lambda: fm.Report(d.y, y_score=d.score).to_dict(),
+    }
+
+
+def by_threads(d):
+    models = d.variants(2)
+    calls = {
+        "`confusion_matrix`": lambda: fm.confusion_matrix(d.y, d.pred),
+        "`log_loss`": lambda: fm.log_loss(d.y, d.score),
+        **sorting_calls(d),
+        "`compare` by ROC AUC": lambda: fm.compare(d.y, models, "roc_auc"),
+    }
     counts = [n for n in (1, 2, 4, 8, 16, 32, 64) if n <= fm.get_num_threads()]
-    print(f"| {rows:,} rows | 1 thread | " + " | ".join(map(str, counts[1:])) + " |")
+    print(f"| {d.rows:,} rows | 1 thread | " + " | ".join(map(str, counts[1:])) + " |")
     print("|---|" + "--:|" * len(counts))
-    for name, output in CALLS.items():
-        call, times = partial(getattr(fm, name), data.y[:rows], getattr(data, output)[:rows]), []
+    for name, call in calls.items():
+        times = []
         for threads in counts:
             fm.set_num_threads(threads)
-            times.append(min(timeit.repeat(call, number=1, repeat=9)))
+            times.append(statistics.median(timeit.repeat(call, number=1, repeat=7)))
         gains = " | ".join(f"{times[0] / other:.1f}x" for other in times[1:])
-        print(f"| `{name}` | {1e3 * times[0]:.3g} ms | {gains} |")
+        print(f"| {name} | {1e3 * times[0]:.3g} ms | {gains} |")
     fm.set_num_threads(None)
     print()
 
@@ -77,35 +102,16 @@ def profile(call):
 
 
 def serial_shares(d):
-    narrow = d.score.astype("float32")
-    calls = {
-        "`roc_auc_score`": lambda: fm.roc_auc_score(d.y, d.score),
-        "`average_precision_score`": lambda: fm.average_precision_score(d.y, d.score),
-        "`roc_curve`": lambda: fm.roc_curve(d.y, d.score),
-        "`roc_curve`, weighted": lambda: fm.roc_curve(d.y, d.score, sample_weight=d.weights),
-        "`precision_recall_curve`": lambda: fm.precision_recall_curve(d.y, d.score),
-        "`precision_recall_curve`, float32": lambda: fm.precision_recall_curve(d.y, narrow),
-        "`det_curve`": lambda: fm.det_curve(d.y, d.score),
-        "`confusion_matrix_at_thresholds`": lambda: fm.confusion_matrix_at_thresholds(d.y, d.score),
-        "`best_threshold`": lambda: fm.best_threshold(d.y, d.score),
-        "`ThresholdCurve`": lambda: fm.ThresholdCurve(d.y, d.score),
-        "`Report`": lambda: fm.Report(d.y, y_score=d.score).to_dict(),
-    }
     print(f"| {d.rows:,} rows | 1 thread | Serial part | Share |")
     print("|---|--:|--:|--:|")
-    for name, call in calls.items():
+    for name, call in sorting_calls(d).items():
         whole, serial = map(min, zip(*(profile(call) for _ in range(9)), strict=True))
         print(f"| {name} | {1e3 * whole:.3g} ms | {1e3 * serial:.2g} ms | {serial / whole:.1%} |")
     print()
 
 
-def main():
-    serial_shares(Binary(10 * MILLION))
-    if sys.argv[1:] == ["serial"]:
-        return
+def by_rows():
     large = Binary(100 * MILLION)
-    for rows in (MILLION, 10 * MILLION):
-        by_threads(large, rows)
     print("| Call | 10M rows | 100M rows | Ratio | Bytes a row at 10M | At 100M |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, output in CALLS.items():
@@ -115,9 +121,20 @@ def main():
         )
         times = f"{1e3 * short:.1f} ms | {1e3 * long:.0f} ms | {long / short:.1f}"
         print(f"| `{name}` | {times} | {few:.1f} | {many:.1f} |")
+
+
+def import_time():
     imports = [float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(9)]
     print(f"\n`import fastmetrics` after NumPy: {1e3 * sorted(imports)[4]:.0f} ms")
 
 
+PARTS = {
+    "serial": lambda: serial_shares(Binary(10 * MILLION)),
+    "threads": lambda: [by_threads(Binary(rows)) for rows in (MILLION, 10 * MILLION)],
+    "rows": by_rows,
+    "import": import_time,
+}
+
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

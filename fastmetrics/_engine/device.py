@@ -7,6 +7,7 @@ failed assertion on a GPU ends the process's use of it.
 
 import math
 import sys
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -20,6 +21,7 @@ Tensor: TypeAlias = Any
 Columns: TypeAlias = dict[str, Tensor]
 
 _LOSS_OF_NOTHING = -math.log(sys.float_info.epsilon)  # of a true class that is masked
+MOST_SCORES_AT_ONCE = 1 << 25
 _MOST_LANES = 256
 _MOST_LANE_CELLS = 1 << 20
 
@@ -78,22 +80,41 @@ def scan(scores: Tensor, axis: int, truth: Tensor, reads: Reads) -> Columns:
     best, top = scores.max(axis, keepdim=bool(reads))
     found = {"best": best, "top": top}
     if reads:
-        torch, classes = sys.modules["torch"], scores.shape[axis]
-        codes = truth.long().clamp(0, classes - 1).reshape(top.shape)
+        codes = truth.long().clamp(0, scores.shape[axis] - 1).reshape(top.shape)
     if Reads.RANKS in reads:
-        own, shape = scores.gather(axis, codes), [1] * scores.ndim
-        shape[axis] = classes
-        is_earlier = torch.arange(classes, device=scores.device).reshape(shape) < codes
-        found["ranks"] = torch.where(is_earlier, scores >= own, scores > own).sum(axis)
+        found["ranks"] = _in_parts(_rank, axis, scores, codes)
     found = {name: column.reshape(-1) for name, column in found.items()}
     if Reads.SOFTMAX in reads:
-        logs = scores.log_softmax(axis, dtype=torch.promote_types(scores.dtype, torch.float32))
-        losses = logs.gather(axis, codes).neg_().nan_to_num_(posinf=_LOSS_OF_NOTHING)
-        shares = logs.exp_()
-        confidence = shares.gather(axis, top)
-        errors = shares.scatter_(axis, codes, losses.neg().expm1_()).square_().sum(axis)
-        found["softmax"] = torch.stack([x.reshape(-1) for x in (confidence, losses, errors)], 1)
+        found["softmax"] = _in_parts(_read_softmax, axis, scores, codes, top).reshape(-1, 3)
     return found
+
+
+def _in_parts(reduce: Callable[..., Tensor], axis: int, scores: Tensor, *more: Tensor) -> Tensor:
+    """Bound the temporaries, which for a language model's logits would take many gigabytes."""
+    count = math.ceil(scores.numel() / MOST_SCORES_AT_ONCE)
+    if count == 1 or more[0].numel() == 1:
+        return reduce(axis, scores, *more)
+    longest = int(np.argmax(more[0].shape))  # of the axes that have rows
+    parts = zip(*(tensor.chunk(count, longest) for tensor in (scores, *more)), strict=True)
+    return sys.modules["torch"].cat([reduce(axis, *part) for part in parts], longest)
+
+
+def _rank(axis: int, scores: Tensor, codes: Tensor) -> Tensor:
+    torch, own, shape = sys.modules["torch"], scores.gather(axis, codes), [1] * scores.ndim
+    shape[axis] = classes = scores.shape[axis]
+    is_earlier = torch.arange(classes, device=scores.device).reshape(shape) < codes
+    return torch.where(is_earlier, scores >= own, scores > own).sum(axis, keepdim=True)
+
+
+def _read_softmax(axis: int, scores: Tensor, codes: Tensor, top: Tensor) -> Tensor:
+    """The top probability, the log loss and the squared error, along a new last axis."""
+    torch = sys.modules["torch"]
+    logs = scores.log_softmax(axis, dtype=torch.promote_types(scores.dtype, torch.float32))
+    losses = logs.gather(axis, codes).neg_().nan_to_num_(posinf=_LOSS_OF_NOTHING)
+    shares = logs.exp_()
+    confidence = shares.gather(axis, top)
+    errors = shares.scatter_(axis, codes, losses.neg().expm1_()).square_().sum(axis, keepdim=True)
+    return torch.stack([confidence, losses, errors], -1)
 
 
 def _sum_by_cell(cells: Tensor, amounts: Tensor, size: int) -> Tensor:

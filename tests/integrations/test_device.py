@@ -274,6 +274,17 @@ def test_logits_are_not_copied_and_few_kernels_run(device, waits_as):
     assert all(r.numel() <= y.numel() for _, r in recorder.kernels if torch.is_tensor(r))
 
 
+@pytest.mark.parametrize("case", ["logits", "tokens", "masks"])
+def test_large_logits_are_widened_a_part_at_a_time(device, case, monkeypatch):
+    monkeypatch.setattr(engine, "MOST_SCORES_AT_ONCE", 2000)
+    options, arguments = REPORT_CASES[case]
+    report, tensors = fm.Report(**options), to_device(arguments, device)
+    with Recorder() as recorder:
+        report.update(**tensors)
+    assert all(r.numel() <= 2400 for _, r in recorder.kernels if torch.is_tensor(r))
+    assert report.scalars() == pytest.approx(fm.Report(**options, **arguments).scalars(), rel=1e-5)
+
+
 @pytest.mark.parametrize(
     ("case", "name", "value"),
     [
