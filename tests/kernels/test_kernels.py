@@ -64,6 +64,32 @@ def test_a_search_at_the_positives_finds_what_the_whole_table_would(kind):
         assert_array_equal(found.matrix.counts, expected.matrix.counts)
 
 
+@pytest.mark.parametrize("drops", [False, True])
+def test_weighted_curves_are_the_same_where_their_keys_are_freed(drops):
+    rng, rows = np.random.default_rng(0), constants.FREED_KEYS_ROWS
+    y, w = rng.random(rows) < 0.1, rng.integers(3, size=rows)
+    scores = (y + rng.random(rows, "f4") * 2).clip(0.3, None)  # with ties, and ends of one class
+    # Whole weights stand for so many rows, which take the other way.
+    repeated = y.repeat(w), scores.repeat(w)
+    for curve in (fm.roc_curve, fm.precision_recall_curve, fm.det_curve):
+        found = curve(y, scores, sample_weight=w, drop_intermediate=drops)
+        for column, expected in zip(found, curve(*repeated, drop_intermediate=drops), strict=True):
+            assert_array_equal(column, expected, strict=True)
+    found = fm.confusion_matrix_at_thresholds(y, scores, sample_weight=w)
+    assert_array_equal(found, fm.confusion_matrix_at_thresholds(*repeated))
+
+
+@pytest.mark.parametrize("shift", [-2, 0, 0.5, 0.99, 2])
+@pytest.mark.parametrize("drops", [False, True])
+def test_a_long_det_curve_ends_where_that_of_scikit_learn_does(shift, drops):
+    rng = np.random.default_rng(0)
+    y = rng.random(60_000) < 0.3
+    scores = rng.random(len(y)) + shift * y
+    for w in (None, rng.integers(3, size=len(y))):
+        options = {"sample_weight": w, "drop_intermediate": drops}
+        close(fm.det_curve(y, scores, **options), metrics.det_curve(y, scores, **options))
+
+
 @pytest.mark.parametrize("weights", ["none", "whole", "balanced", "random"])
 def test_a_long_roc_curve_has_the_corners_of_scikit_learn(weights):
     rng = np.random.default_rng(0)

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import fastmetrics as fm
-from _fastmetrics import pool
+from _fastmetrics import constants, pool
 from support.awkward import SCORES
 from support.kernel_cases import rough
 
@@ -65,11 +65,12 @@ def test_ranking_needs_at_most_12_bytes_a_row(rows, kind):
 
 @pytest.mark.parametrize("kind", ["uniform", "float32", "few values", "one heavy tie", "separated"])
 @pytest.mark.parametrize("weighting", [None, "by row", "by class"])
-def test_a_curve_needs_at_most_12_bytes_a_row_beside_itself(rows, kind, weighting):
+def test_a_curve_needs_at_most_12_bytes_a_row_beside_itself(kind, weighting):
     fm.set_num_threads(2)
-    y, rng = rows[2] < 0.1, np.random.default_rng(1)
-    scores = -rows[2] if kind == "separated" else SCORES[kind](rng, ROWS)
-    weights = {None: None, "by row": rng.random(ROWS), "by class": np.where(y, 1.7, 0.3)}[weighting]
+    size, rng = constants.FREED_KEYS_ROWS if weighting else ROWS, np.random.default_rng(1)
+    y = rng.random(size) < 0.1
+    scores = y + rng.random(size) if kind == "separated" else SCORES[kind](rng, size)
+    weights = {None: None, "by row": rng.random(size), "by class": np.where(y, 1.7, 0.3)}[weighting]
     for function in [fm.confusion_matrix_at_thresholds] + [
         partial(curve, drop_intermediate=drops)
         for curve in (fm.roc_curve, fm.precision_recall_curve, fm.det_curve)
@@ -78,8 +79,8 @@ def test_a_curve_needs_at_most_12_bytes_a_row_beside_itself(rows, kind, weightin
         call = partial(function, y, scores, sample_weight=weights)
         sizes = [column.nbytes for column in call()]
         # Where the curve is short, sorting the weighted rows is the peak.
-        sorting = 20 * ROWS + sizes[-1] if weighting else 0
-        assert peak_bytes(call) <= max(sum(sizes) + 12 * ROWS, sorting)
+        sorting = 20 * size + sizes[-1] if weighting else 0
+        assert peak_bytes(call) <= max(sum(sizes) + 12 * size, sorting)
 
 
 def test_memory_grows_with_the_classes_and_not_their_square():

@@ -3,8 +3,8 @@
 # The first pass sorts each bucket, puts it back where it lay and marks its points. The result is
 # then allocated at its exact size, and the second pass writes it. The whole table never exists.
 #
-# Weighted rows take twice the room, so their thresholds are written in a pass of their own, after
-# which the keys can be freed. Their ties are marked for the passes that have no keys.
+# Weighted rows take twice the room. Where they are many, their thresholds are written in a pass of
+# their own, and the keys are then freed. Their ties are marked for the steps that have no keys.
 
 cimport numpy as cnp
 from libc.math cimport fmod, ldexp
@@ -28,6 +28,9 @@ from _fastmetrics.tasks cimport run_tasks
 
 cdef enum:
     STRETCH_ROWS = 8192  # of a table
+    # From here, malloc takes the memory afresh from the system in any case. With fewer rows it
+    # keeps two large blocks between calls, but not four, and fresh pages cost more than the sort.
+    FREED_KEYS_ROWS = 1 << 21
 
 cdef struct Trace:
     Curve curve  # the options and the result
@@ -153,8 +156,7 @@ cdef inline void write_stretch_coordinates(
 
 
 cdef inline void write_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil:
-    """Write every column, of a table or of rows without weights."""
-    if not needs_sorting(trace, index):
+    if trace.curve.weighted or not needs_sorting(trace, index):
         write_stretch_thresholds(trace, tracer, index)
         write_stretch_coordinates(trace, tracer, index)
         return

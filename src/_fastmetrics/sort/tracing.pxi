@@ -13,8 +13,8 @@ from _fastmetrics.sort.points cimport AS_TABLE, KEEP_ALL, KEEP_ROC_CORNERS, Weig
 from _fastmetrics.sort.result cimport allocate_coordinates, allocate_points, allocate_thresholds
 from _fastmetrics.sort.tabulate cimport Table
 from _fastmetrics.sort.tracing cimport (
-    STRETCH_ROWS, Trace, mark_trace, run_pass, write_stretch, write_stretch_coordinates,
-    write_stretch_thresholds,
+    FREED_KEYS_ROWS, STRETCH_ROWS, Trace, mark_trace, run_pass, write_stretch,
+    write_stretch_coordinates, write_stretch_thresholds,
 )
 
 
@@ -47,8 +47,8 @@ def trace_scores(
     Except in a table, the columns start with a point that flags nothing. Scores that have no
     weight are left out. The others come as int64 bits if they were 64-bit integers. Otherwise, for
     AS_ROC and AS_DET they are float64 after an infinity, and for the rest float32 stays float32.
-    AS_DET may lack points that `skip_ends` finds outside the curve. The row order, or None,
-    is for unweighted rows only.
+    AS_DET may lack points that `skip_ends` finds outside the curve. The row order, or None, is
+    for unweighted rows only.
     """
     cdef SortJob job
     cdef Partition partition
@@ -58,8 +58,9 @@ def trace_scores(
     job.carries |= with_order
     open_partition(&partition, &job)
     cdef Py_ssize_t index, rows = job.scores.size
-    cdef cnp.ndarray keys = empty(rows, cnp.NPY_INT64) if trace.curve.weighted else None
-    if trace.curve.weighted:
+    cdef cnp.ndarray keys = None
+    if trace.curve.weighted and rows >= FREED_KEYS_ROWS:
+        keys = empty(rows, cnp.NPY_INT64)
         partition.room_for_keys = <int64_t*>keys.data
     _memory = partition_rows(&partition, BUCKET_ROWS)
     if job.bad:
@@ -73,7 +74,7 @@ def trace_scores(
         if not partition.buckets[index].is_tie:
             trace.capacity = max(trace.capacity, partition.buckets[index].size)
     _marks = mark_trace(&trace, Weights(partition.positive, partition.negative))
-    if not trace.curve.weighted:
+    if keys is None:
         return write_trace(&trace), order
     thresholds = allocate_thresholds(&trace.curve, 0)
     run_pass(&trace, write_stretch_thresholds)
