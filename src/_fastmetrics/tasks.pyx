@@ -184,6 +184,15 @@ cdef int run_tasks(
     return 0
 
 
+cdef void wait_for_turn(Py_ssize_t* turn, Py_ssize_t index) noexcept nogil:
+    while read_counter(turn) < index:
+        yield_thread()
+
+
+cdef void end_turn(Py_ssize_t* turn) noexcept nogil:
+    add_to_counter(turn, 1)
+
+
 def _forget_parent():
     global started
     started = 0

@@ -101,20 +101,15 @@ cdef inline void weigh_stretch(const Curve* curve, Stretch* stretch, Table table
     stretch.own, stretch.own_upward = Weights(tp, fp), Weights(fn, tn)
 
 
-cdef inline void mark_points(
+cdef inline void mark_steps(
     const Curve* curve, Stretch* stretch, Table table, uint8_t* marks
 ) noexcept nogil:
+    """Mark the rows that `keep` takes, except the last. There must be a row."""
     cdef const double* positive = table.positive
     cdef const double* negative = table.negative
     cdef Py_ssize_t i, last = table.size - 1
     cdef Weights slack = curve.slack
     cdef int keep = curve.keep
-    stretch.rows = stretch.points = table.size
-    if curve.form == AS_TABLE:
-        return
-    weigh_stretch(curve, stretch, table)
-    if keep == KEEP_ALL or not table.size:
-        return
     stretch.first = Weights(positive[0], negative[0])
     stretch.last = Weights(positive[last], negative[last])
     for i in range(last):
@@ -126,30 +121,24 @@ cdef inline void mark_points(
     stretch.first_mark, stretch.last_mark = marks, marks + last
 
 
-cdef inline Weights mark_corners_in_turn(
-    Stretch* stretch, Table table, uint8_t* marks, Weights above
+cdef inline void mark_points(
+    const Curve* curve, Stretch* stretch, Table table, uint8_t* marks
 ) noexcept nogil:
-    """`mark_points` by the steps of the rounded running sums, which are returned."""
-    cdef Weights step = Weights(0, 0), before, sums = above
-    cdef Py_ssize_t i, points = 0
-    cdef bint is_corner
+    stretch.rows = stretch.points = table.size
+    if curve.form != AS_TABLE:
+        weigh_stretch(curve, stretch, table)
+    if curve.keep != KEEP_ALL and table.size:
+        mark_steps(curve, stretch, table, marks)
+
+
+cdef inline Weights round_steps(Table table, Weights above, Table steps) noexcept nogil:
+    """Continue the running sums, and write by how much each row changes them."""
+    cdef Weights before, sums = above
+    cdef Py_ssize_t i
     for i in range(table.size):
-        before = step
-        step.positive = (sums.positive + table.positive[i]) - sums.positive
-        step.negative = (sums.negative + table.negative[i]) - sums.negative
-        sums = Weights(sums.positive + table.positive[i], sums.negative + table.negative[i])
-        if not i:
-            stretch.first = step
-            continue
-        is_corner = is_point(
-            KEEP_ROC_CORNERS, Weights(0, 0), before.positive, before.negative, step.positive,
-            step.negative,
-        )
-        marks[i - 1] = (marks[i - 1] & ~IS_POINT) + IS_POINT * is_corner
-        points += is_corner
-    if table.size:
-        marks[table.size - 1] &= ~IS_POINT
-    stretch.above, stretch.last, stretch.points = above, step, points
+        before, sums = sums, plus(sums, Weights(table.positive[i], table.negative[i]))
+        steps.positive[i] = sums.positive - before.positive
+        steps.negative[i] = sums.negative - before.negative
     return sums
 
 

@@ -19,12 +19,12 @@ from _fastmetrics.sort.counted cimport Cursor, mark_rows, mark_tie_ends, write_r
 from _fastmetrics.sort.job cimport Rows, weights_of
 from _fastmetrics.sort.ordering cimport Sorter, claim_sorter, sort_given
 from _fastmetrics.sort.points cimport (
-    AS_DET, ENDS_TIE, KEEP_ROC_CORNERS, Curve, Stretch, Weights, join_stretches,
-    mark_corners_in_turn, mark_points, place_points, skip_ends,
+    AS_DET, ENDS_TIE, KEEP_ROC_CORNERS, Curve, Stretch, Weights, join_stretches, mark_points,
+    mark_steps, place_points, round_steps, skip_ends,
 )
 from _fastmetrics.sort.tabulate cimport Table, claim_table, tabulate
 from _fastmetrics.sort.writing cimport write_coordinates, write_thresholds
-from _fastmetrics.tasks cimport run_tasks
+from _fastmetrics.tasks cimport end_turn, run_tasks, wait_for_turn
 
 cdef enum:
     STRETCH_ROWS = 8192  # of a table
@@ -42,6 +42,7 @@ cdef struct Trace:
     uint8_t* marks  # per row of a stretch; the lowest bit is the class of a bucket's sorted row
     int64_t* order  # a further result, or NULL: row numbers from the highest score down
     Py_ssize_t capacity  # the most rows that one thread must hold
+    Py_ssize_t turn  # the stretch that continues the running sums next, if they are `in_turn`
 
 cdef struct Tracer:  # of one thread
     Sorter sorter  # orders a bucket
@@ -193,19 +194,31 @@ cdef inline int run_pass(const Trace* trace, Step step) except -1:
     return run_tasks(pass_task, &job, count_tasks(trace.count), trace.rows, scratch_bytes)
 
 
-cdef inline void mark_in_turn_task(void* context, Py_ssize_t _task, void* scratch) noexcept nogil:
+cdef inline void mark_in_turn_task(void* context, Py_ssize_t index, void* scratch) noexcept nogil:
     cdef Trace* trace = <Trace*>context
-    cdef Weights sums = Weights(0, 0)
-    cdef Py_ssize_t index
+    cdef Stretch* stretch = trace.stretches + index
     cdef Tracer tracer
     claim_tracer(&tracer, trace, <size_t>scratch)
-    for index in range(trace.count):
-        sums = mark_corners_in_turn(
-            trace.stretches + index, read_stretch(trace, &tracer, index, False),
-            trace.marks + trace.stretches[index].first_row, sums,
-        )
-    trace.curve.in_turn, trace.curve.total = True, sums
-    trace.curve.slack = Weights(0, 0)
+    cdef Table steps = tracer.table, table = read_stretch(trace, &tracer, index, False)
+    wait_for_turn(&trace.turn, index)
+    stretch.above = trace.curve.total
+    trace.curve.total = round_steps(table, stretch.above, steps)
+    end_turn(&trace.turn)
+    steps.size = table.size
+    if steps.size:
+        mark_steps(&trace.curve, stretch, steps, trace.marks + stretch.first_row)
+
+
+cdef inline int mark_in_turn(Trace* trace) except -1:
+    """Mark the points again, by the steps of sums that run through the whole table."""
+    cdef Tracer tracer
+    if not trace.partition:
+        trace.capacity = min(trace.rows, STRETCH_ROWS)
+    trace.curve.in_turn = True
+    trace.curve.total = trace.curve.slack = Weights(0, 0)
+    run_tasks(mark_in_turn_task, trace, trace.count, trace.rows, claim_tracer(&tracer, trace, 0))
+    join_stretches(&trace.curve, trace.stretches, trace.count)
+    return 0
 
 
 cdef inline bint has_exact_sums(const Trace* trace) noexcept nogil:
@@ -227,7 +240,6 @@ cdef inline tuple mark_trace(Trace* trace, Weights total):
     `total` need only be near each class's weight.
     """
     cdef Curve* curve = &trace.curve
-    cdef Tracer tracer
     cdef cnp.ndarray stretches = zeros(trace.count, sizeof(Stretch), cnp.NPY_UINT8)
     cdef cnp.ndarray marks = empty(trace.rows, cnp.NPY_UINT8)
     trace.stretches, trace.marks = <Stretch*>stretches.data, <uint8_t*>marks.data
@@ -237,8 +249,7 @@ cdef inline tuple mark_trace(Trace* trace, Weights total):
     # scikit-learn finds corners in running sums, so where steps are equal but for rounding, only
     # the very same additions keep the same points.
     if dropped and curve.keep == KEEP_ROC_CORNERS and not has_exact_sums(trace):
-        run_tasks(mark_in_turn_task, trace, 1, trace.rows, claim_tracer(&tracer, trace, 0))
-        join_stretches(curve, trace.stretches, trace.count)
+        mark_in_turn(trace)
     if curve.form == AS_DET and trace.partition:
         skip_ends(trace.stretches, trace.count)
     place_points(curve, trace.stretches, trace.count)
