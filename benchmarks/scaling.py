@@ -59,14 +59,12 @@ def sorting_calls(d):
 
 
 def by_threads(d):
-    models, by_class = d.variants(2), 0.3 + 1.4 * d.y
+    models, weights = d.variants(2), 0.3 + 1.4 * d.y
     calls = {
         "`confusion_matrix`": lambda: fm.confusion_matrix(d.y, d.pred),
         "`log_loss`": lambda: fm.log_loss(d.y, d.score),
         **sorting_calls(d),
-        "`roc_curve`, weighted by class": lambda: fm.roc_curve(
-            d.y, d.score, sample_weight=by_class
-        ),
+        "`roc_curve`, weighted by class": lambda: fm.roc_curve(d.y, d.score, sample_weight=weights),
         "`compare` by ROC AUC": lambda: fm.compare(d.y, models, "roc_auc"),
     }
     counts = [n for n in (1, 2, 4, 8, 16, 32, 64) if n <= fm.get_num_threads()]
