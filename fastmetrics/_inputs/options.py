@@ -52,12 +52,16 @@ def check_bins(n_bins: Any, name: str = "n_bins") -> int:
     return int(n_bins)
 
 
+def as_scalar(value: Any) -> Any:
+    """Unwrap one item of an array or a tensor."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def read_label(name: str, value: Any) -> Any:
     """Return one class as a Python scalar, which compares exactly. None passes."""
     if value is None or type(value) is int:  # the defaults, in calls of a few microseconds
         return value
-    if isinstance(value, np.generic):
-        value = value.item()
+    value = as_scalar(value)
     if not (isinstance(value, (int, str, float, Real)) and value == value):
         raise bad_option(name, value, "a number, a bool or a string")
     return value
@@ -113,6 +117,6 @@ def show_classes(classes: Sequence[object] | Array) -> str:
 
 def read_threshold(threshold: Any, dtype: np.dtype[Any]) -> Any:
     """Round a threshold to the scores' dtype, as a Python number that compares exactly."""
-    check_number("threshold", threshold, -np.inf, np.inf)
-    value = threshold.item() if isinstance(threshold, np.generic) else threshold
+    value = as_scalar(threshold)
+    check_number("threshold", value, -np.inf, np.inf)
     return value if dtype.itemsize > 8 else round_to(value, dtype)

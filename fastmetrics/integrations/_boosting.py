@@ -11,7 +11,7 @@ from fastmetrics._inputs.batches import Arguments
 from fastmetrics._inputs.caching import cached
 from fastmetrics._inputs.docstrings import sharing
 from fastmetrics._inputs.errors import bad_option
-from fastmetrics._inputs.options import Data, check_number
+from fastmetrics._inputs.options import Data, as_scalar, check_number
 from fastmetrics._inputs.positive import is_conventional
 from fastmetrics._metrics.lookup import find_metric
 from fastmetrics._metrics.metric import Metric
@@ -70,7 +70,7 @@ class BoostingMetric:
         if threshold is not None and metric.source.key != COUNTS:
             raise ValueError(f"threshold does not apply to {metric.name}.")
         if threshold is not None and score_type == "probability":
-            check_number("threshold", threshold, 0, 1)
+            check_number("threshold", as_scalar(threshold), 0, 1)
         self.higher_is_better = metric.higher_is_better
 
     @cached

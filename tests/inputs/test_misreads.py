@@ -336,6 +336,17 @@ def test_an_array_on_a_device_is_refused_in_our_words():
         fm.roc_auc_score([0, 1], DeviceArray())
 
 
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_a_threshold_or_a_label_may_be_one_item_of_a_tensor(library):
+    wrap = pytest.importorskip(library).asarray
+    y, scores = [0, 1, 1, 0], np.array([0.1, 0.3, 0.8, 0.9], np.float32)
+    cut, zero = wrap(scores[1]), wrap(0)
+    assert fm.Report(y, y_score=scores, threshold=cut).matrix.counts.tolist() == [[1, 1], [0, 2]]
+    assert fm.ThresholdCurve(y, scores).at(cut).counts.tolist() == [[1, 1], [0, 2]]
+    assert fm.recall_score(y, [0, 1, 1, 1], pos_label=zero) == 0.5
+    assert fm.ConfusionMatrix(y, y, ignore_label=zero).total == 2
+
+
 def test_a_threshold_needs_a_positive_row():
     with pytest.raises(ValueError, match="no positive row"):
         fm.best_threshold([0, 0, 0], [2, 5, 7])
