@@ -53,7 +53,9 @@ def det(source: Traceable, drop_intermediate: bool) -> tuple[Array, Array, Array
     """From the highest threshold that misses nothing up to the lowest with no false alarm."""
     keep = Keep.RECALL_CHANGES if drop_intermediate else Keep.ALL
     fnr, fpr, thresholds = source.accumulate(keep, Coordinates.DET)
-    span = slice(fpr.searchsorted(0, "right") - 1, bisect_left(fnr, True, key=lambda x: x == 0) + 1)
+    last = bisect_left(fnr, True, key=lambda x: x == 0)
+    first = min(int(fpr.searchsorted(0, "right")) - 1, last)  # a tiny weight's rate can be 0
+    span = slice(first, last + 1)
     return _or_nan(fpr)[span][::-1], _or_nan(fnr)[span][::-1], thresholds[span][::-1]
 
 

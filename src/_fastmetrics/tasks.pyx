@@ -12,6 +12,7 @@ from cpython.pythread cimport (
     WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
     PyThread_release_lock, PyThread_start_new_thread, PyThread_type_lock,
 )
+from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from _fastmetrics.common.cache cimport CACHE_LINE
@@ -57,21 +58,23 @@ cdef class Queue:
     cdef Py_ssize_t taken  # the next index; atomic
     cdef Py_ssize_t helpers  # how many are wanted
     cdef size_t scratch_bytes  # per thread
+    cdef void* memory  # the caller's scratch
 
-    cdef bint has_tasks(self) noexcept nogil:
-        return read_counter(&self.taken) < self.count
-
-    cdef void drain(self) noexcept nogil:
-        """Work until no task is left. A thread that gets no memory leaves them to the others."""
-        cdef void* memory = PyMem_RawMalloc(self.scratch_bytes + CACHE_LINE)
-        if not memory:
-            return
+    cdef void drain(self, void* memory) noexcept nogil:
         wake_helpers(self.helpers)  # those that wake first help to wake the rest
         cdef Py_ssize_t index = add_to_counter(&self.taken, 1)
         while index < self.count:
             self.task(self.job, index, aligned(memory))
             index = add_to_counter(&self.taken, 1)
-        PyMem_RawFree(memory)
+
+    cdef void help(self) noexcept nogil:
+        if read_counter(&self.taken) >= self.count:
+            return
+        # Under tracemalloc, Python's allocators take the GIL, and can crash if tracing then stops.
+        cdef void* memory = malloc(self.scratch_bytes + CACHE_LINE)
+        if memory:  # otherwise the other threads do this share
+            self.drain(memory)
+            free(memory)
 
 
 cdef void wake_helpers(Py_ssize_t count) noexcept nogil:
@@ -91,8 +94,8 @@ cdef Post* find_seat() noexcept nogil:
 
 cdef void visit(Post* post) noexcept nogil:
     add_to_counter(&post.visitors, 1)
-    if add_to_counter(&post.seats, -1) > 0 and (<Queue>post.queue).has_tasks():
-        (<Queue>post.queue).drain()
+    if add_to_counter(&post.seats, -1) > 0:
+        (<Queue>post.queue).help()
     add_to_counter(&post.visitors, -1)
 
 
@@ -145,17 +148,20 @@ cdef Post* find_free_post() noexcept:
 
 
 def share(Queue queue not None):
-    """The job lives on the caller's stack, so nothing may raise until every helper has left."""
+    """The job lives on the caller's stack, so nothing may raise until every helper has left.
+
+    This is a `def` so that benchmarks/scaling.py can time the work that threads share.
+    """
     cdef Py_ssize_t wanted = count_helpers(queue.count)
     cdef Post* post = find_free_post()
     if not (wanted and post):
         with nogil:
-            queue.drain()
+            queue.drain(queue.memory)
         return
     queue.helpers, post.queue = start_helpers(wanted), <void*>queue
     with nogil:
         swap_counter(&post.seats, queue.helpers)
-        queue.drain()
+        queue.drain(queue.memory)
         swap_counter(&post.seats, 0)
         while read_counter(&post.visitors):
             yield_thread()
@@ -167,20 +173,20 @@ cdef int run_tasks(
 ) except -1:
     cdef Py_ssize_t index
     cdef Queue queue
-    cdef void* memory
-    if rows < RELEASE_GIL_ROWS:
-        memory = PyMem_RawMalloc(scratch_bytes + CACHE_LINE)
-        if not memory:
-            raise MemoryError()
-        for index in range(count):
-            task(job, index, aligned(memory))
-        PyMem_RawFree(memory)
-        return 0
-    queue = Queue()
-    queue.task, queue.job, queue.count, queue.scratch_bytes = task, job, count, scratch_bytes
-    share(queue)
-    if queue.has_tasks():
+    cdef void* memory = PyMem_RawMalloc(scratch_bytes + CACHE_LINE)
+    if not memory:
         raise MemoryError()
+    try:
+        if rows < RELEASE_GIL_ROWS:
+            for index in range(count):
+                task(job, index, aligned(memory))
+        else:
+            queue = Queue()
+            queue.task, queue.job, queue.count = task, job, count
+            queue.scratch_bytes, queue.memory = scratch_bytes, memory
+            share(queue)
+    finally:
+        PyMem_RawFree(memory)
     return 0
 
 

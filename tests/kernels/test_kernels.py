@@ -90,6 +90,20 @@ def test_a_long_det_curve_ends_where_that_of_scikit_learn_does(shift, drops):
         close(fm.det_curve(y, scores, **options), metrics.det_curve(y, scores, **options))
 
 
+@pytest.mark.parametrize("drops", [False, True])
+def test_a_det_curve_whose_rates_underflow_keeps_a_point(drops):
+    found = fm.det_curve([1, 0, 1, 0], [3, 2, 1, 0], None, [3, 5e-324, 5e-324, 3], drops)
+    assert_array_equal(found, [[0], [0], [3]])
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", ">i4"])
+def test_integer_thresholds_keep_their_extremes(dtype):
+    limits = np.iinfo(dtype)
+    scores = np.array([limits.min, 5, limits.max - 1, limits.max], dtype)
+    thresholds = fm.precision_recall_curve([1, 0, 1, 0], scores)[2]
+    assert_array_equal(thresholds, scores.astype(dtype.lstrip(">")), strict=True)
+
+
 @pytest.mark.parametrize("weights", ["none", "whole", "balanced", "random"])
 def test_a_long_roc_curve_has_the_corners_of_scikit_learn(weights):
     rng = np.random.default_rng(0)

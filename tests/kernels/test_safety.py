@@ -21,6 +21,11 @@ from support.awkward import SCORES
 from support.kernel_cases import rough
 
 ROWS = 1_000_000
+CURVE_SCORES = {
+    **{kind: SCORES[kind] for kind in ("uniform", "float32", "few values", "one heavy tie")},
+    "int32": lambda rng, size: rng.integers(-(2**31), 2**31, size, np.int32),
+    "separated": lambda rng, size: rng.random(size),
+}
 VARIABLES = ("FASTMETRICS_NUM_THREADS", "OMP_NUM_THREADS")
 
 
@@ -63,13 +68,13 @@ def test_ranking_needs_at_most_12_bytes_a_row(rows, kind):
         assert peak_bytes(partial(function, rows[0], scores)) <= 12 * ROWS
 
 
-@pytest.mark.parametrize("kind", ["uniform", "float32", "few values", "one heavy tie", "separated"])
+@pytest.mark.parametrize("kind", CURVE_SCORES)
 @pytest.mark.parametrize("weighting", [None, "by row", "by class"])
 def test_a_curve_needs_at_most_12_bytes_a_row_beside_itself(kind, weighting):
     fm.set_num_threads(2)
     size, rng = constants.FREED_KEYS_ROWS if weighting else ROWS, np.random.default_rng(1)
-    y = rng.random(size) < 0.1
-    scores = y + rng.random(size) if kind == "separated" else SCORES[kind](rng, size)
+    scores = CURVE_SCORES[kind](rng, size)
+    y = scores > 0.9 if kind == "separated" else rng.random(size) < 0.1
     weights = {None: None, "by row": rng.random(size), "by class": np.where(y, 1.7, 0.3)}[weighting]
     for function in [fm.confusion_matrix_at_thresholds] + [
         partial(curve, drop_intermediate=drops)
@@ -132,6 +137,26 @@ def test_calls_work_after_a_fork():
             print(os.wait()[1], end="", flush=True)
     """
     assert run_python(code) == "00000"
+
+
+def test_tracing_memory_may_stop_during_a_call():
+    code = """
+        import threading, time, tracemalloc
+        fm.set_num_threads(4)
+        scores, found = np.random.default_rng(0).random(40_000), set()
+        measure = lambda: found.update(fm.roc_auc_score(scores > 0.3, scores) for _ in range(3000))
+        measure()
+        busy = [threading.Thread(target=measure) for _ in range(2)]
+        for thread in busy:
+            thread.start()
+        while any(thread.is_alive() for thread in busy):
+            tracemalloc.start()
+            time.sleep(1e-4)
+            sum(range(20_000))  # long enough for an allocation to queue for the GIL
+            tracemalloc.stop()
+        print(found)
+    """
+    assert run_python(code) == "{1.0}"
 
 
 def test_calls_work_at_exit():

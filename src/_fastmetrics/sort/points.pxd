@@ -39,7 +39,7 @@ cdef struct Curve:
     Weights total  # of the table
     Weights total_upward  # the same, summed from below
     const Column* scores  # to turn keys back into; without, a point has its row's number
-    bint narrows  # whether the scores are written as float32
+    bint narrows  # whether the scores are written in their own 32 bits
     Table points  # the result; the keys may be NULL
     Table unflagged  # the further columns of AS_CONFUSION
 

@@ -17,14 +17,20 @@ cdef inline cnp.ndarray column_of(cnp.ndarray block, void* start, cnp.npy_intp s
     return column
 
 
+cdef inline int narrow_type(char kind) noexcept:
+    if kind == b"f":
+        return cnp.NPY_FLOAT
+    return cnp.NPY_INT32 if kind == b"i" else cnp.NPY_UINT32
+
+
 cdef inline cnp.ndarray allocate_thresholds(Curve* curve, Py_ssize_t more_doubles):
     """The column lies at the end of its base, after room for so many other values."""
     cdef int key_type = cnp.NPY_INT64
     cdef Py_ssize_t lead = 0
     if curve.scores and not has_integer_keys(curve.scores):
         lead = curve.form == AS_ROC or curve.form == AS_DET
-        curve.narrows = not lead and curve.scores.kind == b"f" and curve.scores.itemsize == 4
-        key_type = cnp.NPY_FLOAT if curve.narrows else cnp.NPY_DOUBLE
+        curve.narrows = not lead and curve.scores.itemsize == 4
+        key_type = narrow_type(curve.scores.kind) if curve.narrows else cnp.NPY_DOUBLE
     cdef Py_ssize_t size = lead + curve.points.size
     cdef Py_ssize_t room = (size + 1) // 2 if curve.narrows else size
     cdef cnp.ndarray block = empty(more_doubles + room, cnp.NPY_DOUBLE)

@@ -28,8 +28,8 @@ from _fastmetrics.tasks cimport end_turn, run_tasks, wait_for_turn
 
 cdef enum:
     STRETCH_ROWS = 8192  # of a table
-    # From here, malloc takes the memory afresh from the system in any case. With fewer rows it
-    # keeps two large blocks between calls, but not four, and fresh pages cost more than the sort.
+    # With fewer rows, glibc's malloc would keep two large blocks between calls but not four, and
+    # fresh pages cost more than the sort. With so many, it takes fresh pages in any case.
     FREED_KEYS_ROWS = 1 << 21
 
 cdef struct Trace:
@@ -52,7 +52,8 @@ ctypedef void (*Step)(const Trace* trace, Tracer* tracer, Py_ssize_t index) noex
 
 cdef struct Pass:
     const Trace* trace  # the stretches
-    Step step  # what to do with each, though once marked only with those that have points
+    Step step  # what to do with each
+    bint writes  # then it passes over those without points
 
 
 cdef inline size_t claim_tracer(Tracer* tracer, const Trace* trace, size_t address) noexcept nogil:
@@ -183,12 +184,12 @@ cdef inline void pass_task(void* context, Py_ssize_t task, void* scratch) noexce
     cdef Tracer tracer
     claim_tracer(&tracer, job.trace, <size_t>scratch)
     for index in range(first, min(first + BUCKETS_PER_TASK, job.trace.count)):
-        if job.step == mark_stretch or job.trace.stretches[index].points:
+        if job.trace.stretches[index].points or not job.writes:
             job.step(job.trace, &tracer, index)
 
 
-cdef inline int run_pass(const Trace* trace, Step step) except -1:
-    cdef Pass job = Pass(trace, step)
+cdef inline int run_pass(const Trace* trace, Step step, bint writes) except -1:
+    cdef Pass job = Pass(trace, step, writes)
     cdef Tracer tracer
     cdef size_t scratch_bytes = claim_tracer(&tracer, trace, 0)
     return run_tasks(pass_task, &job, count_tasks(trace.count), trace.rows, scratch_bytes)
@@ -244,7 +245,7 @@ cdef inline tuple mark_trace(Trace* trace, Weights total):
     cdef cnp.ndarray marks = empty(trace.rows, cnp.NPY_UINT8)
     trace.stretches, trace.marks = <Stretch*>stretches.data, <uint8_t*>marks.data
     curve.slack = Weights(ldexp(total.positive, -50), ldexp(total.negative, -50))
-    run_pass(trace, mark_stretch)
+    run_pass(trace, mark_stretch, writes=False)
     cdef Py_ssize_t dropped = join_stretches(curve, trace.stretches, trace.count)
     # scikit-learn finds corners in running sums, so where steps are equal but for rounding, only
     # the very same additions keep the same points.

@@ -28,13 +28,13 @@ cdef int open_trace(Trace* trace, int keep, int form, bint weighted) except -1:
 
 cdef tuple write_trace(Trace* trace):
     columns = allocate_points(&trace.curve)
-    run_pass(trace, write_stretch)
+    run_pass(trace, write_stretch, writes=True)
     return columns
 
 
 cdef list write_only_coordinates(Trace* trace):
     columns = allocate_coordinates(&trace.curve, None)
-    run_pass(trace, write_stretch_coordinates)
+    run_pass(trace, write_stretch_coordinates, writes=True)
     return columns
 
 
@@ -46,7 +46,7 @@ def trace_scores(
 
     Except in a table, the columns start with a point that flags nothing. Scores that have no
     weight are left out. The others come as int64 bits if they were 64-bit integers. Otherwise, for
-    AS_ROC and AS_DET they are float64 after an infinity, and for the rest float32 stays float32.
+    AS_ROC and AS_DET they are float64 after an infinity, and for the rest 32-bit types stay.
     AS_DET may lack points that `skip_ends` finds outside the curve. The row order, or None, is
     for unweighted rows only.
     """
@@ -77,7 +77,7 @@ def trace_scores(
     if keys is None:
         return write_trace(&trace), order
     thresholds = allocate_thresholds(&trace.curve, 0)
-    run_pass(&trace, write_stretch_thresholds)
+    run_pass(&trace, write_stretch_thresholds, writes=True)
     keys = None  # before the larger part of the result is allocated
     return (*write_only_coordinates(&trace), thresholds), None
 

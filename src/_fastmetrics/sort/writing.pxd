@@ -1,6 +1,6 @@
 # Write the marked points of one stretch in their final form.
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from _fastmetrics.common.cache cimport prefetch
@@ -66,8 +66,12 @@ cdef inline void write_keys(
     cdef Py_ssize_t i
     if curve.narrows:
         restore_scores(curve.scores, keys, size, <int64_t*>scores)
-        for i in range(size):
-            (<float*>curve.points.keys)[at + i] = <float>scores[i]
+        if curve.scores.kind == b"f":
+            for i in range(size):
+                (<float*>curve.points.keys)[at + i] = <float>scores[i]
+        else:
+            for i in range(size):
+                (<uint32_t*>curve.points.keys)[at + i] = <uint32_t><int64_t>scores[i]
     elif curve.scores:
         restore_scores(curve.scores, keys, size, curve.points.keys + at)
     else:
