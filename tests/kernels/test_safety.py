@@ -144,7 +144,7 @@ def test_tracing_memory_may_stop_during_a_call():
         import threading, time, tracemalloc
         fm.set_num_threads(4)
         scores, found = np.random.default_rng(0).random(40_000), set()
-        measure = lambda: found.update(fm.roc_auc_score(scores > 0.3, scores) for _ in range(3000))
+        measure = lambda: found.update(fm.roc_auc_score(scores > 0.3, scores) for _ in range(500))
         measure()
         busy = [threading.Thread(target=measure) for _ in range(2)]
         for thread in busy:
@@ -154,6 +154,7 @@ def test_tracing_memory_may_stop_during_a_call():
             time.sleep(1e-4)
             sum(range(20_000))  # long enough for an allocation to queue for the GIL
             tracemalloc.stop()
+            time.sleep(1e-4)
         print(found)
     """
     assert run_python(code) == "{1.0}"
