@@ -21,6 +21,7 @@ from fastmetrics._sums.unsorted_table import UnsortedTable
 
 _NO_SCORES = np.empty(0, bool)  # bool promotes
 _EMPTY = Bins(ThresholdTable(_NO_SCORES, np.empty(0), np.empty(0)), _NO_SCORES)
+_LEAST_BINNED_ROOM = 1 << 15  # rows
 _PART_COST = 32  # a waiting part takes at least the memory of this many rows
 
 
@@ -92,7 +93,7 @@ class ScoreSums(Sums):
         """The most rows that may wait."""
         if self.max_bins is None:
             return max(1 << 20, self.sorted_rows, reprieve) - self.waiting
-        return max(1 << 15, 4 * self.max_bins) - self.waiting
+        return max(_LEAST_BINNED_ROOM, 4 * self.max_bins) - self.waiting
 
     def plus(self, other: Self) -> Self:
         parts, rows, reprieve = other.parts, other.buffer, max(self.reprieve, other.reprieve)
@@ -107,7 +108,9 @@ class ScoreSums(Sums):
         elif total > room:
             self.tables()
             room = self._room(reprieve)
-        least = room if self.max_bins and self.sorted_rows else 0  # a long stream fills it again
+        least = 0
+        if self.max_bins and self.sorted_rows:  # a long stream fills the buffer again
+            least = min(room, _LEAST_BINNED_ROOM + 8 * self.sorted_rows)  # max_bins may be huge
         sums = type(self)(
             self.max_bins,
             self.is_weighted or other.is_weighted,

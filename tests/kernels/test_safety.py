@@ -88,6 +88,19 @@ def test_a_curve_needs_at_most_12_bytes_a_row_beside_itself(kind, weighting):
         assert peak_bytes(call) <= max(sum(sizes) + 12 * size, sorting)
 
 
+@pytest.mark.parametrize("table", [fm.ThresholdCurve, fm.Report])
+def test_memory_grows_with_the_rows_and_not_with_max_bins(table):
+    def stream():
+        growing = table(max_bins=10**12)
+        for _ in range(3):
+            growing.update([0, 1], y_score=[0.1, 0.2])
+            growing = fm.from_bytes(growing.to_bytes())
+        assert (growing + growing).to_bytes()
+
+    stream()
+    assert peak_bytes(stream) < ROWS
+
+
 def test_memory_grows_with_the_classes_and_not_their_square():
     ids = np.arange(200_000)
     for function in (
