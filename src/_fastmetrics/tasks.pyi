@@ -1,1 +1,3 @@
-# The functions of this module are for other kernels: see tasks.pxd.
+# The other functions of this module are for kernels: see tasks.pxd.
+
+def share(queue: object) -> None: ...
