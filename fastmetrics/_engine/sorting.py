@@ -59,9 +59,7 @@ class ThresholdTable(NamedTuple):
     def summarize(self, max_fpr: float = 1.0) -> Summary:
         return dispatch.kernels.summarize_table(self.positive, self.negative, max_fpr)
 
-    def accumulate_rows(
-        self, keep: Keep, coordinates: Coordinates = Coordinates.COUNTS
-    ) -> tuple[Any, ...]:
+    def accumulate_rows(self, keep: Keep, coordinates: Coordinates) -> tuple[Any, ...]:
         """Like `accumulate`, but with the numbers of the rows kept, or None for all."""
         return dispatch.kernels.trace_table(self.positive, self.negative, keep, coordinates)
 
