@@ -23,7 +23,7 @@ settings.load_profile("quick")
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("unchecked") and os.environ.get("FASTMETRICS_CHECKED") == "1":
-        pytest.skip("the sanitizers distort time and memory")
+        pytest.skip("the sanitizers distort time, memory and forks")
 
 
 @pytest.fixture(params=instruction_sets())

@@ -132,6 +132,9 @@ def test_many_callers_at_once(rows):
         assert list(threads.map(measure, range(32))) == list(map(measure, range(32)))
 
 
+# Unlike the C library, GCC 12's AddressSanitizer does not free its allocator's locks in a child. If
+# any other thread was allocating at the fork, the child waits for ever in malloc.
+@pytest.mark.unchecked
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows has no fork")
 def test_calls_work_after_a_fork():
     code = """
