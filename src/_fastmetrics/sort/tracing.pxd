@@ -74,10 +74,7 @@ cdef inline void recall_bucket(
         ties += marks[i] & ENDS_TIE
 
 
-cdef inline Table read_stretch(
-    const Trace* trace, Tracer* tracer, Py_ssize_t index, bint is_at_hand
-) noexcept nogil:
-    """A bucket `is_at_hand` if it was the last that this thread sorted."""
+cdef inline Table read_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t index) noexcept nogil:
     cdef Table table = trace.table
     cdef Py_ssize_t start = index * STRETCH_ROWS
     if not trace.partition:
@@ -94,7 +91,7 @@ cdef inline Table read_stretch(
         table.size = bucket.positive + bucket.negative > 0
         return table
     cdef const uint8_t* marks = trace.marks + bucket.start
-    if bucket.size and not is_at_hand:
+    if bucket.size:
         recall_bucket(trace.partition, index, marks, rows[0])
     tabulate(&table, bucket.size, marks, weights_of(trace.partition.job, rows[0]))
     return table
@@ -110,16 +107,18 @@ cdef inline void mark_bucket(const Trace* trace, Tracer* tracer, Py_ssize_t inde
     cdef Stretch* stretch = trace.stretches + index
     cdef const Bucket* bucket = trace.partition.buckets + index
     cdef uint8_t* marks = trace.marks + bucket.start
+    cdef Table table = tracer.table
     gather_bucket(trace.partition, index, &tracer.sorter.given)
     tracer.sorter.is_positive = marks
     sort_given(&tracer.sorter)
     if trace.curve.weighted:
-        mark_tie_ends(tracer.table.keys, bucket.size, ENDS_TIE, marks)
-        mark_points(&trace.curve, stretch, read_stretch(trace, tracer, index, True), marks)
+        mark_tie_ends(table.keys, bucket.size, ENDS_TIE, marks)
+        tabulate(&table, bucket.size, marks, weights_of(trace.partition.job, tracer.sorter.ordered))
+        mark_points(&trace.curve, stretch, table, marks)
         put_back(trace.partition, index, tracer.sorter.ordered)  # by now with the table's keys
     else:
         put_back(trace.partition, index, tracer.sorter.ordered)
-        mark_rows(&trace.curve, stretch, tracer.table, bucket.size, marks)
+        mark_rows(&trace.curve, stretch, table, bucket.size, marks)
         stretch.own = Weights(bucket.positive, bucket.negative)
 
 
@@ -132,7 +131,7 @@ cdef inline void mark_stretch(const Trace* trace, Tracer* tracer, Py_ssize_t ind
     if needs_sorting(trace, index):
         mark_bucket(trace, tracer, index)
     else:
-        mark_points(&trace.curve, stretch, read_stretch(trace, tracer, index, False), marks)
+        mark_points(&trace.curve, stretch, read_stretch(trace, tracer, index), marks)
     if trace.order:
         gather_payload(trace.partition, index, trace.order + stretch.first_row)
 
@@ -145,7 +144,7 @@ cdef inline void write_stretch_thresholds(
     if needs_sorting(trace, index):
         gather_bucket(trace.partition, index, &rows)
     else:
-        rows.keys = read_stretch(trace, tracer, index, False).keys
+        rows.keys = read_stretch(trace, tracer, index).keys
     write_thresholds(&trace.curve, stretch, rows.keys, trace.marks + stretch.first_row)
 
 
@@ -153,7 +152,7 @@ cdef inline void write_stretch_coordinates(
     const Trace* trace, Tracer* tracer, Py_ssize_t index
 ) noexcept nogil:
     cdef const Stretch* stretch = trace.stretches + index
-    cdef Table table = read_stretch(trace, tracer, index, False)
+    cdef Table table = read_stretch(trace, tracer, index)
     write_coordinates(&trace.curve, stretch, table, trace.marks + stretch.first_row)
 
 
@@ -200,7 +199,7 @@ cdef inline void mark_in_turn_task(void* context, Py_ssize_t index, void* scratc
     cdef Stretch* stretch = trace.stretches + index
     cdef Tracer tracer
     claim_tracer(&tracer, trace, <size_t>scratch)
-    cdef Table steps = tracer.table, table = read_stretch(trace, &tracer, index, False)
+    cdef Table steps = tracer.table, table = read_stretch(trace, &tracer, index)
     wait_for_turn(&trace.turn, index)
     stretch.above = trace.curve.total
     trace.curve.total = round_steps(table, stretch.above, steps)

@@ -33,7 +33,10 @@ cdef inline void write_values(
     const Curve* curve, Weights base, const double* tps, const double* fps, Py_ssize_t size,
     Py_ssize_t at,
 ) noexcept nogil:
-    """Write points whose counts are `base` plus these. A class without weight has rates of 0."""
+    """Write points whose counts are `base` plus these. A class without weight has rates of 0.
+
+    Where the curve `sums_upward`, what comes from fn and tn is left to `write_upward`.
+    """
     cdef double* first = curve.points.positive + at
     cdef double* second = curve.points.negative + at
     cdef double positives = curve.total.positive or 1, negatives = curve.total.negative or 1
@@ -42,7 +45,7 @@ cdef inline void write_values(
     if curve.form == AS_COUNTS or curve.form == AS_CONFUSION:
         for i in range(size):
             first[i], second[i] = base.positive + tps[i], base.negative + fps[i]
-        if curve.form == AS_CONFUSION and not curve.weighted:
+        if curve.form == AS_CONFUSION and not sums_upward(curve):
             subtract(total, first, size, curve.unflagged.positive + at)
             subtract(curve.total.negative, second, size, curve.unflagged.negative + at)
     elif curve.form == AS_ROC:
@@ -55,8 +58,10 @@ cdef inline void write_values(
             first[i], second[i] = tp / positives, tp / (tp + (base.negative + fps[i]))
     else:
         for i in range(size):
-            first[i] = (total - (base.positive + tps[i])) / positives
             second[i] = (base.negative + fps[i]) / negatives
+        if not sums_upward(curve):
+            for i in range(size):
+                first[i] = (total - (base.positive + tps[i])) / positives
 
 
 cdef inline void write_keys(
@@ -107,7 +112,7 @@ cdef inline void write_thresholds(
 cdef inline void write_upward(
     const Curve* curve, const Stretch* stretch, Table table, const uint8_t* marks
 ) noexcept nogil:
-    """Write fn and tn, or for AS_DET replace the false negative rate."""
+    """Write fn and tn, or for AS_DET the false negative rate."""
     cdef bint is_det = curve.form == AS_DET, keeps_all = stretch.points == stretch.rows
     cdef double* fns = (curve.points if is_det else curve.unflagged).positive + stretch.first_point
     cdef double* tns = NULL if is_det else curve.unflagged.negative + stretch.first_point
