@@ -14,9 +14,8 @@ from torchmetrics import classification as tm
 import fastmetrics as fm
 from benchmarks.case import OURS
 from benchmarks.data import SEED
-from benchmarks.loops import CURVES, USUAL, epoch
+from benchmarks.loops import BATCH, CURVES, USUAL, epoch
 
-BATCH = 256
 STEP_SECONDS = 3.5e-3
 
 

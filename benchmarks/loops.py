@@ -8,6 +8,7 @@ import fastmetrics as fm
 from benchmarks.case import OURS, add
 from benchmarks.data import SEED
 
+BATCH = 256
 USUAL = {
     "accuracy": (tm.MulticlassAccuracy, {"average": "micro"}),
     fm.metric("top_k_accuracy", k=5): (tm.MulticlassAccuracy, {"average": "micro", "top_k": 5}),
@@ -28,7 +29,7 @@ def epoch(classes, metrics, device="cpu", feed=iter):
         y = torch.randperm(rows, generator=generator) % classes
         logits = torch.randn((rows, classes), generator=generator)
         logits[torch.arange(rows), y] += 3
-        batches = list(zip(y.to(device).split(256), logits.to(device).split(256), strict=True))
+        batches = list(zip(y.to(device).split(BATCH), logits.to(device).split(BATCH), strict=True))
         peers = {
             str(place): make(classes, validate_args=False, **options)
             for place, (make, options) in enumerate(metrics.values())
