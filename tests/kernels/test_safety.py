@@ -139,17 +139,25 @@ def test_many_callers_at_once(rows):
 def test_calls_work_after_a_fork():
     code = """
         import signal, threading
-        count_threads = lambda: len(os.listdir("/proc/self/task")) if sys.platform == "linux" else 2
+        from _fastmetrics.pool import map_in_threads
+
+        def kernels_have_helpers():  # only Linux lists these threads
+            return sys.platform != "linux" or len(os.listdir("/proc/self/task")) > 1
+
+        def python_has_helpers():
+            return map_in_threads(abs, [-1, -2]) == [1, 2] and threading.active_count() > 1
+
         fm.set_num_threads(4)
         scores = np.random.default_rng(0).random(300_000)
         measure = lambda: fm.roc_auc_score(scores > 0.3, scores)
-        assert measure() == 1
+        assert measure() == 1 and python_has_helpers()
         busy = threading.Thread(target=lambda: [measure() for _ in range(20)])
         busy.start()
         for _ in range(5):
             if not os.fork():
                 signal.alarm(60)
-                os._exit(0 if measure() == 1 and count_threads() > 1 else 1)
+                works = measure() == 1 and kernels_have_helpers() and python_has_helpers()
+                os._exit(0 if works else 1)
             print(os.wait()[1], end="", flush=True)
     """
     assert run_python(code) == "00000"
